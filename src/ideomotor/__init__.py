@@ -1,0 +1,45 @@
+"""Infer what people believed and wanted from their choices and movements."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that `ideomotor --help` loads neither JAX nor pandas.
+_PUBLIC = {
+    "check": "workflows.check",
+    "demo": "workflows.demo",
+    "fit": "workflows.fit",
+    "measure": "workflows.measure",
+    "models": "workflows.models",
+    "simulate": "workflows.simulate",
+    "load": "results",
+    "Result": "results",
+    "InputError": "errors",
+    "Model": "model",
+    "Paradigm": "model",
+    "Parameter": "model",
+    "Prepared": "model",
+    "Role": "tables",
+    "option": "options",
+    "find_model": "paradigms",
+    "find_paradigm": "paradigms",
+    "Beta": "priors",
+    "DiscreteUniform": "priors",
+    "Gamma": "priors",
+    "HalfNormal": "priors",
+    "LogNormal": "priors",
+    "Normal": "priors",
+    "Uniform": "priors",
+}
+__all__ = list(_PUBLIC)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PUBLIC:
+        raise AttributeError(f"module 'ideomotor' has no attribute {name!r}")
+    return getattr(import_module(f"ideomotor.{_PUBLIC[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,3 @@
+from ideomotor.cli import main
+
+main()

@@ -1,0 +1,58 @@
+"""Argument parsing and printing, nothing else.
+
+Command modules import workflows inside their functions, so that `--help` is instant.
+"""
+
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from ideomotor import __version__
+from ideomotor.errors import InputError
+
+# Each is the function of that name in the module of that name.
+COMMANDS = [
+    "demo",
+    "models",
+    "check",
+    "fit",
+    "simulate",
+    "measure",
+]
+
+app = typer.Typer(
+    help="Infer what people believed and wanted from their choices and movements.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for name in COMMANDS:
+    app.command()(getattr(import_module(f"{__name__}.{name}"), name))
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"ideomotor {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    """Exit with 0 when done, 2 on bad input, and 3 when a fit failed or is unreliable."""
+    try:
+        app(prog_name="ideomotor")
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""From a likelihood to estimates, evidence and comparisons, for any model."""

@@ -1,0 +1,229 @@
+"""The contracts: what a model and a kind of experiment give, so that the rest comes free."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from ideomotor.errors import InputError
+from ideomotor.options import Options
+from ideomotor.priors import LogNormal, Prior
+from ideomotor.sections import Section
+from ideomotor.tables import EXCLUDED, Data, Reading, Role, Table, read_table
+
+Values: TypeAlias = Mapping[str, Any]
+"""Parameter values by name, in natural units."""
+
+Arrays: TypeAlias = Mapping[str, Any]
+"""A `Prepared`'s arrays, shared arrays and constants, by name."""
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One unknown of a model.
+
+    Without a `prior` it is positive, and LogNormal(ln default, 1). `support` is the closed range
+    in which the model makes sense, which bounds what users may set or give as a prior; it
+    defaults to the prior's. A `held` parameter stays at its default until given a prior.
+    Say `per_term` if the model also accepts an array with a value per likelihood term: `--vary`
+    then costs one evaluation, not one per level.
+    """
+
+    name: str
+    meaning: str
+    default: float
+    prior: Prior = None  # type: ignore[assignment]
+    symbol: str = ""
+    unit: str = ""
+    support: tuple[float, float] = None  # type: ignore[assignment]
+    held: bool = False
+    per_term: bool = False
+
+    def __post_init__(self) -> None:
+        if self.prior is None:
+            if self.default <= 0:
+                raise InputError(f"Parameter {self.name!r} needs a prior or a positive default.")
+            object.__setattr__(self, "prior", LogNormal(float(np.log(self.default)), 1.0))
+        if self.support is None:
+            object.__setattr__(self, "support", self.prior.support)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """One person's data as a model's likelihood wants them.
+
+    `trials` has a row per trial, and becomes `trials.csv`; a reason in its `excluded` column
+    keeps a trial from being scored. The likelihood has a term per row of `trials`, or of `terms`
+    where the model scores something else, such as a summary per condition.
+
+    `arrays` have a leading axis of one entry per term. Inference pads that axis by repeating the
+    last entry, so that people share compiled programs, and ignores the padded and excluded
+    terms; NaNs in excluded entries are replaced. `shared` arrays are passed as they are, and each
+    new shape compiles anew. `constants` stay Python values, and each new one compiles anew.
+    `notes` go to `fits.csv`.
+    """
+
+    trials: pd.DataFrame
+    arrays: Mapping[str, Any]
+    shared: Mapping[str, Any] = field(default_factory=dict)
+    constants: Mapping[str, Hashable] = field(default_factory=dict)
+    terms: pd.DataFrame | None = None
+    notes: Sequence[str] = ()
+
+    @property
+    def units(self) -> pd.DataFrame:
+        """A row per likelihood term."""
+        return self.trials if self.terms is None else self.terms
+
+    @property
+    def scored(self) -> np.ndarray:
+        """Whether each term counts."""
+        return included(self.units)
+
+
+def included(frame: pd.DataFrame) -> np.ndarray:
+    """Whether each row has no reason to be excluded."""
+    if EXCLUDED not in frame:
+        return np.ones(len(frame), dtype=bool)
+    return (frame[EXCLUDED] == "").to_numpy()
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A study after fitting, for a paradigm to draw.
+
+    `observed` is the checked table. `predicted` maps each model's label to that table simulated
+    again at each person's best fit, one or more times (column `_replicate`). `trials`,
+    `estimates` and `fits` are the result's tables. `person` names the columns that tell one fit
+    from another in all of them: `subject`, then any `--by` columns.
+    """
+
+    observed: pd.DataFrame
+    predicted: Mapping[str, pd.DataFrame]
+    trials: pd.DataFrame
+    estimates: pd.DataFrame
+    fits: pd.DataFrame
+    models: Mapping[str, Model]
+    person: Sequence[str] = ("subject",)
+
+
+@dataclass(frozen=True)
+class Measured:
+    """Model-free results: tables by file name (`measures`, `subjects`, ...) and their report."""
+
+    tables: Mapping[str, pd.DataFrame]
+    sections: Sequence[Section] = ()
+
+
+class Paradigm(Options):
+    """A kind of experiment: its columns, trial design, model-free measures and figures.
+
+    Its fields are the options of `measure NAME:option=value`. It needs only `name` and `roles`.
+    """
+
+    name: ClassVar[str]
+    summary: ClassVar[str] = ""
+    roles: ClassVar[tuple[Role, ...]]
+
+    def read(self, data: Data, instructions: Reading) -> Table:
+        """Files or frames to a checked table, refusing what is implausible."""
+        return read_table(data, self.roles, instructions)
+
+    def design(self, rng: np.random.Generator, trials: int | None) -> pd.DataFrame:
+        """One person's trials without responses, as `read` would give them; None is the usual."""
+        raise InputError(f"The {self.name} paradigm has no trial design to simulate.")
+
+    def measure(self, table: Table) -> Measured:
+        """Model-free measures, per trial and per person."""
+        raise InputError(f"The {self.name} paradigm has no model-free measures.")
+
+    def describe(self, fitted: Fitted) -> Sequence[Section]:
+        """Report sections that set the data beside each model's predictions."""
+        return ()
+
+
+class Model(Options):
+    """A generative account of one person's behaviour.
+
+    Give `name`, `paradigm`, `parameters`, `prepare`, `log_likelihood` and `simulate`; the rest
+    is optional. Annotated class attributes are structural options (`NAME:option=value`), and
+    any class-level declaration may be a property that depends on them.
+
+    `log_likelihood`, `latents` and `derived` are compiled, so they use `jax.numpy` and do not
+    branch on values. The other methods are ordinary Python.
+    """
+
+    name: ClassVar[str]
+    summary: ClassVar[str] = ""
+    """One line for listings."""
+    methods: ClassVar[str] = ""
+    """Sentences for a report's methods paragraph."""
+    references: ClassVar[tuple[str, ...]] = ()
+    paradigm: ClassVar[Paradigm]
+    parameters: ClassVar[Sequence[Parameter]]
+
+    observations: ClassVar[str] = "trials"
+    """What is scored. Models are compared only if they say the same, and score the same terms."""
+    differentiable: ClassVar[bool] = True
+    """False for a likelihood that has steps, or no gradient for another reason."""
+    robust: ClassVar[bool] = False
+    """Widen the posterior to the sandwich covariance over terms; evidence is then approximate."""
+    bare: ClassVar[bool] = False
+    """A published recipe: `estimate` or maximum likelihood, with no posterior or evidence."""
+    effective_draws: ClassVar[int] = 1500
+    """How many effective draws to aim for. Lower it where one evaluation is dear."""
+    batch: ClassVar[int] = 128
+    """How many parameter vectors to evaluate at once. Lower it where each needs much memory."""
+
+    def prepare(self, table: pd.DataFrame) -> Prepared:
+        """One person's rows of the checked table to arrays and constants."""
+        raise NotImplementedError(f"{self.name} must define prepare(table)")
+
+    def log_likelihood(self, values: Values, data: Arrays) -> Any:
+        """A log-likelihood per term, shape (terms,)."""
+        raise NotImplementedError(f"{self.name} must define log_likelihood(values, data)")
+
+    def simulate(
+        self, values: Values, table: pd.DataFrame, rng: np.random.Generator
+    ) -> pd.DataFrame:
+        """One person's behaviour on the trials of `table`: a design, or their own checked rows.
+
+        Any responses in `table` are replaced. The result must suit `prepare`.
+        """
+        raise NotImplementedError(f"{self.name} must define simulate(values, table, rng)")
+
+    def design(self, rng: np.random.Generator, trials: int | None) -> pd.DataFrame:
+        """The trials that `ideomotor simulate` uses."""
+        return self.paradigm.design(rng, trials)
+
+    def draw_person(self, rng: np.random.Generator) -> dict[str, float]:
+        """A plausible person to simulate. Parameters left out scatter about their defaults."""
+        return {}
+
+    def starts(self, prepared: Prepared) -> Sequence[Mapping[str, float]]:
+        """Starting points for hard optima. Parameters left out start at their defaults."""
+        return ()
+
+    def estimate(self, prepared: Prepared, held: Values) -> Mapping[str, float] | None:
+        """A `bare` model's closed-form estimates; None asks for maximum likelihood."""
+        return None
+
+    def latents(self, values: Values, data: Arrays) -> Mapping[str, Any]:
+        """Hidden quantities for `trials.csv`, each of shape (terms,)."""
+        return {}
+
+    def derived(self, values: Values, data: Arrays) -> Mapping[str, Any]:
+        """Scalar functions of the parameters, reported beside them with their uncertainty."""
+        return {}
+
+    def scores(self, best: Values, prepared: Prepared) -> Mapping[str, float]:
+        """Further columns of `fits.csv`, such as a paper's own score."""
+        return {}
+
+    def remarks(self, best: Values, trials: pd.DataFrame) -> Sequence[str]:
+        """What the user should know about this fit; `trials` holds the latent values."""
+        return ()
