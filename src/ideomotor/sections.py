@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -15,7 +16,9 @@ if TYPE_CHECKING:
 class Plot:
     """A figure, drawn only when a report is rendered.
 
-    `draw` fills an empty Matplotlib figure of `size` inches, in the report's style.
+    `draw` fills an empty Matplotlib figure of `size` inches, in the report's style. Its text is
+    never mathtext. The caption is also its alt text. A figure wider than about 4.5 inches
+    scrolls sideways on a phone, so prefer `Panels` to subplots side by side.
     """
 
     draw: Callable[[Figure], None]
@@ -24,11 +27,36 @@ class Plot:
 
 
 @dataclass(frozen=True)
+class Panels:
+    """Small plots that stand side by side where there is room, under one caption.
+
+    Each plot's own caption is only its alt text. `key` maps labels to colours, for a legend.
+    """
+
+    plots: Sequence[Plot]
+    caption: str
+    key: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Listing:
-    """A table for people to read."""
+    """A table for people to read. Long ones are cut short, pointing to the `source` file.
+
+    A `printed` table also goes to the terminal; a `folded` one opens on a click.
+    """
 
     frame: pd.DataFrame
     caption: str = ""
+    source: str = ""
+    printed: bool = False
+    folded: bool = False
+
+
+@dataclass(frozen=True)
+class Items:
+    """A list of short texts, such as references."""
+
+    texts: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -39,6 +67,30 @@ class Section:
     """
 
     title: str
-    content: Sequence[str | Plot | Listing] = ()
+    content: Sequence[str | Plot | Panels | Listing | Items] = ()
     findings: Sequence[str] = ()
     warnings: Sequence[str] = ()
+
+
+def count(number: float, one: str, many: str = "") -> str:
+    """A number with its noun: "1 trial", "1,200 trials"."""
+    return f"{int(number):,} {one if number == 1 else many or one + 's'}"
+
+
+def listed(names: Iterable[object], most: int = 6) -> str:
+    """Names in a sentence: "a, b and c", or the first `most` "and 12 more"."""
+    words = [str(name) for name in names]
+    if len(words) > most:
+        words[most:] = [f"{len(words) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def number(value: float) -> str:
+    """A number for reading: three significant digits, or one decimal from 100 up."""
+    if math.isnan(value):
+        return ""
+    if abs(value) >= 1e9 or 0 < abs(value) < 1e-4:
+        return f"{value:.1e}"
+    if abs(value) >= 99.95:
+        return f"{value:,.1f}"
+    return f"{value:#.3g}" if value else "0"

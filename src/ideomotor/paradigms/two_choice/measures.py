@@ -1,0 +1,88 @@
+"""Model-free measures of sequential effects."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from ideomotor.model import included
+from ideomotor.paradigms.two_choice.reading import SIDE
+from ideomotor.tables import EXCLUDED, RUN, UNSEEN
+
+DEPTH = 4
+PATTERNS = tuple("".join("RA"[code >> i & 1] for i in range(DEPTH)) for code in range(2**DEPTH))
+"""Repetitions and alternations, earliest first, in the order of Huang's (2014) figure 3.1.
+
+The first eight end in a repetition, and the middle two break a run: RRRR ... AAAR, RRRA ... AAAA.
+"""
+SHOWN = ("subject", "session", "block", "condition", "trial", "stimulus", "strength", "response")
+
+
+def history(frame: pd.DataFrame, person: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Each trial's repetition (1, 0 or NaN), and its index in `PATTERNS` (-1 for none).
+
+    Neither reaches across people, a block's start, a gap or an unknown stimulus. Excluded trials
+    were seen, so they are part of the history. Each person's rows must be in trial order.
+    """
+    who = frame.groupby(list(person), sort=False, dropna=False).ngroup().to_numpy()
+    order = np.argsort(who, kind="stable")
+    run, side = frame[RUN].to_numpy()[order], frame[SIDE].to_numpy(float)[order]
+    follows = (np.diff(who[order]) == 0) & (np.diff(run) == 0)
+    follows &= frame[UNSEEN].to_numpy()[order][1:] == 0
+    alternation = np.full(len(frame) + DEPTH - 1, np.nan)
+    alternation[DEPTH:] = np.where(follows, np.abs(np.diff(side)), np.nan)
+    code = sum(2**i * alternation[i : i + len(frame)] for i in range(DEPTH))
+    back = np.argsort(order)
+    return 1 - alternation[DEPTH - 1 :][back], np.nan_to_num(code, nan=-1).astype(int)[back]
+
+
+def answered(frame: pd.DataFrame) -> np.ndarray:
+    """Whether each trial counts: it has a response, and no reason to be excluded."""
+    return included(frame) & frame["rt"].notna().to_numpy() & frame["correct"].notna().to_numpy()
+
+
+def performance(trials: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
+    """Per group of answered trials: their number, median rt (errors included) and error rate."""
+    groups = trials.groupby(list(by), sort=False, dropna=False, observed=True)
+    table = groups.agg(n=("rt", "size"), median_rt=("rt", "median"), error_rate=("correct", "mean"))
+    return table.assign(error_rate=1 - table["error_rate"])
+
+
+def measure(frame: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """The tables `measures` (per trial), `subjects` and `patterns` (per person and pattern).
+
+    `subjects` has a row per person and condition. Its benefits are the median rt, or error rate,
+    on alternations less that on repetitions.
+    """
+    repetition, code = history(frame, ["subject"])
+    trials = frame[[*(name for name in SHOWN if name in frame), "correct", "rt"]].assign(
+        repetition=repetition,
+        pattern=pd.Categorical.from_codes(code, PATTERNS, ordered=True),
+        **{EXCLUDED: frame[EXCLUDED]},
+    )
+    counted = answered(trials)
+    trials.loc[included(trials) & ~counted, EXCLUDED] = "no response"
+    kept = trials[counted]
+
+    by = [name for name in ("subject", "condition") if name in trials]
+    subjects = trials.groupby(by, sort=False, dropna=False).size().to_frame("n_excluded")
+    subjects = subjects.join(performance(kept, by))
+    subjects.insert(0, "n_trials", subjects.pop("n").fillna(0).astype(int))
+    subjects["n_excluded"] -= subjects["n_trials"]
+    for name, value in (("repetition", 1), ("alternation", 0)):
+        part = performance(kept[kept["repetition"] == value], by)
+        subjects = subjects.join(part.drop(columns="n").add_suffix(f"_{name}"))
+    for name, column in (("rt", "median_rt"), ("error", "error_rate")):
+        benefit = subjects[f"{column}_alternation"] - subjects[f"{column}_repetition"]
+        subjects[f"repetition_benefit_{name}"] = benefit
+
+    patterns = performance(kept[kept["pattern"].notna()], ["subject", "pattern"]).reset_index()
+    place = pd.Index(trials["subject"].unique()).get_indexer(patterns["subject"])
+    patterns = patterns.iloc[np.lexsort([patterns["pattern"].cat.codes, place])]
+    return {
+        "measures": trials.reset_index(drop=True),
+        "subjects": subjects.reset_index(),
+        "patterns": patterns.rename(columns={"n": "n_trials"}).reset_index(drop=True),
+    }

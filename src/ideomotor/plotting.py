@@ -1,0 +1,47 @@
+"""Colours and small drawing helpers that every report shares."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from itertools import cycle
+from typing import TYPE_CHECKING, Any
+
+from ideomotor.sections import Plot
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+INK = "#1f2430"
+"""Text, and observed data."""
+GREY = "#6b7280"
+FAINT = "#d5d9e0"
+PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7b5ea7", "#8c6d31")
+"""Six of Okabe and Ito's colours, which colour-blind readers tell apart, and two more."""
+
+HALF = (4.1, 3.0)
+"""Inches for panels that stand two abreast."""
+THIRD = (2.75, 2.3)
+"""Inches for panels that stand three abreast."""
+
+
+def colours(labels: Iterable[Any]) -> dict[Any, str]:
+    """A colour per label. Pass models in the order given, so that each keeps its colour."""
+    return dict(zip(labels, cycle(PALETTE)))
+
+
+def panel(draw: Callable[[Axes], None], caption: str, size: tuple[float, float] = HALF) -> Plot:
+    """A plot with a single pair of axes."""
+    return Plot(lambda figure: draw(figure.add_subplot()), caption, size)
+
+
+def shorten(label: object, width: int = 28) -> str:
+    """A user's label, cut in the middle so that it cannot crowd out a figure."""
+    text = " ".join(str(label).split())
+    half = (width - 1) // 2
+    return text if len(text) <= width else f"{text[:half]}…{text[-half:]}"
+
+
+def observed(axes: Axes, x: Any, y: Any, error: Any = None, **style: Any) -> None:
+    """Data as dark points with error bars, above any model's lines."""
+    usual = {"fmt": "o", "color": INK, "markersize": 3.5, "elinewidth": 0.9, "zorder": 5}
+    axes.errorbar(x, y, yerr=error, **(usual | style))

@@ -1,0 +1,18 @@
+"""The result object, its folder and its report."""
+
+from ideomotor.results.csv_files import write_table
+from ideomotor.results.fit_report import describe_fit
+from ideomotor.results.folder import Folder
+from ideomotor.results.record import FORMAT_VERSION, describe_reading, provenance
+from ideomotor.results.result import Result, load
+
+__all__ = [
+    "FORMAT_VERSION",
+    "Folder",
+    "Result",
+    "describe_fit",
+    "describe_reading",
+    "load",
+    "provenance",
+    "write_table",
+]

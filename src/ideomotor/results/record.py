@@ -1,0 +1,111 @@
+"""`run.json`: where a result came from, and what its folder holds."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import math
+import platform
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path, PureWindowsPath
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ideomotor import __version__
+from ideomotor.errors import InputError
+from ideomotor.sections import Items, Listing, Section, count
+
+if TYPE_CHECKING:
+    from ideomotor.tables import Table
+
+FORMAT_VERSION = 1
+RECORD = "run.json"
+PACKAGES = ("jax", "jaxlib", "numpy", "numpyro", "pandas", "scipy")
+"""Those that can change a number."""
+
+
+def provenance(
+    command: str, settings: Mapping[str, Any], table: Table | None = None, seed: int | None = None
+) -> dict[str, Any]:
+    """The record of a run. `settings` must hold all else that can change its result."""
+    versions = {"ideomotor": __version__, "python": platform.python_version()}
+    return plain(
+        {
+            "format_version": FORMAT_VERSION,
+            "command": command,
+            "settings": settings,
+            "seed": seed,
+            "versions": versions | {name: version(name) for name in PACKAGES},
+            "inputs": table.inputs if table else {},
+            "columns": table.columns if table else {},
+            "notes": table.notes if table else [],
+        }
+    )
+
+
+def plain(value: Any) -> Any:
+    """`value` in strict JSON's types. Anything else, infinities included, becomes its text."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): plain(each) for key, each in value.items()}
+    if isinstance(value, set | frozenset):
+        value = sorted(value, key=str)
+    if isinstance(value, list | tuple):
+        return [plain(each) for each in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)
+    return value if value is None or isinstance(value, str | int) else str(value)
+
+
+def identity(run: Mapping[str, Any]) -> dict[str, Any]:
+    """What makes two runs the same. Files count by name and content, wherever they lie."""
+    files = run.get("inputs", {}).items()
+    return {
+        "command": run.get("command"),
+        "settings": run.get("settings"),
+        "seed": run.get("seed"),
+        "data": sorted([PureWindowsPath(name).name, digest] for name, digest in files),
+    }
+
+
+def digest(value: Any) -> str:
+    """A short name for a JSON value, fit for any file system."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def read_record(path: Path) -> dict[str, Any] | None:
+    """The record at `path`; None where there is no file, or it is not one of ours."""
+    try:
+        record = json.loads(path.read_bytes())
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, ValueError):
+        return None
+    if not isinstance(record, dict) or not isinstance(record.get("format_version"), int):
+        return None
+    if record["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has result format {record['format_version']}, and ideomotor {__version__} "
+            f"knows formats up to {FORMAT_VERSION}. Upgrade ideomotor."
+        )
+    files = record.get("result", {}).get("files")
+    # A listed file may be removed later, so a name must never lead out of the folder.
+    if not isinstance(files, dict) or any(PureWindowsPath(name).name != name for name in files):
+        return None
+    return record
+
+
+def describe_reading(run: Mapping[str, Any]) -> list[Section]:
+    """The report's account of how the files were read; empty where none were."""
+    content: list[str | Listing | Items] = []
+    if run.get("notes"):
+        content.append(Items(run["notes"]))
+    if run.get("columns"):
+        roles = pd.DataFrame(list(run["columns"].items()), columns=["Role", "Column"])
+        content.append(Listing(roles, "The column that played each role."))
+    if files := identity(run)["data"]:
+        hashes = pd.DataFrame(files, columns=["File", "SHA-256"])
+        content.append(Listing(hashes, count(len(files), "input"), source=RECORD, folded=True))
+    return [Section("How the files were read", content)] if content else []

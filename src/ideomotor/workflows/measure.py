@@ -1,0 +1,44 @@
+"""Model-free measures, per trial and per person."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+
+from ideomotor.model import Paradigm
+from ideomotor.paradigms import find_paradigm
+from ideomotor.results import Folder, Result, describe_reading, provenance
+from ideomotor.sections import count
+from ideomotor.tables import Data, Reading
+
+
+def measure(
+    paradigm: str | Paradigm,
+    data: Data,
+    *,
+    columns: Mapping[str, str] | None = None,
+    where: str | Sequence[str] = (),
+    derive: Mapping[str, str] | None = None,
+    out: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
+) -> Result:
+    """Describe behaviour without a model.
+
+    `paradigm` is `NAME[:option=value,...]`, and `data` is files, folders or DataFrames.
+    `columns` says which column plays a role, `where` keeps rows and `derive` computes columns.
+    With `out` the result is also saved there; other results are replaced only with `overwrite`.
+    The result has `measures`, a row per trial, and `subjects`, a row per person and condition.
+    """
+    if isinstance(paradigm, str):
+        paradigm = find_paradigm(paradigm)
+    conditions = [where] if isinstance(where, str) else list(where)
+    reading = Reading(dict(columns or {}), conditions, dict(derive or {}))
+    table = paradigm.read(data, reading)
+    run = provenance("measure", {"paradigm": paradigm.label, **vars(reading)}, table)
+    folder = None if out is None else Folder(out, run, overwrite)
+    measured = paradigm.measure(table)
+    people = count(table.frame["subject"].nunique(), "person", "people")
+    sections = [*measured.sections, *describe_reading(run)]
+    title = f"{paradigm.name.capitalize()} measures of {people}"
+    result = Result("measure", measured.tables, run, sections, title=title)
+    return folder.finish(result) if folder else result
