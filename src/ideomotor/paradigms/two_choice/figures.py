@@ -3,18 +3,259 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
+from ideomotor import plotting
 from ideomotor.model import Fitted
-from ideomotor.sections import Listing, Section
+from ideomotor.paradigms.two_choice import findings
+from ideomotor.paradigms.two_choice.measures import (
+    PATTERNS,
+    answered,
+    history,
+    pattern_curves,
+    scored_trials,
+)
+from ideomotor.sections import Listing, Panels, Section, count
+from ideomotor.tables import RUN
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_PEOPLE = 300
+"""Beyond this many, more people no longer change a figure of predictions."""
+STRETCH = 30
 
 
 def describe_measures(tables: Mapping[str, pd.DataFrame]) -> list[Section]:
     """The report of `measure`."""
-    return [Section("Each person", [Listing(tables["subjects"], source="subjects.csv")])]
+    trials, subjects = tables["measures"], tables["subjects"]
+    kept = trials[answered(trials)]
+    kept = kept.assign(pattern=kept["pattern"].cat.codes, _replicate=0)
+    each = Listing(subjects, "Times are in seconds.", "subjects.csv")
+    reasons = trials.loc[trials["excluded"] != "", "excluded"].value_counts()
+    left = Listing(reasons.rename_axis("Reason").reset_index(name="Trials"), "Trials left out.")
+    closing = [
+        Section("Each person", [each]),
+        Section("Exclusions", [left if len(reasons) else "Every trial that was read counts."]),
+    ]
+    if kept.empty:
+        return [Section("Responses", warnings=["No trial has a response to measure."]), *closing]
+    effects = findings.effects(kept)
+    table = Listing(findings.effect_table(effects), findings.EFFECT_CAPTION, printed=True)
+    sentences = findings.behaviour(effects)
+    return [
+        Section("Sequential effects", [*_patterns(kept, {}, {}), table], sentences),
+        Section("Response times", [_distributions(kept, {}, {})]),
+        *closing,
+    ]
 
 
 def describe_fit(fitted: Fitted) -> list[Section]:
-    """The data beside each model's predictions."""
-    return []
+    """The data beside each model's predictions, and one person's belief."""
+    person = list(fitted.person)
+    everyone = scored_trials(fitted.observed)
+    if everyone.empty:
+        return []
+    effects = findings.effects(everyone)
+    # Data and predictions must describe the same people, or their difference means nothing.
+    predicted = {label: frame for label, frame in fitted.predicted.items() if len(frame)}
+    common = everyone[person].drop_duplicates()
+    for frame in predicted.values():
+        common = common.merge(frame[person].drop_duplicates())
+    if common.empty:
+        predicted, common = {}, everyone[person].drop_duplicates()
+    subjects = common["subject"].unique()
+    chosen = subjects[:: -(-len(subjects) // MOST_PEOPLE)]
+    common = common[common["subject"].isin(chosen)]
+
+    def shown(frame: pd.DataFrame) -> pd.DataFrame:
+        return scored_trials(frame[frame["subject"].isin(chosen)], person).merge(common)
+
+    data = shown(fitted.observed)
+    predicted = {label: shown(frame) for label, frame in predicted.items()}
+    colours = plotting.colours(fitted.models)
+    content: list[Any] = []
+    if predicted:
+        total = everyone["subject"].nunique()
+        some = f" This section shows {len(chosen):,} of the {total:,} people."
+        content.append(
+            "Each model was run again on the stimuli that each person saw, at that person's best "
+            "fit, and its responses were summarised just as the data were. Where its line misses "
+            "the data, the model misses something, whatever its evidence."
+            + (some if len(chosen) < total else "")
+        )
+    content += [*_patterns(data, predicted, colours), _distributions(data, predicted, colours)]
+    seen = effects if len(data) == len(everyone) else findings.effects(data)
+    expected = {label: findings.effects(frame) for label, frame in predicted.items()}
+    content.append(Listing(findings.effect_table(seen, expected), findings.EFFECT_CAPTION))
+    beliefs = findings.believers(fitted)
+    return [
+        Section(
+            "Data and predictions",
+            content,
+            findings.behaviour(effects),
+            [*findings.missing_baseline(fitted), *findings.misfits(seen, expected)],
+        ),
+        Section("Beliefs", _belief(fitted, beliefs, colours), findings.beliefs(fitted, beliefs)),
+    ]
+
+
+def _key(predicted: Mapping[str, Any], colours: Mapping[str, str]) -> dict[str, str]:
+    return {"data": plotting.INK} | {k: colours[k] for k in predicted} if predicted else {}
+
+
+def _patterns(
+    data: pd.DataFrame, predicted: Mapping[str, pd.DataFrame], colours: Mapping[str, str]
+) -> list[Any]:
+    if (data["pattern"] < 0).all():
+        return [
+            "No trial follows four known stimuli of its block, so there are no patterns to show."
+        ]
+    x = np.arange(len(PATTERNS))
+    halves = np.split(x, 2)
+
+    def curves(label: str | None) -> pd.DataFrame:
+        if label not in drawn:
+            drawn[label] = pattern_curves(data if label is None else predicted[label])
+        return drawn[label]
+
+    drawn: dict[str | None, pd.DataFrame] = {}
+
+    def draw(column: str, scale: float, name: str, axes: Axes) -> None:
+        for label in predicted:
+            for half in halves:
+                y = scale * curves(label)[column].to_numpy()[half]
+                axes.plot(half, y, color=colours[label])
+        y, error = (scale * curves(None)[each].to_numpy() for each in (column, f"{column}_se"))
+        for half in halves:
+            line = {"fmt": "o" if predicted else "o-", "linewidth": 1, "ecolor": plotting.GREY}
+            plotting.observed(axes, half, y[half], error[half], **line)
+        axes.axvline(7.5, color=plotting.FAINT, linewidth=0.8, zorder=0)
+        for place, words in ((0.25, "Repetition"), (0.75, "Alternation")):
+            axes.text(
+                place, 1.02, words, transform=axes.transAxes, ha="center", color=plotting.GREY
+            )
+        axes.set_xticks(x, ["\n".join(pattern) for pattern in PATTERNS], linespacing=0.95)
+        axes.locator_params(axis="y", nbins=5)
+        axes.set(xlim=(-0.7, 15.7), ylabel=name)
+        if column == "error_rate":
+            axes.set_ylim(bottom=0)
+
+    beside = ", data beside each model" if predicted else ""
+    plots = [
+        plotting.panel(partial(draw, column, scale, name), f"{name} after each pattern{beside}.")
+        for column, scale, name in [
+            ("median_rt", 1000, "Median response time (ms)"),
+            ("error_rate", 100, "Errors (%)"),
+        ]
+    ]
+    n = data["subject"].nunique()
+    points = (
+        f"Points are means over {n:,} people, with their standard error across people, which "
+        "includes differences in overall speed and accuracy."
+        if n > 1
+        else "Bars are standard errors across trials."
+    )
+    caption = (
+        "Response time and errors after each pattern of repetitions (R) and alternations (A) of "
+        "the stimulus. Patterns read downward and end with the current trial, so the middle two "
+        f"break a run and the outer two continue one. {points}"
+    )
+    return [Panels(plots, caption, _key(predicted, colours))]
+
+
+def _distributions(
+    data: pd.DataFrame, predicted: Mapping[str, pd.DataFrame], colours: Mapping[str, str]
+) -> Panels:
+    limit = 1.05 * data["rt"].quantile(0.99)
+    outcomes = {"Correct responses": 1, "Errors": 0}
+
+    def draw(name: str, axes: Axes) -> None:
+        n = int((data["correct"] == outcomes[name]).sum())
+        edges = np.linspace(0, limit, int(np.clip(1.5 * np.sqrt(n), 12, 50)) + 1)
+
+        def density(trials: pd.DataFrame) -> np.ndarray:
+            times = trials["rt"].to_numpy()[trials["correct"].to_numpy() == outcomes[name]]
+            return np.histogram(times, edges)[0] / (max(len(trials), 1) * edges[1])
+
+        axes.stairs(density(data), edges, fill=True, color=plotting.FAINT)
+        axes.stairs(density(data), edges, color=plotting.INK, linewidth=0.6)
+        for label, trials in predicted.items():
+            axes.plot(edges[1:] - edges[1] / 2, density(trials), color=colours[label])
+        axes.locator_params(nbins=5)
+        axes.set(
+            xlim=(0, limit), ylim=(0, None), xlabel="Response time (s)", ylabel="Density (1/s)"
+        )
+        axes.set_title(f"{name} ({count(n, 'trial')})")
+
+    size = (plotting.HALF[0], 2.5)
+    plots = [
+        plotting.panel(
+            partial(draw, name), f"Distribution of response times: {name.lower()}.", size
+        )
+        for name in outcomes
+    ]
+    caption = (
+        "Response times of all trials together. The area of each distribution is its share of "
+        "the responses, so the two vertical scales differ."
+    )
+    if beyond := int((data["rt"] > limit).sum()):
+        caption += f" Not shown: {count(beyond, 'response')} slower than {limit:.2f} s."
+    return Panels(plots, caption, _key(predicted, colours))
+
+
+def _belief(fitted: Fitted, labels: list[str], colours: Mapping[str, str]) -> list[Any]:
+    """The predicted chance of a repetition over a stretch of a typical person's trials."""
+    if not labels or "p_repeat" not in fitted.trials:
+        return []
+    person = list(fitted.person)
+    fits = fitted.fits[(fitted.fits["model"] == labels[0]) & (fitted.fits["status"] != "failed")]
+    if (fits["status"] == "ok").any():
+        fits = fits[fits["status"] == "ok"]
+    stability = fitted.estimates.query("parameter == 'stability'")
+    ranked = fits[[*person, "model"]].merge(stability).sort_values("best")
+    who = (ranked.iloc[[len(ranked) // 2]] if len(ranked) else fits.iloc[:1])[person]
+
+    def theirs(frame: pd.DataFrame) -> pd.DataFrame:
+        return frame[frame["subject"] == who["subject"].iloc[0]].merge(who)
+
+    seen, trials = theirs(fitted.observed), theirs(fitted.trials)
+    lines = {label: trials.loc[trials["model"] == label, "p_repeat"].to_numpy() for label in labels}
+    lines = {label: line for label, line in lines.items() if len(line) == len(seen)}
+    if not lines:
+        return []
+    repetition = history(seen, ["subject"])[0]
+    rows = np.flatnonzero(seen[RUN] == seen[RUN].mode().iloc[0])[1 : 2 * STRETCH + 1]
+    if len(rows) < 5:
+        return []
+
+    def draw(start: int, axes: Axes) -> None:
+        part = rows[start : start + STRETCH]
+        x = start + 2 + np.arange(len(part))
+        axes.axhline(0.5, color=plotting.FAINT, linewidth=0.8)
+        for label, line in lines.items():
+            axes.plot(x, line[part], color=colours[label])
+        axes.plot(x, 1.12 * repetition[part] - 0.06, "o", color=plotting.INK, markersize=3)
+        axes.set_yticks([0, 0.5, 1])
+        axes.spines["left"].set_bounds(0, 1)
+        axes.locator_params(axis="x", integer=True, nbins=6)
+        axes.set(ylim=(-0.13, 1.13), xlabel="Trial of the block", ylabel="P(repetition)")
+
+    alt = "The predicted chance of a repetition, trial by trial."
+    plots = [
+        plotting.panel(partial(draw, start), alt, (plotting.HALF[0], 2.1))
+        for start in range(0, len(rows), STRETCH)
+        if len(rows) - start >= 5
+    ]
+    name = ", ".join(f"{k} {plotting.shorten(v)}" for k, v in who.iloc[0].items())
+    typical = ", who has the median stability," if len(ranked) > 2 else ""
+    caption = (
+        f"How likely a repetition seemed to {name}{typical} before each trial, at the best fit. "
+        "Dots show what then came: a repetition (top) or an alternation (bottom). The belief is "
+        "inferred, not observed; trials.csv has it for every trial."
+    )
+    return [Panels(plots, caption, {label: colours[label] for label in lines})]

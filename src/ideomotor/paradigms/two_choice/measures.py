@@ -43,11 +43,42 @@ def answered(frame: pd.DataFrame) -> np.ndarray:
     return included(frame) & frame["rt"].notna().to_numpy() & frame["correct"].notna().to_numpy()
 
 
+def scored_trials(frame: pd.DataFrame, person: Sequence[str] = ("subject",)) -> pd.DataFrame:
+    """The answered trials of data or of simulations, with `history`'s repetition and pattern."""
+    frame = frame if "_replicate" in frame else frame.assign(_replicate=0)
+    repetition, pattern = history(frame, ["subject", "_replicate"])
+    trials = frame[[*person, "_replicate", "rt", "correct"]]
+    return trials.assign(repetition=repetition, pattern=pattern)[answered(frame)]
+
+
 def performance(trials: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     """Per group of answered trials: their number, median rt (errors included) and error rate."""
     groups = trials.groupby(list(by), sort=False, dropna=False, observed=True)
     table = groups.agg(n=("rt", "size"), median_rt=("rt", "median"), error_rate=("correct", "mean"))
     return table.assign(error_rate=1 - table["error_rate"])
+
+
+def pattern_curves(trials: pd.DataFrame) -> pd.DataFrame:
+    """Per pattern, the mean over people of `median_rt` and `error_rate`, each with its `_se`.
+
+    `trials` are `scored_trials`. A simulation's replicates are summarised one by one and then
+    averaged, so that their medians have the same small-sample bias as the data's. For one person
+    the standard errors are across trials: binomial, and from the order statistics about the median.
+    """
+    trials = trials[trials["pattern"] >= 0]
+    cells = performance(trials, ["subject", "pattern", "_replicate"])
+    people = cells.groupby(["subject", "pattern"], sort=False).mean().groupby("pattern")
+    curves, errors = people.mean(), people.sem()
+    if trials["subject"].nunique() == 1:
+        rate = curves["error_rate"]
+        errors["error_rate"] = np.sqrt(rate * (1 - rate) / curves["n"])
+        errors["median_rt"] = trials.groupby("pattern")["rt"].agg(_median_error)
+    return curves.join(errors.add_suffix("_se")).reindex(range(len(PATTERNS)))
+
+
+def _median_error(times: pd.Series) -> float:
+    lower, upper = times.quantile(0.5 + np.array([-0.5, 0.5]) / np.sqrt(len(times)))
+    return (upper - lower) / 2 if len(times) > 1 else np.nan
 
 
 def measure(frame: pd.DataFrame) -> dict[str, pd.DataFrame]:

@@ -1,0 +1,246 @@
+"""What two-choice data and fits say, in words."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from ideomotor.model import Fitted
+from ideomotor.paradigms.two_choice.measures import PATTERNS
+from ideomotor.sections import count, listed
+
+EFFECTS = {
+    "rt": "Median response time (ms)",
+    "correct_rt": "Median time when correct (ms)",
+    "error_rt": "Median time of errors (ms)",
+    "errors": "Errors (%)",
+    "benefit": "Repetition benefit, A - R (ms)",
+    "broken_repetitions": "Broken repetitions, RRRA - RRRR (ms)",
+    "broken_alternations": "Broken alternations, AAAR - AAAA (ms)",
+}
+EFFECT_CAPTION = (
+    "Each measure is taken per person, then averaged. The last three are differences of median "
+    "response times, by the repetitions (R) and alternations (A) that led to the trial."
+)
+WIDE = 0.6
+"""A 95% interval this wide says little about a probability."""
+
+
+def effects(trials: pd.DataFrame) -> pd.DataFrame:
+    """A row per person and a column per name in `EFFECTS`, from `scored_trials`."""
+    keys = ["subject", "_replicate"]
+    groups = trials.groupby(keys, sort=False)
+
+    def median(column: str, value: int) -> pd.Series:
+        return (
+            1000 * trials.loc[trials[column] == value, [*keys, "rt"]].groupby(keys)["rt"].median()
+        )
+
+    def after(pattern: str) -> pd.Series:
+        return median("pattern", PATTERNS.index(pattern))
+
+    table = pd.DataFrame(
+        {
+            "rt": 1000 * groups["rt"].median(),
+            "correct_rt": median("correct", 1),
+            "error_rt": median("correct", 0),
+            "errors": 100 * (1 - groups["correct"].mean()),
+            "benefit": median("repetition", 0) - median("repetition", 1),
+            "broken_repetitions": after("RRRA") - after("RRRR"),
+            "broken_alternations": after("AAAR") - after("AAAA"),
+        }
+    )
+    return table.groupby("subject").mean()
+
+
+def interval(values: pd.Series) -> tuple[float, float]:
+    """The 95% t interval of the mean; NaN for fewer than three people."""
+    from scipy.special import stdtrit
+
+    values = values.dropna()
+    half = stdtrit(len(values) - 1, 0.975) * values.sem() if len(values) > 2 else np.nan
+    return values.mean() - half, values.mean() + half
+
+
+def _show(value: float, name: str = "") -> str:
+    return "" if np.isnan(value) else f"{value:z,.{1 if name == 'errors' else 0}f}"
+
+
+def effect_table(
+    seen: pd.DataFrame, expected: Mapping[str, pd.DataFrame] | None = None
+) -> pd.DataFrame:
+    """The data's `effects`, beside those that each model predicts."""
+    rows = []
+    for name, words in EFFECTS.items():
+        lower, upper = (_show(bound, name) for bound in interval(seen[name]))
+        row = {"Measure": words, "Data": _show(seen[name].mean(), name)}
+        row["95% CI"] = lower and f"{lower} to {upper}"
+        for label, each in (expected or {}).items():
+            row[label] = _show(each[name].reindex(seen[name].dropna().index).mean(), name)
+        rows.append(row)
+    table = pd.DataFrame(rows)
+    return table.loc[:, (table != "").any()]
+
+
+def _difference(values: pd.Series) -> str:
+    """A mean difference, such as "12 ms slower (95% CI 3 to 21)"."""
+    mean, (lower, upper) = values.mean(), interval(values)
+    if lower <= 0 <= upper:
+        return (
+            f"not reliably slower or faster ({mean:+z.0f} ms, 95% CI {lower:z.0f} to {upper:z.0f})"
+        )
+    words = f"{abs(mean):.0f} ms {'slower' if mean > 0 else 'faster'}"
+    if np.isnan(lower):
+        return words
+    return "{} (95% CI {:.0f} to {:.0f})".format(words, *sorted([abs(lower), abs(upper)]))
+
+
+def behaviour(seen: pd.DataFrame) -> list[str]:
+    """The model-free findings."""
+    first = (
+        f"{'On average the' if len(seen) > 1 else 'The'} median response took "
+        f"{seen['rt'].mean():,.0f} ms, and {seen['errors'].mean():.1f}% of responses were errors."
+    )
+    if seen["benefit"].notna().any():
+        first += f" Against repetitions, alternations were {_difference(seen['benefit'])}."
+    runs = [
+        f"a run of {kind} were {_difference(seen[f'broken_{kind}'])}"
+        for kind in ("repetitions", "alternations")
+        if seen[f"broken_{kind}"].count() > 2
+    ]
+    if not runs:
+        return [first]
+    return [
+        first,
+        f"Against those that continued it, responses that broke {'; those that broke '.join(runs)}.",
+    ]
+
+
+def misfits(seen: pd.DataFrame, expected: Mapping[str, pd.DataFrame]) -> list[str]:
+    """A warning where even the closest model misses a measure, reliably and by enough to matter."""
+    matters = {
+        "errors": max(1.0, 0.25 * seen["errors"].mean()),
+        "error_rt": 0.1 * seen["rt"].mean(),
+    }
+    matters |= dict.fromkeys(["benefit", "broken_repetitions", "broken_alternations"], 10.0)
+    words = {
+        "errors": "the error rate",
+        "error_rt": "the speed of errors",
+        "benefit": "the repetition benefit",
+        "broken_repetitions": "the cost of breaking a run of repetitions",
+        "broken_alternations": "the cost of breaking a run of alternations",
+    }
+
+    def misses(gaps: pd.Series, name: str) -> bool:
+        # Three standard errors, since several measures are looked at.
+        return gaps.count() > 4 and abs(gaps.mean()) > max(matters[name], 3 * gaps.sem())
+
+    missed = [
+        words[name]
+        for name in words
+        if expected and all(misses(each[name] - seen[name], name) for each in expected.values())
+    ]
+    who = "No model reproduces" if len(expected) > 1 else "The model does not reproduce"
+    return [f"{who} {listed(missed)}: see the data beside the predictions."] if missed else []
+
+
+def missing_baseline(fitted: Fitted) -> list[str]:
+    """A warning where the dynamic belief meets the fixed one, with no model that lacks a belief."""
+    names = {model.name for model in fitted.models.values()}
+    if not {"dbm-ddm", "fbm-ddm"} <= names or "ddm" in names:
+        return []
+    return [
+        "Beating fbm-ddm does not show that people track the sequence: at a stability of 0, "
+        "dbm-ddm stops learning, which fbm-ddm cannot. Add --model ddm, which has no belief."
+    ]
+
+
+def _evidence(fitted: Fitted) -> pd.Series:
+    """Log evidence by model, summed over the people who have it in every model that has any."""
+    usable = fitted.fits[fitted.fits["status"] == "ok"].dropna(subset="log_evidence")
+    wide = usable.pivot(index=list(fitted.person), columns="model", values="log_evidence")
+    return wide.dropna().sum(min_count=1).reindex(list(fitted.models))
+
+
+def believers(fitted: Fitted) -> list[str]:
+    """The models that have a belief and some fit, those with the most evidence first."""
+    fitted_labels = set(fitted.fits.loc[fitted.fits["status"] != "failed", "model"])
+    return [
+        label
+        for label in _evidence(fitted).sort_values(ascending=False, kind="stable").index
+        if label in fitted_labels
+        and any(each.name == "prior_mean" for each in fitted.models[label].parameters)
+    ]
+
+
+def beliefs(fitted: Fitted, labels: list[str]) -> list[str]:
+    """What the belief's parameters say, under the first of `labels`."""
+    if not labels:
+        return []
+    label, model = labels[0], fitted.models[labels[0]]
+    good = fitted.fits[(fitted.fits["model"] == label) & (fitted.fits["status"] == "ok")]
+    rows = fitted.estimates.merge(good[[*fitted.person, "model"]])
+    rows = rows.dropna(subset="lower")
+    stability, prior_mean = (
+        rows[rows["parameter"] == each] for each in ("stability", "prior_mean")
+    )
+    sentences = []
+    if len(stability):
+        sentences.append(_stability(stability))
+    # With other options, prior_mean is about something else, or a gain may reverse its effect.
+    plain = (getattr(model, "tracks", "repetition"), getattr(model, "bias", "start"))
+    if len(prior_mean) and plain == ("repetition", "start"):
+        sentences.append(_expectation(prior_mean))
+    if not sentences:
+        return []
+    sentences[0] = f"Under {label}, {sentences[0][0].lower()}{sentences[0][1:]}"
+    evidence = _evidence(fitted)
+    plain_ddm = [each for each, other in fitted.models.items() if other.name == "ddm"]
+    if (evidence[plain_ddm] > evidence[label]).any():
+        sentences[-1] += " Read this with care: the model without a belief has more evidence."
+    return sentences
+
+
+def _whose(rows: pd.DataFrame) -> str:
+    if rows["subject"].is_unique:
+        return count(len(rows), "person", "people")
+    return count(len(rows), "estimate")
+
+
+def _one(rows: pd.DataFrame) -> str:
+    return "{:.2f} (95% interval {:.2f} to {:.2f})".format(
+        *rows[["estimate", "lower", "upper"]].iloc[0]
+    )
+
+
+def _stability(rows: pd.DataFrame) -> str:
+    meaning = (
+        "Stability, the believed chance that the sequence keeps its habits from trial to trial,"
+    )
+    vague = int((rows["upper"] - rows["lower"] > WIDE).sum())
+    if len(rows) == 1:
+        return f"{meaning} is {_one(rows)}{', so it is hardly known' if vague else ''}."
+    sentence = (
+        f"{meaning} has a median of {rows['estimate'].median():.2f} (0 is no memory of past "
+        "trials, 1 no forgetting)."
+    )
+    if vague:
+        sentence += (
+            f" It is hardly known for {vague:,} of {_whose(rows)} (intervals over {WIDE} wide)."
+        )
+    return sentence
+
+
+def _expectation(rows: pd.DataFrame) -> str:
+    below, above = int((rows["upper"] < 0.5).sum()), int((rows["lower"] > 0.5).sum())
+    if len(rows) == 1:
+        lean = "alternation" if below else "repetition" if above else "neither side, clearly"
+        return f"The expected rate of repetition is {_one(rows)}: a bias toward {lean}."
+    return (
+        f"The expected rate of repetition (prior_mean) has a median of "
+        f"{rows['estimate'].median():.2f}. By their 95% intervals, {below:,} of {_whose(rows)} "
+        f"lean toward alternation, {above:,} toward repetition, and "
+        f"{len(rows) - below - above:,} neither way."
+    )
