@@ -33,7 +33,7 @@ def storable(frame: pd.DataFrame) -> pd.DataFrame:
     for name in frame.columns[frame.dtypes == "object"]:
         column = frame[name].infer_objects()
         if column.dtype == object:
-            column = column.convert_dtypes(convert_string=False)
+            column = column.convert_dtypes()
         frame[name] = column.astype("str") if column.dtype == object else column
     return frame
 

@@ -119,11 +119,12 @@ class Result:
             tables[name] = {"rows": len(frame), "columns": csv_files.schema(frame)}
         (empty / REPORT).write_bytes(self.report.encode(errors="replace"))
         for group, draws in (self.posterior or {}).items():
-            # netCDF reads a slash as a path, and model labels may hold one.
-            names = {n: str(n).replace("/", "|") for n in {*draws.variables, *draws.dims}}
+            names = {n: _netcdf_name(n) for n in {*draws.variables, *draws.dims}}
             draws = draws.rename({old: new for old, new in names.items() if old != new})
             mode: Any = "a" if (empty / POSTERIOR).exists() else "w"
-            draws.to_netcdf(empty / POSTERIOR, mode=mode, group=group, engine="h5netcdf")
+            draws.to_netcdf(
+                empty / POSTERIOR, mode=mode, group=_netcdf_name(group), engine="h5netcdf"
+            )
         contents = {
             "kind": self.kind,
             "summary": text.to_json(self._gist),
@@ -133,6 +134,11 @@ class Result:
         }
         record = json.dumps(plain(self.run | {"result": contents}), indent=1, allow_nan=False)
         (empty / RECORD).write_bytes(f"{record}\n".encode())
+
+
+def _netcdf_name(name: object) -> str:
+    """netCDF reads a slash as a path, and a model's label may hold one."""
+    return str(name).replace("/", "|")
 
 
 class StoredDraws(Mapping[str, "Dataset"]):
@@ -154,7 +160,9 @@ class StoredDraws(Mapping[str, "Dataset"]):
                     f"{path} is missing or no longer belongs to this result. Load the folder "
                     "again, or restore the file."
                 )
-            draws = self._groups[group] = xarray.load_dataset(path, group=group, engine="h5netcdf")
+            draws = self._groups[group] = xarray.load_dataset(
+                path, group=_netcdf_name(group), engine="h5netcdf"
+            )
         return draws
 
     def __iter__(self) -> Iterator[str]:

@@ -106,16 +106,13 @@ def behaviour(seen: pd.DataFrame) -> list[str]:
     if seen["benefit"].notna().any():
         first += f" Against repetitions, alternations were {_difference(seen['benefit'])}."
     runs = [
-        f"a run of {kind} were {_difference(seen[f'broken_{kind}'])}"
+        f"a run of {kind} made responses {_difference(seen[f'broken_{kind}'])}"
         for kind in ("repetitions", "alternations")
         if seen[f"broken_{kind}"].count() > 2
     ]
     if not runs:
         return [first]
-    return [
-        first,
-        f"Against those that continued it, responses that broke {'; those that broke '.join(runs)}.",
-    ]
+    return [first, f"Compared with continuing it, breaking {'; breaking '.join(runs)}."]
 
 
 def misfits(seen: pd.DataFrame, expected: Mapping[str, pd.DataFrame]) -> list[str]:

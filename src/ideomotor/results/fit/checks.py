@@ -121,7 +121,7 @@ def exclusions(study: Study) -> Section:
     alike = table.drop(columns="Model").drop_duplicates()
     if len(alike) * len(totals) == len(table) and alike["Reason"].is_unique:
         table = alike
-    content = [
+    content: list[Any] = [
         "These trials were not scored. They are in trials.csv, with the reason in its "
         "excluded column.",
         Listing(table, "Trials that were not scored."),

@@ -187,7 +187,7 @@ def _figure(study: Study, best: str, factors: dict[str, np.ndarray]) -> Panels:
         shown = values[np.linspace(0, len(values) - 1, n).round().astype(int)]
         edges = np.linspace(0, len(values), n + 1)
         axes.axhspan(-POSITIVE, POSITIVE, color=plotting.FAINT, linewidth=0, zorder=0)
-        tints = np.where(shown > 0, colours[best], colours[rival])
+        tints = np.where(shown > 0, colours[best], colours[rival]).tolist()
         if n <= 60:
             width = min(8.0, 150 / n) * (1 if len(factors) < 3 else 0.6)
             axes.vlines(edges[1:], 0, shown, colors=tints, linewidth=width)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
+from itertools import groupby
 from typing import Any
 
 from ideomotor import __version__
@@ -36,11 +38,16 @@ def _text(sentences: str | list[str] | None) -> str:
 
 
 def _models(study: Study) -> list[str]:
-    return [
-        f"{label}: {model.methods}" if len(study.models) > 1 else model.methods
-        for label, model in study.models.items()
-        if model.methods
-    ]
+    """Each model's sentences, those that several share given once."""
+    users: dict[str, list[str]] = {}
+    for label, model in study.models.items():
+        for sentence in filter(None, re.split(r"(?<=[a-z)]\.) (?=[A-Z])", model.methods)):
+            users.setdefault(sentence, []).append(label)
+    paragraphs = []
+    for labels, run in groupby(users, users.__getitem__):
+        lead = "" if len(labels) == len(study.models) else f"In {listed(labels, len(labels))}: "
+        paragraphs.append(lead + " ".join(run))
+    return paragraphs
 
 
 def _choices(study: Study) -> str:

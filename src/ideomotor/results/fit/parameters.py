@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from ideomotor import plotting
+from ideomotor.priors import parse_prior
 from ideomotor.results.fit.study import Study, people
-from ideomotor.sections import Listing, Panels, Section, count, listed, number
+from ideomotor.sections import Listing, Panels, Section, listed, number
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,7 +21,7 @@ MOST_PANELS = 12
 MOST_INTERVALS = 100
 FEWEST_TO_CORRELATE = 8
 MOSTLY_PRIOR = 0.75
-"""A 95% interval wider than this share of the prior's has learned little from the data."""
+"""A 95% interval that covers more than this share of the prior has learned little from the data."""
 
 
 def describe(study: Study) -> Section:
@@ -127,7 +128,7 @@ def _figure(study: Study, shown: pd.DataFrame) -> Panels:
             f"{number(rows['estimate'].max())}."
         )
         draw = partial(_intervals, rows, tints, title, place)
-        plots.append(((study.ranked.index(label)), plotting.panel(draw, alt, plotting.THIRD)))
+        plots.append((study.ranked.index(label), plotting.panel(draw, alt, plotting.THIRD)))
     plots.sort(key=lambda each: each[0])
     caption = "Each estimate in rising order"
     if shown["lower"].notna().any():
@@ -221,23 +222,20 @@ def _meanings(study: Study) -> Listing:
 
 def _mostly_prior(study: Study, shown: pd.DataFrame) -> list[str]:
     found = []
-    for (label, name), rows in shown.dropna(subset="lower").groupby(
-        ["model", "parameter"], sort=False
-    ):
-        vague = (rows["upper"] - rows["lower"]) > MOSTLY_PRIOR * _prior_width(study, label, name)
+    groups = shown.dropna(subset="lower").groupby(["model", "parameter"], sort=False)
+    for (label, name), rows in groups:
+        if name not in study.choices(label, "priors"):
+            continue
+        prior = parse_prior(study.choices(label, "priors")[name])
+        draws = np.sort(prior.constrain(prior.draw(np.random.default_rng(0), 20_000)))
+        inside = draws.searchsorted(rows["upper"], "right") - draws.searchsorted(rows["lower"])
+        vague = inside / len(draws) > MOSTLY_PRIOR
         if vague.mean() >= 0.25:
-            share = (
-                f" in {vague.sum():,} of {count(len(rows), 'estimate')}" if len(rows) > 1 else ""
-            )
-            found.append(f"{name} ({label}){share}")
+            share = f"; {vague.sum():,} of {len(rows):,} estimates" if len(rows) > 1 else ""
+            found.append(f"{name} ({label}{share})")
     if not found:
         return []
     return [
-        f"The data say little about {listed(found)}: the 95% interval is over "
-        f"{MOSTLY_PRIOR:.0%} as wide as the prior's, so the estimate mostly reflects the prior."
+        f"The data say little about {listed(found)}: the 95% interval still covers over "
+        f"{MOSTLY_PRIOR:.0%} of the prior, so the estimate mostly reflects the prior."
     ]
-
-
-def _prior_width(study: Study, label: str, name: str) -> float:
-    """The width of the prior's central 95% interval; NaN for a derived quantity."""
-    return np.nan
