@@ -24,6 +24,11 @@ RUN = "_run"
 """A whole number that changes wherever a new block begins, for whatever reason."""
 UNSEEN = "_unseen"
 """How many trials of the same block are missing just before this one."""
+TRIAL = "_trial"
+"""A whole number that counts trials through the study; a trial's samples share it."""
+
+DROPPED = "dropped by --where"
+"""The reason given to a real trial that the user's filter drops from between kept ones."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,10 @@ class Role:
     Kinds: a `label` is text, kept as typed; a `number` is a float; a `flag` is 0, 1 or NaN;
     a `duration` (a response time) or `clock` (a time stamp) is converted to seconds.
     A `series` role has a value per sample, where the others have one per trial.
+
+    A column plays the role if it has the role's name; failing that, one of its `aliases`; failing
+    that, one of its `fallbacks`. Case, punctuation and a unit of time at the end are ignored,
+    and `*` stands for any text.
     """
 
     name: str
@@ -42,6 +51,82 @@ class Role:
     aliases: tuple[str, ...] = ()
     unit: str = ""
     series: bool = False
+    fallbacks: tuple[str, ...] = ()
+
+
+COMMON_ROLES = (
+    Role(
+        "subject",
+        "who took part",
+        "label",
+        required=False,
+        aliases=(
+            *("subjects", "subj", "sub", "subj_idx", "subj_id", "sub_id", "subject_id"),
+            *("subject_nr", "subject_no", "subject_num", "subject_number", "subject_code"),
+            *("subj_nr", "subj_no", "subj_num", "participant", "participants", "participant_id"),
+            *("participant_nr", "participant_no", "participant_number", "participant_code"),
+        ),
+        fallbacks=(
+            *("id", "pid", "pp", "ppt", "ppn", "sid", "sbj", "vp", "person", "observer"),
+            *("prolific_pid", "prolific_id", "worker_id", "participant_private_id"),
+        ),
+    ),
+    Role(
+        "session",
+        "which visit",
+        "label",
+        required=False,
+        aliases=("ses", "sess", "session_nr", "session_no", "session_num", "session_number"),
+        fallbacks=("session_id", "visit"),
+    ),
+    Role(
+        "block",
+        "which unbroken run of trials",
+        "label",
+        required=False,
+        aliases=(
+            *("blocks", "blk", "block_nr", "block_no", "block_num", "block_number", "block_n"),
+            *("block_id", "block_idx", "block_index"),
+        ),
+        fallbacks=("run", "blocks.thisN"),
+    ),
+    Role("condition", "the experimental condition", "label", required=False, aliases=("cond",)),
+)
+"""The roles that every paradigm has."""
+
+TRIAL_ROLE = Role(
+    "trial",
+    "the trial's number, which gives the order",
+    required=False,
+    aliases=(
+        *("trials", "trial_nr", "trial_no", "trial_num", "trial_number", "trial_n", "trial_idx"),
+        *("trial_count", "count_trial", "trl"),
+    ),
+    fallbacks=("trial_index", "trials.thisN", "count_trial_sequence"),
+)
+"""The trial number under its usual names. A paradigm lists it among its roles."""
+
+RT_ROLE = Role(
+    "rt",
+    "the response time",
+    "duration",
+    aliases=(
+        *("rts", "response_time", "reaction_time", "resp_time", "resp_rt", "response_rt"),
+        *("response_latency", "*.rt"),
+    ),
+    unit="s",
+    fallbacks=("latency",),
+)
+"""The response time under its usual names."""
+
+CORRECT_ROLE = Role(
+    "correct",
+    "whether the response was right",
+    "flag",
+    required=False,
+    aliases=("accuracy", "acc", "corr", "is_correct", "accurate", "*.corr", "*.acc"),
+)
+"""Accuracy under its usual names."""
 
 
 @dataclass(frozen=True)

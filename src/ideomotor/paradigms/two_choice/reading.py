@@ -1,0 +1,411 @@
+"""Two-choice files to one coding of stimulus, response and accuracy."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from ideomotor.errors import InputError
+from ideomotor.tables import (
+    CORRECT_ROLE,
+    EXCLUDED,
+    FILE,
+    RT_ROLE,
+    RUN,
+    TRIAL_ROLE,
+    Data,
+    Reading,
+    Role,
+    Table,
+    cells,
+    place,
+    read_table,
+    set_aside,
+)
+from ideomotor.tables.cells import counted, listed
+
+SIDE = "_side"
+"""The stimulus as 0 or 1, in the order of its labels; NaN where it cannot be known."""
+
+ROLES = (
+    Role(
+        "stimulus",
+        "which of the two kinds was shown",
+        "label",
+        required=False,
+        aliases=("stim", "stimuli"),
+        fallbacks=("S",),
+    ),
+    Role(
+        "response",
+        "which of the two answers was given",
+        "label",
+        required=False,
+        aliases=("resp", "responses", "choice", "key_press", "response_key", "*.keys", "*.resp"),
+        fallbacks=("R", "key", "answer", "button", "button_pressed"),
+    ),
+    CORRECT_ROLE,
+    RT_ROLE,
+    TRIAL_ROLE,
+    # No aliases: it changes the model, so it is taken only by name.
+    Role("strength", "scales each trial's drift", required=False),
+    Role(
+        "correct_response",
+        "stands in for a stimulus that is absent or has many values",
+        "label",
+        required=False,
+        aliases=(
+            "corr_ans",
+            "correct_answer",
+            "correct_key",
+            "correct_resp",
+            "corr_resp",
+            "*.cresp",
+        ),
+    ),
+)
+
+_CLEAR = 3.0
+"""How many standard errors from chance count as clearly off it."""
+
+
+def read(data: Data, instructions: Reading) -> Table:
+    """A study with `stimulus`, `response`, `correct`, `rt` and SIDE on every row."""
+    table = read_table(data, ROLES, instructions)
+    frame = table.frame
+    answered = frame["rt"] > 0
+    if "response" in frame:
+        words = [each for each in frame["response"].dropna().unique() if _is_timeout(each)]
+        answered &= frame["response"].notna() & ~frame["response"].isin(words)
+    counts = answered & (frame[EXCLUDED] == "")
+    if not counts.any():
+        raise InputError(
+            f"{frame[FILE].iloc[0]}: no trial has a response and a positive time in column "
+            f"{table.columns['rt']!r}. If another column has the times, add --column rt=NAME."
+        )
+    for name in {"response", "correct", "rt"} & set(frame):
+        frame[name] = frame[name].where(answered)
+    _choose_columns(table, counts)
+    _complete(table, counts)
+
+    reasons = frame[EXCLUDED]
+    reasons = reasons.mask(counts & frame["correct"].isna(), "no response")
+    reasons = reasons.mask(counts & frame[SIDE].isna(), "stimulus unknown")
+    frame[EXCLUDED] = reasons.mask(~answered, "no response")
+    frame["rt"] = frame["rt"].mask(frame[EXCLUDED] == "no response")
+    _check_accuracy(table)
+    _check_strength(table)
+    _remark(table)
+    return table
+
+
+def _is_timeout(label: str) -> bool:
+    # Punctuation can be a key.
+    return len(label) > 2 and label.lower() in cells.NO_ANSWER
+
+
+def _labels(values: pd.Series) -> list[str]:
+    """The distinct labels: in numerical order if numbers, otherwise alphabetical."""
+    labels = pd.Series(values.dropna().unique())
+    numbers = cells.as_number(labels)
+    return list(labels[(numbers if numbers.notna().all() else labels.str.lower()).argsort()])
+
+
+def _coded(values: pd.Series, labels: list[str]) -> pd.Series:
+    codes = {label.lower(): float(code) for code, label in enumerate(labels)}
+    return cells.by_value(values, lambda each: each.str.lower().map(codes).astype(float))
+
+
+def _named(codes: pd.Series, labels: list[str]) -> pd.Series:
+    names = pd.array([*labels, f"not {labels[0]}"][:2], dtype="str")
+    return pd.Series(names.take(codes.fillna(-1).to_numpy(int), allow_fill=True))
+
+
+def _put_aside(table: Table, role: str) -> str:
+    """Take a column out of its role, and keep it among the user's own."""
+    frame, column = table.frame, table.columns.pop(role)
+    name = set_aside(role, list(frame)) if column in frame else column
+    frame[name] = frame.pop(role)
+    return name
+
+
+def _choose_columns(table: Table, counts: pd.Series) -> None:
+    """Leave in their roles only the columns that can play them, and at least two."""
+    frame, notes = table.frame, table.notes
+    for name in ("stimulus", "response", "correct", "correct_response"):
+        if name in frame and frame[name][counts].isna().all():
+            _put_aside(table, name)
+    if {"response", "stimulus"} <= set(frame) and _holds_accuracy(frame[counts]):
+        notes.append(f"Column {table.columns['response']!r} holds accuracy, not the answer given.")
+        frame["correct"] = cells.as_flag(frame["response"])
+        table.columns.setdefault("correct", table.columns["response"])
+        _put_aside(table, "response")
+    if {"response", "correct_response"} <= set(frame) and "correct" not in frame:
+        given, right = (frame[name].str.lower() for name in ("response", "correct_response"))
+        if set(given[counts]) <= set(right.dropna()):
+            frame["correct"] = (given == right).astype(float).where(given.notna() & right.notna())
+    kept = frame[EXCLUDED] == ""
+    many = "stimulus" in frame and frame["stimulus"][kept].nunique() > 2
+    if many and ("correct_response" in frame or {"response", "correct"} <= set(frame)):
+        column, distinct = table.columns["stimulus"], frame["stimulus"][kept].nunique()
+        frame["_item"] = frame["stimulus"]
+        notes.append(
+            f"Column {column!r} has {distinct:,} values, so the kind of stimulus is the answer "
+            f"that was right. It is kept as {_put_aside(table, 'stimulus')!r}."
+        )
+    if "stimulus" not in frame and "correct_response" in frame:
+        frame["stimulus"] = frame["correct_response"]
+        table.columns["stimulus"] = table.columns["correct_response"]
+    found = [name for name in ("stimulus", "response", "correct") if name in frame]
+    if len(found) < 2:
+        others = [name for name in frame if not name.startswith("_") and name != EXCLUDED]
+        others = [name for name in others if name not in table.columns and name != "subject"]
+        raise InputError(
+            f"{frame[FILE].iloc[0]} needs two of stimulus, response and correct, and has "
+            f"{'only ' + found[0] if found else 'none'}. Its other columns: "
+            f"{listed(others, 30) or 'none'}. Name one with --column stimulus=NAME (or response, "
+            "or correct), or compute it with --derive."
+        )
+
+
+def _holds_accuracy(trials: pd.DataFrame) -> bool:
+    """Whether `response` says right or wrong, as in an accuracy-coded file."""
+    words = {label.lower() for label in trials["response"].unique()}
+    if words <= {"correct", "incorrect", "error", "wrong"}:
+        return not words & {label.lower() for label in trials["stimulus"].dropna().unique()}
+    return (
+        "correct" in trials
+        and words <= {"0", "1", "true", "false"}
+        and trials["stimulus"].nunique() > 1
+        and bool((cells.as_flag(trials["response"]) == trials["correct"]).all())
+    )
+
+
+def _two_labels(table: Table, role: str, rows: pd.Series) -> list[str]:
+    """A role's labels on these rows, refusing a third."""
+    frame = table.frame
+    tally = frame[role][rows].value_counts()
+    if len(tally) > 2:
+        stray = rows & frame[role].isin(tally.index[2:])
+        raise InputError(
+            f"{place(frame, stray)}, column {table.columns[role]!r}: a two-choice {role} has two "
+            f"values, not {len(tally):,}: {listed(tally.index)}. Keep two with --where "
+            f'"{role} in {_labels(pd.Series(tally.index[:2]))}", or sort them into two with '
+            f'--derive "{role}={role} in [...]".'
+        )
+    labels = list(tally.index)
+    if len(labels) == 1:  # The other may have been dropped by --where.
+        labels += [each for each in frame[role].value_counts().index if each != labels[0]][:1]
+    return _labels(pd.Series(labels, dtype="str"))
+
+
+def _complete(table: Table, counts: pd.Series) -> None:
+    """Fill in SIDE, and whichever of stimulus, response and correct the others imply."""
+    frame = table.frame
+    if "stimulus" not in frame:
+        labels = _two_labels(table, "response", counts)
+        side = _same(_coded(frame["response"], labels), frame["correct"])
+        if counts.sum() >= 20 and side[counts].nunique() == 1:
+            raise InputError(
+                f"{frame[FILE].iloc[0]}: by columns {table.columns['response']!r} and "
+                f"{table.columns['correct']!r} the same answer was always right, so both seem to "
+                "hold accuracy. Name the stimulus with --column stimulus=NAME."
+            )
+        if "_item" in frame and side.isna().any():
+            by_item = side.groupby([frame["subject"], frame["_item"]])
+            if (by_item.min() != by_item.max())[by_item.count() > 0].sum() == 0:
+                side = side.fillna(by_item.transform("first"))
+        table.notes.append("Worked out each stimulus from the response and whether it was right.")
+    else:
+        labels = _two_labels(table, "stimulus", frame[EXCLUDED] == "")
+        side = _coded(frame["stimulus"], labels)
+        if "response" not in frame:
+            frame["response"] = _named(_same(side, frame["correct"]), labels)
+        elif "correct" not in frame:
+            frame["correct"] = _same(_pair_by_accuracy(table, side, labels, counts), side)
+        else:
+            chosen = _pair_by_correct(table, side, labels, counts)
+            frame["correct"] = frame["correct"].fillna(_same(chosen, side))
+            side = side.mask(frame["stimulus"].isna(), _same(chosen, frame["correct"]))
+    frame[SIDE] = side
+    frame["stimulus"] = _named(side, labels).fillna(frame.get("stimulus", np.nan))
+    if "_item" in frame:
+        del frame["_item"]
+
+
+def _same(first: pd.Series, second: pd.Series) -> pd.Series:
+    """1 where two 0/1 codes agree, 0 where they differ, and NaN where either is unknown."""
+    return 1 - (first - second).abs()
+
+
+def _pairing(answers: list[str], sides: list[float], labels: list[str]) -> str:
+    names = [*labels, f"not {labels[0]}"]
+    return " and ".join(
+        f"response {answer!r} with stimulus {names[int(side)]!r}"
+        for answer, side in zip(answers, sides, strict=False)
+    )
+
+
+def _pair_by_correct(
+    table: Table, side: pd.Series, labels: list[str], counts: pd.Series
+) -> pd.Series:
+    """The side that each response stands for: in the study, or else by person, or else by block."""
+    frame = table.frame
+    implied = _same(side, frame["correct"]).where(counts)
+    answer = pd.Series(pd.factorize(frame["response"])[0])
+    person = pd.Series(pd.factorize(frame["subject"])[0])
+    if (keys := answer[counts].groupby(person).nunique()).max() > 2:
+        _two_labels(table, "response", counts & (person == keys.idxmax()))
+    known = implied.notna()
+    scopes = {"": person * 0, "people": person, "blocks": frame[RUN]}
+    for between, scope in scopes.items():
+        share = implied.groupby([scope, answer]).transform("mean")
+        one_each = not (known & (share > 0) & (share < 1)).any()
+        distinct = answer[known].groupby([scope, implied]).nunique().le(1).all()
+        if one_each and distinct and (not between or known.sum() >= 4 * scope.nunique()):
+            if between:
+                table.notes.append(
+                    f"Which response goes with which stimulus differs between {between}."
+                )
+            else:
+                pairs = implied[known].groupby(frame["response"]).first()
+                if list(_coded(pd.Series(pairs.index), labels)) != list(pairs):
+                    table.notes.append(
+                        f"Paired {_pairing(list(pairs.index), list(pairs), labels)}."
+                    )
+            return share
+    share = implied.groupby([person, answer]).transform("mean")
+    odd = known & ((implied - share).abs() >= 0.5)
+    odd = odd if odd.any() else known
+    row = frame[odd].iloc[0]
+    raise InputError(
+        f"{place(frame, odd)}, column {table.columns.get('correct', 'correct')!r}: response "
+        f"{row['response']!r} to stimulus {row['stimulus']!r} is marked "
+        f"{'right' if row['correct'] else 'wrong'}, which contradicts this person's other trials "
+        f"({counted(odd.sum(), 'trial')} in all). Mend it, or leave out the column that is at fault "
+        "with --column correct=@none, stimulus=@none or response=@none."
+    )
+
+
+def _lead(hits: pd.Series, trials: pd.Series | int) -> pd.Series:
+    """Standard errors above chance."""
+    return (2 * hits - trials) / np.sqrt(np.maximum(trials, 1))
+
+
+def _pair_by_accuracy(
+    table: Table, side: pd.Series, labels: list[str], counts: pd.Series
+) -> pd.Series:
+    """The side that each response stands for, where no column says which were right."""
+    frame, source = table.frame, table.frame[FILE].iloc[0]
+    answers = _two_labels(table, "response", counts)
+    alike = {each.lower() for each in answers} <= {each.lower() for each in labels}
+    chosen = _coded(frame["response"], labels if alike else answers)
+    hits = _same(chosen, side).where(counts)
+    by_person = hits.groupby(frame["subject"], sort=False)
+    leads = _lead(by_person.sum(), by_person.count())
+    lead = _lead(hits.sum(), hits.count())
+    ones = cells.as_flag(frame["response"])[counts]
+    by_side = ones.groupby(side)
+    if (_lead(by_side.sum(), by_side.count()) > _CLEAR).sum() == 2 and abs(hits.mean() - 0.5) < 0.1:
+        raise InputError(
+            f"{source}, column {table.columns['response']!r}: it is {answers[-1]!r} on "
+            f"{ones.mean():.0%} of trials whatever the stimulus, so it seems to hold accuracy. If so, "
+            f"add --column correct={table.columns['response']}. If it is the answer given, add "
+            '--derive "correct=response == stimulus", or whatever made an answer right.'
+        )
+    if min((leads > _CLEAR).mean(), (leads < -_CLEAR).mean()) >= 0.25:
+        if alike or (leads.abs() < 2).any():
+            raise InputError(
+                f"{source}: some people are far above chance, and others far below "
+                f"({listed(leads.index[leads < -_CLEAR])}), as if keys were counterbalanced. Say "
+                'which answers were right, as in --derive "correct=(response == stimulus) == '
+                '(group == 1)", or with --column correct=NAME.'
+            )
+        table.notes.append(
+            "Keys seem counterbalanced, so each person has the pairing of responses and stimuli "
+            f"that puts them above chance: {_pairing(answers, [0, 1], labels)}, but the reverse "
+            f"for {listed(leads.index[leads < 0])}."
+        )
+        return chosen.mask(frame["subject"].isin(leads.index[leads < 0]), 1 - chosen)
+    if alike:
+        return chosen
+    if lead == 0:
+        raise InputError(
+            f"{source}: nothing says which of the responses {listed(answers)} goes with which of "
+            f"the stimuli {listed(labels)}. Name the accuracy column with --column correct=NAME, "
+            f'or add --derive "correct=(response == {answers[0]!r}) == (stimulus == {labels[0]!r})".'
+        )
+    table.notes.append(
+        f"Paired {_pairing(answers, [0, 1] if lead > 0 else [1, 0], labels)}, "
+        f"which puts the study {'' if abs(lead) > _CLEAR else 'barely '}above chance."
+    )
+    return chosen if lead > 0 else 1 - chosen
+
+
+def _check_accuracy(table: Table) -> None:
+    frame = table.frame
+    correct = frame["correct"].where(frame[EXCLUDED] == "")
+    if _lead(correct.sum(), correct.count()) < -2:
+        column = table.columns.get("correct")
+        remedy = (
+            f'If column {column!r} marks errors, add --derive "correct=1 - correct"; if it is not '
+            "accuracy at all, name that with --column correct=NAME or compute it with --derive."
+            if column
+            else 'If the labels are swapped, add --derive "correct=response != stimulus".'
+        )
+        raise InputError(
+            f"{frame[FILE].iloc[0]}: only {correct.mean():.0%} of responses are right, "
+            f"which is below chance. {remedy}"
+        )
+    by_person = correct.groupby(frame["subject"], sort=False)
+    leads, count = _lead(by_person.sum(), by_person.count()), by_person.count()
+    answers = frame["response"].groupby(frame["subject"], sort=False).nunique()
+    for who, what in (
+        (leads < -_CLEAR, "Far below chance, as if the keys were swapped"),
+        ((leads.abs() < 2) & (count >= 40), "No better than chance"),
+        ((answers == 1) & (count >= 10), "Always gave the same answer"),
+        (count == 0, "No trial to score"),
+    ):
+        if who.any():
+            table.notes.append(f"{what}: {listed(who.index[who])}.")
+
+
+def _check_strength(table: Table) -> None:
+    frame = table.frame
+    if "strength" not in frame:
+        return
+    scored = frame[EXCLUDED] == ""
+    bad = scored & ~(frame["strength"] >= 0)
+    if bad.any() or not frame["strength"][scored].any():
+        raise InputError(
+            f"{place(frame, bad)}, column {table.columns['strength']!r}: a strength is a number, "
+            "zero or more, on every trial, and not always zero. For a signed one add --derive "
+            '"strength=abs(strength)"; to fit without it, --column strength=@none.'
+        )
+    table.notes.append(f"Each trial's drift scales with column {table.columns['strength']!r}.")
+
+
+def _remark(table: Table) -> None:
+    """Say what is odd but not wrong."""
+    frame, notes = table.frame, table.notes
+    if silent := int((frame[EXCLUDED] == "no response").sum()):
+        notes.append(f"Not scored for want of a response: {counted(silent, 'trial')}.")
+    if unknown := int(frame[SIDE].isna().sum()):
+        notes.append(f"The stimulus cannot be known on {counted(unknown, 'trial')}.")
+    rt = frame["rt"][frame[EXCLUDED] == ""]
+    if fast := int((rt < 0.1).sum()):
+        notes.append(f"Faster than 0.1 s, and kept: {counted(fast, 'response')}.")
+    if (slowest := int((rt == rt.max()).sum())) >= 3 and rt.nunique() > 10:
+        notes.append(
+            f"{slowest:,} responses share the longest time, {rt.max():g} s. If that marks a "
+            f'timeout, add --where "rt < {rt.max():g}".'
+        )
+    if "trial" not in frame and len(frame) >= 40 * frame[RUN].nunique():
+        inside = frame[RUN].diff() == 0
+        steps = frame["rt"].diff()[inside].dropna()
+        by_time = max((steps >= 0).mean(), (steps <= 0).mean()) > 0.9
+        if by_time or (frame[SIDE].diff()[inside] == 0).mean() > 0.95:
+            notes.append(
+                f"The rows look sorted by {'response time' if by_time else 'stimulus'}. Models that "
+                "learn need the order in which trials were run: add --column trial=NAME."
+            )

@@ -1,0 +1,50 @@
+"""Files to checked tables: formats, column roles, units and trial order."""
+
+from ideomotor.tables.expressions import Expression, cut, evaluate
+from ideomotor.tables.reader import place, read_plain, read_table, set_aside
+from ideomotor.tables.schema import (
+    COMMON_ROLES,
+    CORRECT_ROLE,
+    DROPPED,
+    EXCLUDED,
+    FILE,
+    ROW,
+    RT_ROLE,
+    RUN,
+    TRIAL,
+    TRIAL_ROLE,
+    UNSEEN,
+    Data,
+    Reading,
+    Role,
+    Source,
+    Table,
+    public,
+)
+
+__all__ = [
+    "COMMON_ROLES",
+    "CORRECT_ROLE",
+    "DROPPED",
+    "EXCLUDED",
+    "FILE",
+    "ROW",
+    "RT_ROLE",
+    "RUN",
+    "TRIAL",
+    "TRIAL_ROLE",
+    "UNSEEN",
+    "Data",
+    "Expression",
+    "Reading",
+    "Role",
+    "Source",
+    "Table",
+    "cut",
+    "evaluate",
+    "place",
+    "public",
+    "read_plain",
+    "read_table",
+    "set_aside",
+]

@@ -1,0 +1,105 @@
+"""Brain Imaging Data Structure: who, which session and which run come from a file's name."""
+
+from __future__ import annotations
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ideomotor.errors import InputError
+from ideomotor.tables import formats
+
+_NAME = re.compile(r"sub-[^_]+(_[a-z]+-[^_]+)*_(events|beh|physio|stim)\.tsv(\.gz)?")
+_METADATA = re.compile(
+    r"dataset_description\.json|participants\.json|sub-.*_(scans|sessions|channels|electrodes)\.tsv"
+    r"|(sub|task)-[^_]+(_[a-z]+-[^_]+)*_[A-Za-z0-9]+\.json"
+)
+_COLUMNS = {"sub": "subject", "ses": "session", "run": "run", "task": "task"}
+
+
+def _pairs(name: str) -> dict[str, str]:
+    return dict(re.findall(r"(?:^|_)([a-z]+)-([^_.]+)", name))
+
+
+def entities(path: Path) -> dict[str, str]:
+    """The key-value pairs in the name of a BIDS table; empty for any other file."""
+    return _pairs(path.name) if _NAME.fullmatch(path.name) else {}
+
+
+def _root(path: Path) -> Path | None:
+    """The dataset that a file belongs to."""
+    folders = path.absolute().parents[:4]
+    return next((each for each in folders if (each / "dataset_description.json").exists()), None)
+
+
+def is_metadata(path: Path) -> bool:
+    """Whether a file describes a BIDS dataset, and holds no trials or samples."""
+    if path.name == "participants.tsv":
+        return (path.parent / "dataset_description.json").exists()
+    if not _METADATA.fullmatch(path.name):
+        return False
+    tables = (path.with_suffix(ending) for ending in (".tsv", ".tsv.gz"))
+    return _root(path) is not None or any(each != path and each.exists() for each in tables)
+
+
+def _sidecar(path: Path) -> dict[str, Any]:
+    """The JSON files that apply to a table, the nearer overriding the farther."""
+    kind, own, root = path.name.split(".")[0].rpartition("_")[2], entities(path), _root(path)
+    parents = path.absolute().parents
+    merged: dict[str, Any] = {}
+    for folder in reversed(parents[: parents.index(root) + 1 if root else 1]):
+        for each in sorted(folder.glob(f"*{kind}.json"), key=lambda each: len(each.name)):
+            if _pairs(each.name).items() <= own.items():
+                try:
+                    merged |= json.loads(each.read_bytes())
+                except (ValueError, TypeError) as error:
+                    raise InputError(f"{each} is not a JSON object ({error}). Mend it.") from None
+    return merged
+
+
+def _recording(path: Path, text: str) -> formats.Loaded:
+    """A headerless recording, with a `time_s` column unless it has time stamps of its own."""
+    sidecar = _sidecar(path)
+    names, rate = sidecar.get("Columns"), sidecar.get("SamplingFrequency")
+    start = sidecar.get("StartTime", 0)
+    numbers = isinstance(rate, int | float) and isinstance(start, int | float) and rate > 0
+    if not (names and isinstance(names, list) and numbers):
+        raise InputError(
+            f"{path} has no header, so it needs a JSON file of the same name that gives "
+            "Columns, SamplingFrequency and StartTime."
+        )
+    table, rows = formats.delimited(path, "\t".join(map(str, names)) + "\n" + text)
+    if not {"time", "timestamp"} & set(table.column_names):
+        table = table.append_column("time_s", pa.array(start + np.arange(len(table)) / rate))
+    return table, rows - 1
+
+
+def _participant(path: Path, label: str) -> dict[str, str]:
+    """This person's row of participants.tsv."""
+    root = _root(path)
+    if root is None or not (listing := root / "participants.tsv").is_file():
+        return {}
+    table, _ = formats.load(listing, listing.read_bytes())
+    for row in table.to_pylist():
+        if row.pop("participant_id", "").strip() in (label, f"sub-{label}"):
+            return row
+    return {}
+
+
+def load(path: Path, content: bytes) -> formats.Loaded:
+    """A BIDS table, with columns from its name and from participants.tsv."""
+    text, named = formats.decode(path, content), entities(path)
+    is_recording = re.search(r"_(physio|stim)\.tsv", path.name)
+    table, rows = _recording(path, text) if is_recording else formats.delimited(path, text)
+    known = {column: named[key] for key, column in _COLUMNS.items() if key in named}
+    # The id is written as participants.tsv writes it, so that the two can be joined.
+    known = _participant(path, named["sub"]) | known | {"subject": f"sub-{named['sub']}"}
+    present = {name.strip().casefold() for name in table.column_names}
+    for name, value in known.items():
+        if name.casefold() not in present:
+            table = table.append_column(name, pa.repeat(value, len(table)))
+    return table, rows

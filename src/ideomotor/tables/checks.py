@@ -1,0 +1,148 @@
+"""What is refused in any paradigm, each with its remedy."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from ideomotor.errors import InputError
+from ideomotor.tables import cells, units
+from ideomotor.tables.cells import counted, listed
+from ideomotor.tables.sequence import changes
+from ideomotor.tables.study import Study, combined
+
+_COPIED = 5
+
+
+def required_columns(study: Study) -> None:
+    """Every file has every required role."""
+    for name, role in study.roles.items():
+        if not role.required:
+            continue
+        for sheet, column in zip(study.sheets, study.played_by(name), strict=True):
+            if column is None and (study.sources(name) or study.raw(name) is None):
+                raise InputError(
+                    f"{sheet.name} has no column for {name} ({role.meaning}). Its columns are "
+                    f"{listed(sheet.table.column_names, 30)}. Name one with --column {name}=NAME, "
+                    f"or compute it with --derive {name}=EXPR."
+                )
+
+
+def some_trials(study: Study, rows: np.ndarray) -> None:
+    """At least one kept row is a trial."""
+    if not len(rows):
+        roles = [name for name, role in list(study.roles.items())[4:] if study.sources(name)]
+        empty = [name for name in roles if study.values(name).isna().all()]  # type: ignore[union-attr]
+        what = ", ".join(f"{name} (column {study.sources(name)[0]!r})" for name in empty or roles)
+        raise InputError(
+            f"{study.sheets[0].name} holds no complete trial: no row "
+            f"{'that --where keeps ' * bool(study.filters)}has a value for {what}. "
+            "If other columns hold these, name them with --column ROLE=NAME."
+        )
+
+
+def cells_are_sound(study: Study, rows: np.ndarray) -> None:
+    """On the rows that count, each cell suits its role."""
+    counts = np.zeros(len(study.frame), dtype=bool)
+    counts[rows] = True
+
+    def refuse(name: str, bad: np.ndarray, problem: str) -> None:
+        if (bad := bad & counts).any():
+            first, raw = int(np.argmax(bad)), study.raw(name)
+            assert raw is not None
+            column = study.played_by(name)[study.sheet[first]]
+            value = "an empty cell" if pd.isna(raw.iloc[first]) else listed([raw.iloc[first]])
+            more = f" ({bad.sum():,} rows are like this)" if bad.sum() > 1 else ""
+            raise InputError(f"{study.place(first)}, column {column!r}: {value}{more} {problem}")
+
+    for name, role in study.roles.items():
+        if (values := study.values(name)) is None or (raw := study.raw(name)) is None:
+            continue
+        if name == "subject":
+            refuse(name, values.isna().to_numpy(), "is no id. Fill in the id on every row.")
+        if role.kind == "label":
+            continue
+        wanted = "1 or 0, True or False" if role.kind == "flag" else "a number, as in 1234.5"
+        bad = cells.unreadable(raw, values)
+        if role.kind == "flag" and (times := study.values("rt")) is not None:
+            bad &= (times > 0).to_numpy()  # A timeout's accuracy may be any code.
+        refuse(
+            name,
+            bad,
+            f"is not {wanted}. Mend it, drop such rows with --where, recode the column with "
+            f"--derive {name}=EXPR, or name another with --column {name}=NAME.",
+        )
+        if role.kind == "duration":
+            refuse(
+                name,
+                units.strays(cells.as_number(raw).where(counts), study.scales[name]),
+                "seems to be in another unit than the rest, or to have a thousands separator. "
+                f'Use one unit, as with --derive "{name}={name}*1000 if {name} < 15 else {name}".',
+            )
+
+
+def people_are_distinct(study: Study, trials: pd.DataFrame) -> None:
+    """No two files claim the same person, session and block, or are copies of each other."""
+    if len(study.sheets) == 1:
+        return
+    seen: dict[str, str] = {}
+    for sheet in (study.sheets[each] for each in trials["sheet"].unique()):
+        # BIDS files of different people can be alike, since the id is only in the name.
+        if sheet.digest and len(sheet.table) >= 20 and not sheet.person.startswith("sub-"):
+            twin = seen.setdefault(sheet.digest, sheet.name)
+            if twin != sheet.name:
+                raise InputError(f"{sheet.name} is an exact copy of {twin}. Remove one of them.")
+    key = ["subject", "session", "block"]
+    claims = trials.drop_duplicates([*key, "sheet"])
+    shared = claims[claims.duplicated(key, keep=False)]
+    if len(shared):
+        same = shared[(shared[key] == shared[key].iloc[0]).all(axis=1)]
+        subjects = study.values("subject")
+        assert subjects is not None
+        names = [study.sheets[each].name for each in same["sheet"]]
+        raise InputError(
+            f"The id {subjects.iloc[same.index[0]]!r} is in {len(names)} files, and no session or "
+            f"block tells them apart: {listed(names, 3)}. If each file is a different person, add "
+            "--column subject=@file; if they are one person's sessions, --column session=@file."
+        )
+
+
+def trials_are_numbered(study: Study, numbers: pd.Series, trials: pd.DataFrame) -> bool:
+    """Whether the trials have numbers; if some do, all that are kept must."""
+    lacking = numbers.iloc[trials.index].isna()
+    if lacking.all() or (lacking.any() and study.roles["trial"].kind == "label"):
+        return False
+    if (lacking := lacking & trials["kept"]).any():
+        raise InputError(
+            f"{study.place(lacking.idxmax())}, column {study.sources('trial')[0]!r}: this trial has "
+            "no number, though others have. Fill it in, drop such rows with --where "
+            '"not missing(trial)", or take the order of the rows with --column trial=@none.'
+        )
+    return True
+
+
+def without_duplicates(study: Study, trials: pd.DataFrame) -> pd.DataFrame:
+    """`trials` less those logged twice.
+
+    When numbers restart, two trials can be alike in every cell by chance. So a copy is a row that
+    directly follows its twin, or is one of several in a row with the same response times.
+    """
+    key = ["subject", "session", "block", "number"]
+    repeated = trials.duplicated(key, keep=False).to_numpy()
+    if not repeated.any():
+        return trials
+    cells_of = study.frame.iloc[trials.index]
+    content = combined(trials["sheet"], *(column for _, column in cells_of.items()))
+    copy = pd.Series(content).duplicated().to_numpy()
+    doubled = ~changes(content)
+    if any(role.kind == "duration" and study.sources(name) for name, role in study.roles.items()):
+        streak = np.cumsum(changes(copy))
+        doubled |= copy & (np.bincount(streak)[streak] >= _COPIED)
+        # Or numbers do not restart at all: every repeat in the study is a copy.
+        doubled |= copy & (copy.sum() == trials.duplicated(key).sum())
+    if doubled.any():
+        study.notes.append(
+            f"Left out {counted(doubled.sum(), 'row')} that repeated an earlier one exactly, "
+            f"trial number included; the first is {study.place(trials.index[doubled][0])}."
+        )
+    return trials[~doubled]

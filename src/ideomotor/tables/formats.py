@@ -1,0 +1,328 @@
+"""One file to one sheet of named columns. Text stays text: what it means depends on its role."""
+
+from __future__ import annotations
+
+import csv
+import gzip
+import io
+import json
+import re
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Callable, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ideomotor.errors import InputError
+from ideomotor.tables.limits import LIMITS, enforce
+
+Loaded = tuple[pa.Table, np.ndarray]
+"""A file's columns, each of text or numbers, and the number of each row."""
+
+_HEAD = 100
+_NUMERIC = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
+_STRUCTURED = "bytes in a spreadsheet or JSON file"
+
+
+def suffix(path: Path) -> str:
+    """The ending that says a file's format, under any `.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def unpack(path: Path, content: bytes) -> bytes:
+    """The content, unzipped if it is gzip."""
+    if content[:2] != b"\x1f\x8b":
+        return content
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(content)) as stream:
+            # Measured before it is held, so that a bomb costs no memory.
+            enforce("bytes in a file", stream.seek(LIMITS["bytes in a file"] + 1), str(path))
+        return gzip.decompress(content)
+    except (OSError, EOFError, zlib.error):
+        raise InputError(f"{path} is a damaged or unfinished gzip file. Copy it again.") from None
+
+
+def decode(path: Path, content: bytes) -> str:
+    """Bytes as text: UTF-8, UTF-16 or Windows-1252."""
+    from charset_normalizer import from_bytes
+
+    best = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    text = None if best is None else str(best)
+    if text is None or "\0" in text[:4096]:
+        raise InputError(f"{path} is not text in a known encoding. Save it as CSV, in UTF-8.")
+    return text.lstrip("\ufeff")
+
+
+def load(path: Path, content: bytes) -> Loaded:
+    """An unpacked file's table."""
+    if content[:4] == b"PAR1":
+        return _guarded(path, "Parquet", _parquet, content)
+    if content[:4] in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        return _guarded(path, "a spreadsheet", _spreadsheet, content)
+    text = decode(path, content)
+    if text.startswith("*** Header Start ***"):
+        return _eprime(text)
+    if suffix(path) in (".json", ".jsonl") or re.match(r'\s*\[\s*\{\s*"', text):
+        return _guarded(path, "JSON", _json, text)
+    return delimited(path, text)
+
+
+def _guarded(path: Path, kind: str, read: Callable[[Path, Any], Loaded], content: Any) -> Loaded:
+    try:
+        return read(path, content)
+    except InputError:
+        raise
+    except Exception as error:  # Each library has its own errors for a damaged file.
+        raise InputError(f"{path} cannot be read as {kind} ({error}). Export it again.") from None
+
+
+def from_frame(frame: pd.DataFrame, first_row: int = 1) -> Loaded:
+    """A DataFrame's table. A named index counts as columns."""
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    frame = frame.reset_index(level=named) if named else frame
+    columns = [_arrow(frame.iloc[:, place]) for place in range(frame.shape[1])]
+    table = pa.table(columns, names=[str(name) for name in frame.columns])
+    return table, np.arange(len(frame)) + first_row
+
+
+def _arrow(column: pd.Series) -> pa.Array:
+    try:
+        return _plain(pa.array(column, from_pandas=True))
+    except (pa.ArrowException, OverflowError, TypeError):
+        texts = [
+            json.dumps(each, default=str) if isinstance(each, dict) else each for each in column
+        ]
+        return pa.array(pd.Series(texts, dtype=object).astype("str"))
+
+
+def _plain(column: Any) -> Any:
+    """Any Arrow column as text or numbers; lists become bracketed text."""
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        return _plain(column.cast(kind.value_type))
+    if pa.types.is_floating(kind) or pa.types.is_decimal(kind) or pa.types.is_null(kind):
+        return column.cast(pa.float64())
+    if pa.types.is_integer(kind) or pa.types.is_boolean(kind):
+        return column.cast(pa.int64())
+    if pa.types.is_duration(kind):
+        return pc.divide(
+            column.cast(pa.duration("ns")).cast(pa.int64()).cast("f8", safe=False), 1e9
+        )
+    if hasattr(kind, "value_type"):
+        lists = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+        lists = lists.cast(pa.list_(pa.string()))
+        filled = pa.ListArray.from_arrays(lists.offsets, lists.values.fill_null("nan"))
+        return pc.binary_join_element_wise("[", pc.binary_join(filled, ", "), "]", "")
+    return column.cast(pa.large_string())
+
+
+def _parquet(path: Path, content: bytes) -> Loaded:
+    from pyarrow import parquet
+
+    file = parquet.ParquetFile(pa.BufferReader(content))
+    groups = [file.metadata.row_group(each) for each in range(file.num_row_groups)]
+    values = [sum(g.column(each).num_values for g in groups) for each in range(len(file.schema))]
+    enforce("rows or samples", max(values, default=0), str(path))
+    enforce("cells", sum(values), str(path))
+    enforce("bytes in a file", sum(group.total_byte_size for group in groups), str(path))
+    return from_frame(file.read().to_pandas())
+
+
+def _spreadsheet(path: Path, content: bytes) -> Loaded:
+    from python_calamine import CalamineWorkbook
+
+    if content[:2] == b"PK":
+        parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
+        enforce(_STRUCTURED, sum(part.file_size for part in parts), str(path))
+    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+    filled = {name: sheet for name, sheet in sheets.items() if sheet.height > 1 and sheet.width > 1}
+    if len(filled) > 1:
+        raise InputError(
+            f"{path} has tables on several sheets: {', '.join(filled)}. "
+            "Save each one that holds data as a file of its own."
+        )
+    rows = [
+        [
+            str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+            for cell in row
+        ]
+        for sheet in filled.values()
+        for row in sheet.to_python(skip_empty_area=False)
+    ]
+    return _from_rows(path, rows, _header(rows[:_HEAD]))
+
+
+def _json(path: Path, text: str) -> Loaded:
+    """jsPsych's list of trials, alone or under one key, or several lists a line as JATOS saves."""
+    enforce(_STRUCTURED, len(text), str(path))
+    decoder, space, records = json.JSONDecoder(), re.compile(r"\s*"), []
+    text, end = text.strip(), 0
+    while end < len(text):
+        value, end = decoder.raw_decode(text, end)
+        end = space.match(text, end).end()  # type: ignore[union-attr]
+        if isinstance(value, dict):
+            inner = [key for key in ("trials", "data") if isinstance(value.get(key), list)]
+            outer = {key: each for key, each in value.items() if key not in inner}
+            value = [outer | each for each in value[inner[0]]] if inner else [value]
+        records += value
+    return _from_records(path, records)
+
+
+def _from_records(path: Path | str, records: Sequence[dict[str, Any]]) -> Loaded:
+    names = {name for record in records for name in record}
+    enforce("columns", len(names), str(path))
+    enforce("cells", len(names) * len(records), str(path))
+    return from_frame(pd.DataFrame(records, dtype=object))
+
+
+def _eprime(text: str) -> Loaded:
+    """A row per innermost frame, with the values of the frames around it, which are logged later."""
+    header: dict[str, str] = {}
+    rows: list[tuple[int, int, dict[str, str]]] = []
+    waiting: dict[int, list[dict[str, str]]] = {}
+    levels, level, frame, start = [], 0, header, 0
+    for number, line in enumerate(map(str.strip, text.splitlines()), start=1):
+        key, colon, value = line.partition(":")
+        if line == "*** LogFrame Start ***":
+            frame, start = {}, number
+        elif line == "*** LogFrame End ***":
+            inner = [
+                row for deeper in sorted(waiting) if deeper > level for row in waiting.pop(deeper)
+            ]
+            if inner and 1 < level <= len(levels):
+                frame.setdefault(levels[level - 1], str(start))
+            for row in inner:
+                row.update(frame | row)
+            if not inner and level > 1:
+                rows.append((start, level, frame))
+            waiting.setdefault(level, []).extend(inner or [frame])
+        elif key == "Level" and value.strip().isdigit():
+            level = int(value)
+        elif key == "LevelName":
+            levels.append(value.strip())
+        elif colon:
+            frame[key] = value.strip()
+    table, _ = _from_records("An E-Prime log", [header | row for _, _, row in rows])
+    return table, np.array([start for start, _, _ in rows], dtype=int)
+
+
+def _header(rows: Sequence[Sequence[str]]) -> int:
+    """Which row names the columns: the fullest before the data, so that titles are passed over."""
+    filled = [[cell.strip() for cell in row if cell.strip()] for row in rows]
+    widest = max(map(len, filled), default=0)
+    wide = [place for place, row in enumerate(filled) if len(row) >= 0.6 * widest]
+    wide = [place for place in wide if not "".join(filled[place]).startswith("# ")] or wide
+    best = None
+    for place in wide:
+        if not any(map(_NUMERIC.fullmatch, filled[place])):
+            best = place if best is None or len(filled[place]) > len(filled[best]) else best
+        elif best is not None or len(filled[place]) == widest:
+            break
+    return best if best is not None else next(iter(wide), 0)
+
+
+def _records(text: str, delimiter: str, strict: bool = False) -> Any:
+    csv.field_size_limit(LIMITS["bytes in a file"])
+    lines = io.StringIO(text, newline="")
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def _dialect(text: str) -> tuple[str, list[list[str]]]:
+    """The delimiter that best makes a table of the first rows, and those rows."""
+    head, best = text[: 2**18], []
+    for preference, delimiter in enumerate(" |,;\t"):
+        if delimiter == "," or delimiter in head:
+            rows = list(islice(_records(head, delimiter), _HEAD))
+            start = _header(rows)
+            widths = Counter(len(row) for row in rows[start:] if row)
+            width = len(rows[start]) if rows else 0
+            named = width > 1 and not any(map(_NUMERIC.fullmatch, rows[start]))
+            even = sum(widths[width + step] for step in (-1, 0, 1) if width + step > 1)
+            fits = width > 1 and even > 0.5 * widths.total()
+            score = (fits and delimiter != " ", fits, named, width, preference)
+            best.append((score, delimiter, rows))
+    return max(best)[1:]
+
+
+def delimited(path: Path, text: str) -> Loaded:
+    """CSV in any dialect."""
+    enforce("rows or samples", max(text.count("\n"), text.count("\r")), str(path))
+    delimiter, head = _dialect(text)
+    start = _header(head)
+    if not head:
+        return pa.table({}), np.arange(0)
+    enforce("columns", len(head[start]), str(path))
+    enforce("cells", text.count(delimiter), str(path))
+    table = _regular(text, delimiter, head, start)
+    if table is None:
+        reader = _records(text, delimiter, strict=True)
+        rows = []
+        try:
+            rows.extend(reader)
+        except csv.Error:
+            raise InputError(
+                f"{path}, row {len(rows) + 1}: a quotation mark is not closed, or stands inside a "
+                "quoted cell. Close it, or double it."
+            ) from None
+        table, _ = _from_rows(path, rows, start)
+    if delimiter == ";":
+        pattern = r"^\s*([-+]?\d+),(\d+([eE][-+]?\d+)?)\s*$"
+        points = [pc.replace_substring_regex(each, pattern, r"\1.\2") for each in table.columns]
+        table = pa.table(points, names=table.column_names)
+    return table, np.arange(len(table)) + start + 2
+
+
+def _regular(text: str, delimiter: str, head: list[list[str]], start: int) -> pa.Table | None:
+    """The table, read quickly, if every row has the header's width and quotes are in order."""
+    from pyarrow import csv as arrow_csv
+
+    quotes = text.count('"')
+    if delimiter == " " or quotes % 2 or (quotes and f'{delimiter} "' in text[: 2**16]):
+        return None
+    if any("\n" in cell or "\r" in cell for row in head[: start + 1] for cell in row):
+        return None
+    places = [str(place) for place in range(len(head[start]))]
+    try:
+        table = arrow_csv.read_csv(
+            pa.BufferReader(text.encode()),
+            arrow_csv.ReadOptions(
+                skip_rows=start + 1, column_names=places, block_size=2**24, use_threads=False
+            ),
+            arrow_csv.ParseOptions(
+                delimiter=delimiter, newlines_in_values=quotes > 0, ignore_empty_lines=False
+            ),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(places, pa.large_string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    return table.rename_columns(head[start])
+
+
+def _from_rows(path: Path, rows: list[list[str]], start: int) -> Loaded:
+    """Rows of any length under the header in row `start`."""
+    names, body = rows[start] if rows else [], rows[start + 1 :]
+    enforce("cells", len(names) * len(body), str(path))
+    if body and all(len(row) == len(names) + 1 and row[-1].strip() for row in body if row):
+        # R writes row names with no heading; anything else one cell too long is an error.
+        firsts = [row[0] for row in body if row]
+        if len(set(firsts)) == len(firsts) > 1 and all(map(str.isdigit, firsts)):
+            names = ["", *names]
+    for number, row in enumerate(body, start=start + 2):
+        if len(row) > len(names) and "".join(row[len(names) :]).strip():
+            raise InputError(
+                f"{path}, row {number}: {len(row)} cells under {len(names)} headings. Put quotes "
+                "round any cell that holds the delimiter, or mend the header."
+            )
+    columns = [
+        pa.array([row[place] if place < len(row) else "" for row in body], pa.large_string())
+        for place in range(len(names))
+    ]
+    return pa.table(columns, names=names), np.arange(len(body)) + start + 2

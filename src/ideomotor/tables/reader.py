@@ -1,0 +1,291 @@
+"""Files to a checked table."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ideomotor.tables import cells, checks, matching, sequence
+from ideomotor.tables.cells import counted, listed
+from ideomotor.tables.rows import find_trials
+from ideomotor.tables.schema import (
+    COMMON_ROLES,
+    DROPPED,
+    EXCLUDED,
+    FILE,
+    ROW,
+    RUN,
+    TRIAL,
+    TRIAL_ROLE,
+    UNSEEN,
+    Data,
+    Reading,
+    Role,
+    Table,
+)
+from ideomotor.tables.sequence import changes
+from ideomotor.tables.sources import Formats, Reshape, gather, stack
+from ideomotor.tables.study import FROM_FILE, Study, combined
+from ideomotor.tables.units import WORDS
+
+_GROUPINGS = ("session", "block", "condition")
+
+
+def read_table(
+    data: Data,
+    roles: Sequence[Role],
+    instructions: Reading | None = None,
+    *,
+    formats: Formats | None = None,
+    reshape: Reshape | None = None,
+) -> Table:
+    """Read files, folders or DataFrames as a study with these roles and the common ones.
+
+    `formats` adds loaders by file ending, and `reshape` changes each file's raw frame. Either can
+    state a unit of time in a column's name, as in `time_ms`.
+    A role named `trial` orders the trials, and answers to the usual names without being told.
+    """
+    files = gather(data, formats, reshape)
+    study = Study(files, _all_roles(roles), instructions or Reading())
+    checks.required_columns(study)
+    kept = study.kept()
+    order = _order(study, kept)
+    rows = order.index.to_numpy()
+    checks.cells_are_sound(study, rows[kept[rows]])
+
+    frame = _assemble(study, rows)
+    frame[EXCLUDED] = pd.array(["", DROPPED], "str").take((~kept[rows]).astype(np.intp))
+    frame[FILE] = pd.Categorical.from_codes(study.sheet[rows], [each.name for each in study.sheets])
+    frame[ROW] = study.row[rows]
+    for name in (RUN, UNSEEN, TRIAL):
+        frame[name] = order[name].to_numpy()
+    columns = {name: ", ".join(study.sources(name)) for name in study.roles if name in frame}
+    columns = {name: column or FROM_FILE for name, column in columns.items()}
+    notes = _overview(study, frame, columns) + files.notes + study.notes
+    return Table(frame, columns, notes, files.inputs)
+
+
+def read_plain(data: Data) -> Table:
+    """Any tables, one under another, with no roles and in file order.
+
+    Columns of numbers are numeric. A column named as people's ids usually are stays as typed,
+    and `columns["subject"]` names it.
+    """
+    files = gather(data)
+    frame, sheet, row = stack(files.sheets)
+    _, ids = matching.candidates(COMMON_ROLES[0], tuple(frame))
+    typed = {
+        name: cells.as_text(column, keep=("NA",)) if name in ids else cells.natural(column)
+        for name, column in frame.items()
+    }
+    typed[FILE] = pd.Categorical.from_codes(sheet, [each.name for each in files.sheets])
+    typed[ROW] = row
+    columns = {"subject": ids[0]} if len(ids) == 1 else {}
+    return Table(pd.DataFrame(typed), columns, files.notes, files.inputs)
+
+
+def place(frame: pd.DataFrame, mask: np.ndarray | pd.Series) -> str:
+    """The file and row of the first row of a checked table where `mask` holds, for a message."""
+    first = int(np.argmax(np.asarray(mask)))
+    return f"{frame[FILE].iloc[first]}, row {frame[ROW].iloc[first]}"
+
+
+def _all_roles(roles: Sequence[Role]) -> list[Role]:
+    usual = {role.name: role for role in (*COMMON_ROLES, TRIAL_ROLE)}
+    merged = {role.name: role for role in COMMON_ROLES}
+    for role in roles:
+        if known := usual.get(role.name):
+            aliases = tuple(dict.fromkeys(role.aliases + known.aliases))
+            fallbacks = tuple(dict.fromkeys(role.fallbacks + known.fallbacks))
+            role = replace(role, aliases=aliases, fallbacks=fallbacks)
+        merged[role.name] = role
+    return list(merged.values())
+
+
+def _ranks(values: pd.Series | None, rows: np.ndarray) -> np.ndarray:
+    """Codes that put numbers in their order, and words in order of first appearance."""
+    if values is None:
+        return np.zeros(len(rows), dtype=np.int64)
+    codes, labels = pd.factorize(values, use_na_sentinel=False)
+    numbers = cells.as_number(pd.Series(labels))
+    if (numbers.notna() | pd.isna(labels)).all():
+        codes = np.argsort(np.argsort(numbers.to_numpy(), kind="stable"))[codes]
+    return codes[rows]
+
+
+def _samples(study: Study, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that are samples, each trial's together, and whether each begins a trial."""
+    if study.listed:
+        return np.arange(len(kept)), changes(study.sheet, study.row)
+    rows, numbers = np.arange(len(kept)), study.values("trial")
+    if numbers is not None and numbers.notna().any():
+        rows = rows[numbers.notna().to_numpy()]
+    key = combined(study.sheet, study.key("subject", "session", "block", "trial"))[rows]
+    begins = changes(key)
+    if begins.sum() > max(len(rows) / 3, len(np.unique(key[begins]))):
+        # Trials are interleaved, so the file was sorted by something else.
+        clocks = [study.values(name) for name, role in study.roles.items() if role.kind == "clock"]
+        times = [each.to_numpy()[rows] for each in clocks if each is not None][:1]
+        order = np.lexsort([*times, key])
+        rows, begins = rows[order], changes(key[order])
+    return rows, begins
+
+
+def _order(study: Study, kept: np.ndarray) -> pd.DataFrame:
+    """The rows that stay, as an index in their final order, with RUN, UNSEEN and TRIAL."""
+    if study.is_series:
+        rows, begins = _samples(study, kept)
+    else:
+        rows = np.flatnonzero(find_trials(study, kept))
+        begins = np.ones(len(rows), dtype=bool)
+    checks.some_trials(study, rows[kept[rows]])
+    idle = np.ones(len(kept), dtype=bool)
+    idle[rows] = False
+    if idle.any():
+        study.notes.append(f"Left out {counted(idle.sum(), 'row')} that held no trial.")
+    starts = np.flatnonzero(begins)
+    firsts = rows[starts]
+    subject = study.key("subject")
+    trials = pd.DataFrame(
+        {
+            "subject": subject[firsts],
+            "session": _ranks(study.values("session"), firsts),
+            "block": _ranks(study.values("block"), firsts),
+            "sheet": study.sheet[firsts],
+            "start": starts,
+            "length": np.diff(starts, append=len(rows)),
+            "kept": np.logical_or.reduceat(kept[rows], starts),
+        },
+        index=firsts,
+    )
+    # A file, session or block that is dropped whole has no say in anything.
+    if not trials["kept"].all():
+        trials = trials[trials.groupby(["subject", "session", "sheet"])["kept"].transform("any")]
+    checks.people_are_distinct(study, trials[trials["kept"]])
+    numbers, others = study.values("trial"), pd.DataFrame()
+    if numbers is not None and study.roles["trial"].kind == "label":
+        numbers = cells.as_number(numbers)
+    if numbers is not None and checks.trials_are_numbered(study, numbers, trials):
+        trials = trials.assign(number=numbers).dropna(subset="number")
+        if not study.is_series:
+            trials = checks.without_duplicates(study, trials)
+        spare = np.flatnonzero(idle & numbers.notna().to_numpy())
+        session = _ranks(study.values("session"), spare)
+        others = pd.DataFrame(
+            {"subject": subject[spare], "session": session, "number": numbers.to_numpy()[spare]}
+        )
+    trials = sequence.arrange(trials, others, study.place)
+
+    if not trials["kept"].all():
+        span = np.cumsum(changes(trials["subject"], trials["session"], trials["sheet"]))
+        inside = sequence.within_kept(trials["kept"].to_numpy(), span)
+        trials = trials[inside & trials.groupby(RUN)["kept"].transform("any")]
+    begins_run = changes(trials[RUN])
+    length = trials["length"].to_numpy()
+    trial = np.repeat(np.arange(len(trials)), length)
+    offset = trials["start"].to_numpy() - (np.cumsum(length) - length)
+    final = rows[np.arange(len(trial)) + offset[trial]]
+    order = pd.DataFrame(
+        {
+            RUN: (np.cumsum(begins_run) - 1)[trial],
+            UNSEEN: np.where(begins_run, 0, trials[UNSEEN])[trial],
+            TRIAL: trial,
+        },
+        index=final,
+    )
+    if study.is_series and not kept[final].all():
+        order = order[sequence.within_kept(kept[final], trial) | ~trials["kept"].to_numpy()[trial]]
+    if dropped := int((~kept[rows]).sum()):
+        staying = int((~kept[order.index]).sum())
+        unit = "sample" if study.is_series else "trial"
+        study.notes.append(
+            f"--where dropped {counted(dropped, unit)}."
+            + (
+                f" Those between kept ones ({staying:,}) stay in the sequence, unscored."
+                * bool(staying)
+            )
+        )
+    return order
+
+
+def _assemble(study: Study, rows: np.ndarray) -> pd.DataFrame:
+    """Each role's column under its own name, then the user's other columns."""
+    everything = len(rows) == len(study.frame) and bool((np.diff(rows) == 1).all())
+
+    def take(column: pd.Series) -> pd.Series:
+        return column if everything else pd.Series(column.array.take(rows))
+
+    columns, spent = {}, set(study.listed)
+    for name, role in study.roles.items():
+        if (values := study.values(name)) is None:
+            continue
+        values = take(values)
+        if name == "trial" and values.isna().all():
+            continue
+        if name in _GROUPINGS and cells.is_numeric(typed := cells.natural(values)):
+            values = typed
+        columns[name] = cells.whole(values) if name == "trial" else values
+        # A column that only groups trials stays under its own name too, for --by and --vary.
+        if name not in (*_GROUPINGS, "strength") or role.series:
+            spent.update(study.sources(name))
+        spent.update({name} & set(study.sources(name)))
+    for name, column in study.frame.items():
+        if name in spent:
+            continue
+        column, label = take(column), str(name)
+        if name not in study.derived and not _is_bulky(column):
+            column = cells.natural(column)
+        if name in study.roles or name == EXCLUDED or label.startswith("_"):
+            label = set_aside(label, [*study.frame, *columns])
+            study.notes.append(f"The files' own column {name!r} is kept as {label!r}.")
+        columns[label] = column
+    return pd.DataFrame(columns, copy=False)
+
+
+def _is_bulky(column: pd.Series) -> bool:
+    """Whether a column holds long text that would be copied to every sample of its trial."""
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        return False
+    return bool(column.cat.categories.astype("str").str.len().max() > 100)
+
+
+def set_aside(name: str, taken: Sequence[object]) -> str:
+    """A free name for a user's column whose own name means something else here."""
+    label = f"{name.lstrip('_')}_in_file".lstrip("_")
+    while label in taken:
+        label += "_"
+    return label
+
+
+def _overview(study: Study, frame: pd.DataFrame, columns: dict[str, str]) -> list[str]:
+    trials = frame[changes(frame[TRIAL])] if study.is_series else frame
+    people = counted(trials["subject"].nunique(), "person", "people")
+    amount = counted(len(trials), "trial") + f" ({len(frame):,} samples)" * study.is_series
+    blocks = counted(frame[RUN].iloc[-1] + 1, "block")
+    kind = "file" if study.sheets[0].digest else "table"
+    notes = [f"Read {amount} of {people}, in {blocks}, from {counted(len(study.sheets), kind)}."]
+    renamed = [
+        f"{role} from {name!r}" for role, name in columns.items() if name not in (role, FROM_FILE)
+    ]
+    if renamed:
+        notes.append(f"Took {', '.join(renamed)}.")
+    if columns["subject"] == FROM_FILE:
+        notes.append(f"Each {kind} is one person.")
+    for name, scale in study.scales.items():
+        used = " in some places and ".join(WORDS[each] for each in np.unique(pd.unique(scale)))
+        notes.append(f"Read {name} as {used}{' in others' * (' and ' in used)}.")
+    if "trial" not in frame:
+        if not study.is_series:
+            notes.append("Trials are not numbered, so they are taken in the order of the rows.")
+    elif (unseen := trials[UNSEEN]).any() and not study.is_series:
+        notes.append(
+            f"The trial numbers skip {counted(unseen.sum(), 'trial')}, "
+            f"in {counted((unseen > 0).sum(), 'place')}."
+        )
+    present = set(frame[FILE].unique())
+    if absent := [each.name for each in study.sheets if each.name not in present]:
+        notes.append(f"No trials come from {listed(absent)}.")
+    return notes

@@ -1,0 +1,94 @@
+"""Which rows are trials. Raw exports also log fixations, instructions, feedback and ratings."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from ideomotor.tables import cells
+from ideomotor.tables.schema import COMMON_ROLES
+from ideomotor.tables.study import Study
+
+# Columns in which experiment software says what kind of event a row is.
+_KINDS = {"trialtype", "task", "event", "eventtype", "sender", "procedure", "screen", "testpart"}
+_KINDS |= {"trialpart", "zonetype", "display"}
+_FEW = 8
+
+
+def find_trials(study: Study, kept: np.ndarray) -> np.ndarray:
+    """Whether each row is a real trial, be it answered, timed out or dropped by `--where`.
+
+    The complete rows that the user keeps show what a trial looks like. Another row is one too if
+    it is the same kind of event and shares a label with them, or is blank as a timeout may be.
+    """
+    count = len(kept)
+    own = [
+        (role, values)
+        for role in study.roles.values()
+        if role not in COMMON_ROLES and role.name != "trial"
+        if (values := study.values(role.name)) is not None
+    ]
+
+    def filled(name: str) -> np.ndarray:
+        values, raw = study.values(name), study.raw(name)
+        assert values is not None and raw is not None
+        spoiled = study.roles[name].kind != "label" and cells.unreadable(raw, values)
+        return values.notna().to_numpy() | spoiled
+
+    def either(masks: list[np.ndarray]) -> np.ndarray:
+        return np.any(masks, axis=0) if masks else np.zeros(count, dtype=bool)
+
+    labels = [values for role, values in own if role.kind == "label"]
+    flags = [role.name for role, _ in own if role.kind == "flag"]
+    complete = ~either([~filled(role.name) for role, _ in own if role.required])
+    if labels:
+        complete &= either([values.notna().to_numpy() for values in labels])
+    flagged = either([filled(name) for name in flags])
+    has_flags = (complete & flagged & kept).any()
+    model = complete & kept & (flagged | ~has_flags)
+    if model.all() or not model.any():
+        return model
+
+    levels = [values[model].dropna().unique() for values in labels]
+    known = [values.isin(each).to_numpy() for values, each in zip(labels, levels, strict=True)]
+    familiar = either(known)
+    sure = model | (complete & (flagged if has_flags else familiar | (not labels)))
+    logged = either([filled(name) for name in flags if name not in study.derived])
+
+    strange = either(
+        [
+            ~seen & _is_word(values)
+            for values, seen, each in zip(labels, known, levels, strict=True)
+            if len(each) <= _FEW
+        ]
+    )
+    subjects, numbers = study.values("subject"), study.values("trial")
+    assert subjects is not None
+    plausible = ~sure & subjects.notna().to_numpy()
+    if numbers is not None and numbers[sure].notna().all():
+        plausible &= numbers.notna().to_numpy()
+    blank = (
+        plausible
+        & ~strange
+        & ~familiar
+        & ~logged
+        & subjects.isin(subjects[sure].unique()).to_numpy()
+    )
+    for name, column in study.frame.items():
+        if cells.simplified(name) in _KINDS:
+            plausible &= column.isin(column[sure].unique()).to_numpy()
+        elif blank.any() and column[sure].isna().all():
+            blank &= column.isna().to_numpy()
+    blank &= plausible
+    if blank.sum() >= max(0.9 * sure.sum(), 3):
+        blank[:] = False  # One for every trial is a fixation, not a timeout.
+    return sure | (plausible & (familiar | logged)) | blank
+
+
+def _is_word(labels: pd.Series) -> np.ndarray:
+    """Whether each label is text, other than the words and numbers that stand for a timeout."""
+
+    def convert(values: pd.Series) -> pd.Series:
+        return pd.Series(cells.unreadable(values, cells.as_number(values)), dtype=float)
+
+    return (cells.by_value(labels, convert) == 1).to_numpy()

@@ -1,0 +1,258 @@
+"""Files, folders and DataFrames to sheets, and sheets to one frame."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ideomotor.errors import InputError
+from ideomotor.tables import bids, formats
+from ideomotor.tables.cells import counted, listed
+from ideomotor.tables.limits import enforce
+from ideomotor.tables.schema import Data
+
+Formats = Mapping[str, Callable[[Path], pd.DataFrame]]
+"""A paradigm's own loaders, by the ending of a file's name. Each also gets that ending's `.gz`."""
+
+Reshape = Callable[[pd.DataFrame], pd.DataFrame]
+"""What a paradigm does to each file's raw columns, which are mostly text, before roles are found."""
+
+_SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".json", ".jsonl", ".parquet", ".xlsx", ".xls", ".ods"}
+_DOUBTFUL = {".txt", ".dat", ".json"}
+_PAPERWORK = re.compile(
+    r"(readme|licen[cs]e|copying|changes|changelog|citation)\b.*", re.IGNORECASE
+)
+_NOT_DATA = {"derivatives", "sourcedata", "stimuli", "code", "__MACOSX", "__pycache__"}
+
+
+@dataclass
+class Sheet:
+    """One file or DataFrame.
+
+    `name` is for messages, and `person` is its id if it is one person's. A sheet that was `found`
+    in a folder may be passed over; one that the user named may not.
+    """
+
+    name: str
+    person: str
+    table: pa.Table
+    rows: np.ndarray
+    found: bool = False
+    digest: str = ""
+
+
+@dataclass
+class Sheets:
+    """Every sheet of a study, and what to say about the files."""
+
+    sheets: list[Sheet]
+    skipped: list[str] = field(default_factory=list)
+
+    @property
+    def inputs(self) -> dict[str, str]:
+        """Each file's SHA-256."""
+        return {sheet.name: sheet.digest for sheet in self.sheets if sheet.digest}
+
+    @property
+    def notes(self) -> list[str]:
+        """What was passed over."""
+        if not self.skipped:
+            return []
+        files = counted(len(self.skipped), "file")
+        return [f"Passed over {files} without such data: {listed(self.skipped)}."]
+
+
+def _natural_order(name: str) -> list[tuple[int, str]]:
+    return [(int(digits or 0), text) for digits, text in re.findall(r"(\d{1,30})|(\D+)", name)]
+
+
+def _ending(path: Path, own: Formats) -> str | None:
+    name = path.name.lower().removesuffix(".gz")
+    return next((ending for ending in own if name.endswith(ending.removesuffix(".gz"))), None)
+
+
+def _walk(folder: Path, own: Formats) -> Iterator[Path]:
+    for place, folders, files in os.walk(folder):
+        if "run.json" in files and "report.html" in files and Path(place) != folder:
+            folders.clear()
+            continue
+        in_bids = "dataset_description.json" in files
+        folders[:] = sorted(
+            (
+                name
+                for name in folders
+                if not name.startswith((".", "__")) and not (in_bids and name in _NOT_DATA)
+            ),
+            key=_natural_order,
+        )
+        for name in sorted(files, key=_natural_order):
+            path = Path(place, name)
+            wanted = _ending(path, own) or formats.suffix(path) in _SUFFIXES
+            clutter = name.startswith((".", "~$")) or _PAPERWORK.fullmatch(name)
+            if wanted and not clutter and not bids.is_metadata(path) and path.is_file():
+                yield path
+
+
+def _people(paths: Sequence[Path]) -> list[str]:
+    """Each file's name without its ending; with its folders, where names alone would collide."""
+    stems = [Path(re.sub(r"(?i)\.gz$", "", str(path.absolute()))).with_suffix("") for path in paths]
+    if len({stem.name for stem in stems}) == len(stems):
+        return [stem.name for stem in stems]
+    root = os.path.commonpath([stem.parent for stem in stems])
+    if len({stem.name for stem in stems}) == 1 and len(set(stems)) == len(stems):
+        stems = [stem.parent for stem in stems]
+    return [stem.relative_to(root).as_posix() for stem in stems]
+
+
+def _tidy(name: str, table: pa.Table) -> pa.Table:
+    """Headings stripped and distinct, without the empty column that a trailing comma makes."""
+    columns: dict[str, pa.ChunkedArray] = {}
+    enforce("columns", table.num_columns, name)
+    for place, (heading, column) in enumerate(zip(table.column_names, table.columns, strict=True)):
+        heading = heading.strip()
+        if not heading and not pc.any(pc.not_equal(column.cast(pa.large_string()), "")).as_py():
+            continue
+        heading = heading or f"column_{place + 1}"
+        if heading in columns and not columns[heading].equals(column):
+            heading = f"{heading} (column {place + 1})"
+        columns[heading] = column
+    return pa.table(columns)
+
+
+def gather(data: Data, own: Formats | None = None, reshape: Reshape | None = None) -> Sheets:
+    """Load every file and DataFrame."""
+    own = own or {}
+    sources = [data] if isinstance(data, str | os.PathLike | pd.DataFrame) else data
+    if not isinstance(sources, Sequence) or not len(sources):
+        raise InputError("Give data to read: files, folders or DataFrames.")
+    study, paths = Sheets([]), {}
+    for number, source in enumerate(sources, start=1):
+        if isinstance(source, pd.DataFrame):
+            name = "the DataFrame" if len(sources) == 1 else f"DataFrame {number}"
+            study.sheets.append(Sheet(name, str(number), *formats.from_frame(source)))
+            continue
+        if not isinstance(source, str | os.PathLike):
+            raise InputError(f"Data are files, folders or DataFrames, not {type(source).__name__}.")
+        for path, found in _files(Path(source).expanduser(), own):
+            paths.setdefault(path.resolve(), (path, found))
+            enforce("files", len(paths), str(source))
+    total = 0
+    for path, _ in paths.values():
+        enforce("bytes in a file", size := path.stat().st_size, str(path))
+        enforce("bytes in all", total := total + size, str(path))
+    people = _people([path for path, _ in paths.values()])
+    for (path, found), person in zip(paths.values(), people, strict=True):
+        packed = path.read_bytes()
+        content = formats.unpack(path, packed)
+        enforce("bytes in all", total := total + len(content) - len(packed), str(path))
+        try:
+            table, rows = _load(path, content, own)
+        except InputError:
+            if not (found and _is_prose(path, paths)):
+                raise
+            study.skipped.append(str(path))
+            continue
+        digest = hashlib.sha256(packed).hexdigest()
+        study.sheets.append(Sheet(str(path), person, table, rows, found, digest))
+    for sheet in study.sheets:
+        sheet.table = _tidy(sheet.name, sheet.table)
+        if reshape and len(sheet.table):
+            frame = reshape(sheet.table.to_pandas())
+            sheet.table, rows = formats.from_frame(frame)
+            sheet.rows = sheet.rows if len(rows) == len(sheet.rows) else rows
+    empty = [sheet.name for sheet in study.sheets if not len(sheet.table)]
+    study.sheets = [sheet for sheet in study.sheets if len(sheet.table)]
+    study.skipped += empty
+    if not study.sheets:
+        raise InputError(f"No rows of data under a header in {listed(study.skipped)}.")
+    return study
+
+
+def _is_prose(path: Path, paths: Mapping[Path, object]) -> bool:
+    """Whether an unreadable file is likely a note: a .txt, say, among data of another format."""
+    commonest = Counter(map(formats.suffix, paths)).most_common(1)[0][0]
+    return formats.suffix(path) in _DOUBTFUL - {commonest}
+
+
+def _files(path: Path, own: Formats) -> Iterator[tuple[Path, bool]]:
+    if path.is_dir():
+        files = _walk(path, own)
+        first = next(files, None)
+        if first is None:
+            endings = ", ".join(sorted({*_SUFFIXES, *own}))
+            raise InputError(f"{path} holds no data files. These endings are read: {endings}.")
+        yield first, True
+        yield from ((each, True) for each in files)
+    elif path.is_file():
+        yield path, False
+    else:
+        raise InputError(f"There is no file or folder {str(path)!r}.")
+
+
+def _load(path: Path, content: bytes, own: Formats) -> formats.Loaded:
+    if ending := _ending(path, own):
+        return formats.from_frame(own[ending](path))
+    if bids.entities(path):
+        return bids.load(path, content)
+    return formats.load(path, content)
+
+
+def stack(sheets: Sequence[Sheet]) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+    """All rows in one frame, with each row's sheet and its number there.
+
+    Headings that differ between files only in case become one, in the sheets too. Cells are
+    stripped and empty ones are missing. Empty rows and repeated headers are gone.
+    """
+    spellings: dict[str, str] = {}
+    kinds: dict[str, set[pa.DataType]] = {}
+    for sheet in sheets:
+        names = sheet.table.column_names
+        if len({name.casefold() for name in names}) == len(names):
+            names = [spellings.setdefault(name.casefold(), name) for name in names]
+            sheet.table = sheet.table.rename_columns(names)
+        for name, kind in zip(names, sheet.table.schema.types, strict=True):
+            kinds.setdefault(name, set()).add(kind)
+    lengths = [len(sheet.table) for sheet in sheets]
+    enforce("rows or samples", sum(lengths), "The data")
+    enforce("columns", len(kinds), "The data")
+    enforce("cells", sum(lengths) * len(kinds), "The data")
+    columns = {}
+    empty, header = np.ones(sum(lengths), dtype=bool), np.ones(sum(lengths), dtype=bool)
+    for name, found in kinds.items():
+        numeric = found <= {pa.int64(), pa.float64()}
+        kind = (
+            pa.large_string() if not numeric else found.pop() if len(found) == 1 else pa.float64()
+        )
+        parts = [
+            sheet.table[name].cast(kind, safe=False).chunks
+            if sheet.table.schema.get_field_index(name) >= 0
+            else [pa.nulls(len(sheet.table), kind)]
+            for sheet in sheets
+        ]
+        column = pa.concat_arrays([chunk for part in parts for chunk in part])
+        if not numeric:
+            column = pc.utf8_trim(column, " \t\r\n\u00a0\ufeff\u200b")
+            blank = pc.equal(column, "")
+            column = pc.if_else(blank, None, column) if pc.any(blank).as_py() else column
+        if header.any():
+            header &= np.asarray(
+                column.is_null() if numeric else pc.equal(column, name).fill_null(True)
+            )
+        empty &= np.asarray(column.is_null())
+        columns[name] = column
+    table, keep = pa.table(columns), ~(empty | header)
+    if not keep.any():
+        raise InputError(f"No rows of data under a header in {listed([s.name for s in sheets])}.")
+    frame = (table if keep.all() else table.filter(keep)).to_pandas()
+    sheet_of = np.repeat(np.arange(len(sheets)), lengths)
+    return frame, sheet_of[keep], np.concatenate([sheet.rows for sheet in sheets])[keep]

@@ -1,0 +1,309 @@
+"""A study's rows while they are being read: its columns, by their own names and by role."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from ideomotor.errors import InputError, unknown
+from ideomotor.tables import cells, matching, series, units
+from ideomotor.tables.cells import counted, listed
+from ideomotor.tables.expressions import Expression
+from ideomotor.tables.limits import enforce
+from ideomotor.tables.schema import Reading, Role
+from ideomotor.tables.sources import Sheets, stack
+
+FROM_FILE, NO_COLUMN = "@file", "@none"
+_TIMES = ("duration", "clock")
+
+
+def combined(*keys: np.ndarray | pd.Series) -> np.ndarray:
+    """A code from 0 for each combination of keys, in order of first appearance."""
+    codes = np.zeros(len(keys[0]), dtype=np.int64)
+    for key in keys:
+        each, values = pd.factorize(key)
+        codes = pd.factorize(codes * (len(values) + 1) + each + 1)[0]
+    return codes
+
+
+class Study:
+    """Every row of every sheet, in file order; a row per sample where cells held lists.
+
+    Roles are matched and converted on demand, since `--derive` may both use and define them.
+    Conversion gives NaN for what it cannot read: only the rows that are kept need be sound.
+    """
+
+    def __init__(self, files: Sheets, roles: Sequence[Role], instructions: Reading) -> None:
+        self.roles = {role.name: role for role in roles}
+        self.notes: list[str] = []
+        self.derived = {name: Expression(text) for name, text in instructions.derive.items()}
+        where = [instructions.where] if isinstance(instructions.where, str) else instructions.where
+        self.filters = [Expression(text) for text in where]
+        self._asked: dict[str, str] = {}
+        self._units: dict[str, str] = {}
+        for role, name in instructions.columns.items():
+            self._ask(role.lower(), str(name))
+        self._pass_over(files)
+        self.sheets = files.sheets
+        self.frame, self.sheet, self.row = stack(self.sheets)
+        self._headings = [tuple(sheet.table.column_names) for sheet in self.sheets]
+        self._made: list[str] = []
+        self._values: dict[str, pd.Series | None] = {}
+        self.scales: dict[str, np.ndarray] = {}
+        self.listed: list[str] = []
+        self.is_series = any(role.series for role in roles)
+        if self.is_series:
+            self._spread_lists()
+        self._derive()
+
+    def _ask(self, role: str, name: str) -> None:
+        if role not in self.roles:
+            raise unknown("role", role, self.roles)
+        column, _, unit = name.rpartition("@")
+        if unit in units.PER_SECOND and self.roles[role].kind in _TIMES:
+            self._units[role], name = unit, column
+        if name:
+            self._asked[role] = name
+
+    def _pass_over(self, files: Sheets) -> None:
+        """Drop the tables in a folder that are plainly not these data, such as a stimulus list."""
+        used = {name for each in self.derived.values() for name in each.names} - set(self.roles)
+        own = [role for role in list(self.roles.values())[4:] if role.name != "trial"]
+
+        def score(headings: tuple[str, ...]) -> int:
+            found = {self._claims(role, headings)[:1] for role in own}
+            found |= {tuple(matching.spelled(name, headings)[:1]) for name in used}
+            return len(found - {()})
+
+        headings = [tuple(sheet.table.column_names) for sheet in files.sheets]
+        scores = {each: score(each) for each in set(headings)}
+        enough = min(2, max(scores.values()))
+        fit = [
+            not s.found or scores[h] >= enough for s, h in zip(files.sheets, headings, strict=True)
+        ]
+        files.skipped += [s.name for s, keep in zip(files.sheets, fit, strict=True) if not keep]
+        files.sheets = [sheet for sheet, keep in zip(files.sheets, fit, strict=True) if keep]
+
+    def place(self, position: int) -> str:
+        """The file and row, for a message."""
+        return f"{self.sheets[self.sheet[position]].name}, row {self.row[position]}"
+
+    def _claims(self, role: Role, headings: tuple[str, ...]) -> tuple[str, ...]:
+        if role.name in self._asked:
+            return tuple(matching.spelled(self._asked[role.name], headings))
+        given = {each for name in self._asked.values() for each in matching.spelled(name, headings)}
+        free = tuple(each for each in headings if each not in given or each == role.name == "block")
+        rank, found = matching.candidates(role, free)
+        rivals = [matching.candidates(other, free) for other in self.roles.values()]
+        return tuple(each for each in found if not any(r < rank and each in f for r, f in rivals))
+
+    def played_by(self, name: str) -> list[str | None]:
+        """The column that plays a role in each sheet."""
+        if name in self._made and self._asked.get(name, name) not in self._made:
+            return [name] * len(self.sheets)
+        role, chosen = self.roles[name], {}
+        for sheet, own in zip(self.sheets, self._headings, strict=True):
+            if own in chosen:
+                continue
+            found = self._claims(role, tuple(dict.fromkeys((*own, *self._made))))
+            if len(found) > 1:
+                found = tuple(each for each in found if self.frame[each].notna().any()) or found[:1]
+            if any(not self.frame[each].equals(self.frame[found[0]]) for each in found[1:]):
+                neither = "" if role.required else f", or neither with {name}={NO_COLUMN}"
+                raise InputError(
+                    f"{sheet.name}: several columns could be {name}: {listed(found, 20)}. "
+                    f"Choose with --column {name}=NAME{neither}."
+                )
+            chosen[own] = found[0] if found else None
+        asked = self._asked.get(name)
+        if asked and asked not in (FROM_FILE, NO_COLUMN) and not any(chosen.values()):
+            raise InputError(f"--column {name}={asked}: {unknown('column', asked, self.frame)}")
+        return [chosen[own] for own in self._headings]
+
+    def sources(self, name: str) -> list[str]:
+        """The distinct columns that play a role."""
+        return [each for each in dict.fromkeys(self.played_by(name)) if each]
+
+    def raw(self, name: str) -> pd.Series | None:
+        """A role's cells as the files have them."""
+        if self._asked.get(name) == FROM_FILE and name not in self._made:
+            return self.file_names()
+        sources = self.sources(name)
+        if len(sources) <= 1:
+            return self.frame[sources[0]] if sources else None
+        played = np.array(self.played_by(name), dtype=object)
+        merged = pd.Series(np.nan, index=self.frame.index, dtype="str")
+        for each in sources:
+            merged = merged.mask((played == each)[self.sheet], self.frame[each].astype("str"))
+        return merged
+
+    def file_names(self) -> pd.Series:
+        """Each row's file, as a person's id."""
+        return pd.Series(pd.array([each.person for each in self.sheets], "str").take(self.sheet))
+
+    def values(self, name: str) -> pd.Series | None:
+        """A role's values: text, numbers, flags or seconds. None if no column plays it."""
+        if name not in self._values:
+            raw = self.raw(name) if name in self.roles else None
+            if name == "subject":
+                self._values[name] = self._subjects(raw)
+            else:
+                self._values[name] = None if raw is None else self._convert(self.roles[name], raw)
+        return self._values[name]
+
+    def key(self, *names: str) -> np.ndarray:
+        """A code for each combination of those of these roles that the study has."""
+        found = [values for name in names if (values := self.values(name)) is not None]
+        return combined(*found) if found else np.zeros(len(self.frame), dtype=np.int64)
+
+    def _subjects(self, raw: pd.Series | None) -> pd.Series:
+        if raw is None:
+            return self.file_names()
+        ids = cells.as_text(raw, keep=("NA", "na"))
+        if "NA" in (distinct := set(ids.dropna().unique())) and not any(
+            each.isalpha() for each in distinct - {"NA"}
+        ):
+            ids = ids.mask(ids == "NA")  # Initials only among other initials.
+        if ids.isna().any():
+            by_sheet = ids.groupby(self.sheet)
+            count = by_sheet.transform("nunique")
+            ids = ids.mask(count == 1, by_sheet.transform("first"))
+            ids = ids.mask(count == 0, self.file_names())
+        return ids
+
+    def _convert(self, role: Role, raw: pd.Series) -> pd.Series:
+        if role.kind == "label":
+            return cells.one_spelling(cells.as_text(raw, ("None",) * (role.name == "condition")))
+        if role.kind == "flag":
+            return cells.as_flag(raw)
+        numbers = cells.as_number(raw)
+        if role.kind not in _TIMES:
+            return numbers
+        self.scales[role.name] = self._scale(role, numbers)
+        return numbers / self.scales[role.name]
+
+    def _scale(self, role: Role, numbers: pd.Series) -> np.ndarray:
+        if role.name in self._units:
+            return np.full(len(numbers), units.PER_SECOND[self._units[role.name]])
+        named = [matching.stated_unit(each or "") or "" for each in self.played_by(role.name)]
+        stated = np.array([units.PER_SECOND.get(each, np.nan) for each in named])[self.sheet]
+        sized = units.sizes(numbers, role.kind)
+        person = combined(self.sheet, self.key("subject", "session"))
+        judged = units.per_second(sized, role.kind, self.sheet, person)
+        # A clock's steps can mislead, so its name comes first; a duration's size cannot.
+        trust_name = np.isnan(judged) | (role.kind == "clock") | (stated == 1e6)
+        scale = np.where(trust_name & ~np.isnan(stated), stated, judged)
+        unclear = np.isnan(scale) & sized.notna().to_numpy()
+        if unclear.any() and not (role.kind == "duration" and role.name in self._made):
+            first = int(np.argmax(unclear))
+            column = self.played_by(role.name)[self.sheet[first]]
+            what = "step" if role.kind == "clock" else "value"
+            raise InputError(
+                f"{self.sheets[self.sheet[first]].name}, column {column!r}: the unit of time is "
+                f"unclear from a typical {what} of {sized[unclear].median():g}. Say which with "
+                f"--column {role.name}={column}@s, @ms or @us, or rescale it to seconds, as in "
+                f'--derive "{role.name}={role.name}/1000".'
+            )
+        return np.where(np.isnan(scale), 1.0, scale)
+
+    def lookup(self, name: str, in_seconds: bool = True) -> pd.Series:
+        """What a name means in an expression: a role, or else a column."""
+        role = self.roles.get(name)
+        if role and (name not in self.frame or name in self.sources(name)):
+            if role.kind in _TIMES and not in_seconds:
+                values = self.raw(name)
+            else:
+                values = self.values(name)
+                # A column may be unfit for its role until it is derived from itself.
+                raw = self.raw(name) if role.kind in ("number", "flag") else None
+                if raw is not None and values is not None and cells.unreadable(raw, values).any():
+                    values = cells.natural(raw)
+            if values is not None:
+                return values
+        found = matching.spelled(name, list(self.frame))
+        if len(found) != 1:
+            error = unknown("column", name, self.frame)
+            raise InputError(f"{error} Text goes in quotes, and a name with spaces in `backticks`.")
+        return cells.natural(self.frame[found[0]])
+
+    def _check_thresholds(self, expression: Expression) -> None:
+        for name, number in expression.thresholds():
+            is_duration = name in self.roles and self.roles[name].kind == "duration"
+            if is_duration and number >= 50 and (self.scales.get(name, np.ones(1)) > 1).any():
+                raise InputError(
+                    f"In {expression.text!r}: {name} is in seconds here, whatever the file's unit. "
+                    f"Write {number / 1000:g} for {number:g} ms."
+                )
+
+    def _derive(self) -> None:
+        asked = {name: role for role, name in self._asked.items()}
+        for name, expression in self.derived.items():
+            role = self.roles.get(asked.get(name, name))
+            in_seconds = not (role and role.kind in _TIMES)
+            values = expression.values(
+                lambda each, in_seconds=in_seconds: self.lookup(each, in_seconds),  # type: ignore[misc]
+                self.frame.index,
+            )
+            if in_seconds:
+                self._check_thresholds(expression)
+            self.frame[name] = values
+            self._made.append(name)
+            self._values.clear()
+            self.notes.append(f"Computed {name} as {expression.text}.")
+
+    def kept(self) -> np.ndarray:
+        """Whether each row passes every `--where`."""
+        kept = np.ones(len(self.frame), dtype=bool)
+        for expression in self.filters:
+            kept &= expression.holds(self.lookup, self.frame.index)
+            self._check_thresholds(expression)
+            if not kept.any():
+                seen = [
+                    f" {name} holds {listed(self.lookup(name).dropna().unique(), 6) or 'nothing'}."
+                    for name in expression.names[:3]
+                    if name.lower() not in ("true", "false")
+                ]
+                raise InputError(f"--where {expression.text!r} leaves no rows.{''.join(seen)}")
+        return kept
+
+    def _spread_lists(self) -> None:
+        """Turn a row per trial into a row per sample, if the series are lists in cells."""
+        roles = [name for name, role in self.roles.items() if role.series]
+        settled = [name for name in roles if self._asked.get(name, name) not in self.derived]
+        names = [each for name in settled for each in self.sources(name)]
+        for name in (name for each in self.derived.values() for name in each.names):
+            by_role = name in roles and name not in self.frame
+            claims = self._claims(self.roles[name], tuple(self.frame)) if by_role else ()
+            names += claims or matching.spelled(name, list(self.frame))
+        self.listed = [
+            name for name in dict.fromkeys(names) if series.holds_lists(self.frame[name])
+        ]
+        if not self.listed:
+            return
+        for name in self.listed:
+            count = series.most_items(self.frame[name])
+            enforce("rows or samples", count, f"Column {name!r}")
+            enforce("cells", count * self.frame.shape[1], f"Column {name!r}")
+        split = {name: series.split(self.frame[name]) for name in self.listed}
+        lengths = np.max([each for each, _ in split.values()], axis=0)
+        spread = {}
+        for name, (own, items) in split.items():
+            if (uneven := (own != lengths) & (own > 0)).any():
+                row = int(np.argmax(uneven))
+                raise InputError(
+                    f"{self.place(row)}, column {name!r}: {own[row]} samples, where another list "
+                    f"has {lengths[row]}. Mend that row, or remove it."
+                )
+            present = np.repeat(own > 0, lengths)
+            spread[name] = items.set_axis(np.flatnonzero(present)).reindex(range(len(present)))
+        if empty := int((lengths == 0).sum()):
+            self.notes.append(f"Left out {counted(empty, 'row')} without samples.")
+        index = np.repeat(np.arange(len(lengths)), lengths)
+        for name, column in self.frame.items():
+            if name not in spread:
+                compact = column if cells.is_numeric(column) else column.astype("category")
+                spread[name] = pd.Series(compact.array.take(index))
+        self.frame = pd.DataFrame({name: spread[name] for name in self.frame}, copy=False)
+        self.sheet, self.row = self.sheet[index], self.row[index]
