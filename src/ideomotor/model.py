@@ -64,7 +64,8 @@ class Prepared:
     last entry, so that people share compiled programs, and ignores the padded and excluded
     terms; NaNs in excluded entries are replaced. `shared` arrays are passed as they are, and each
     new shape compiles anew. `constants` stay Python values, and each new one compiles anew.
-    `notes` go to `fits.csv`.
+    The compiled methods get all three in one mapping, with the mask `scored`. `notes` go to
+    `fits.csv`. Where a term sums many observations, their number is `observations`, for the BIC.
     """
 
     trials: pd.DataFrame
@@ -73,6 +74,7 @@ class Prepared:
     constants: Mapping[str, Hashable] = field(default_factory=dict)
     terms: pd.DataFrame | None = None
     notes: Sequence[str] = ()
+    observations: int | None = None
 
     @property
     def units(self) -> pd.DataFrame:
@@ -90,6 +92,13 @@ def included(frame: pd.DataFrame) -> np.ndarray:
     if EXCLUDED not in frame:
         return np.ones(len(frame), dtype=bool)
     return (frame[EXCLUDED] == "").to_numpy()
+
+
+def level_names(column: pd.Series) -> np.ndarray:
+    """Each value as the text that names its level: 2.0 is "2", and a missing one is ""."""
+    codes, values = pd.factorize(column)
+    names = [f"{v:.15g}" if isinstance(v, float) else str(v) for v in values]
+    return np.array([*names, ""], dtype=object)[codes]
 
 
 @dataclass(frozen=True)
@@ -150,8 +159,8 @@ class Model(Options):
     """A generative account of one person's behaviour.
 
     Give `name`, `paradigm`, `parameters`, `prepare`, `log_likelihood` and `simulate`; the rest
-    is optional. Annotated class attributes are structural options (`NAME:option=value`), and
-    any class-level declaration may be a property that depends on them.
+    is optional. Annotated class attributes are structural options (`NAME:option=value`). Each
+    property below may be a plain class attribute, as in `robust = True`.
 
     `log_likelihood`, `latents` and `derived` are compiled, so they use `jax.numpy` and do not
     branch on values. The other methods are ordinary Python.
@@ -160,24 +169,52 @@ class Model(Options):
     name: ClassVar[str]
     summary: ClassVar[str] = ""
     """One line for listings."""
-    methods: ClassVar[str] = ""
-    """Sentences for a report's methods paragraph."""
-    references: ClassVar[tuple[str, ...]] = ()
     paradigm: ClassVar[Paradigm]
-    parameters: ClassVar[Sequence[Parameter]]
 
-    observations: ClassVar[str] = "trials"
-    """What is scored. Models are compared only if they say the same, and score the same terms."""
-    differentiable: ClassVar[bool] = True
-    """False for a likelihood that has steps, or no gradient for another reason."""
-    robust: ClassVar[bool] = False
-    """Widen the posterior to the sandwich covariance over terms; evidence is then approximate."""
-    bare: ClassVar[bool] = False
-    """A published recipe: `estimate` or maximum likelihood, with no posterior or evidence."""
-    effective_draws: ClassVar[int] = 1500
-    """How many effective draws to aim for. Lower it where one evaluation is dear."""
-    batch: ClassVar[int] = 128
-    """How many parameter vectors to evaluate at once. Lower it where each needs much memory."""
+    @property
+    def parameters(self) -> Sequence[Parameter]:
+        """The unknowns."""
+        raise AttributeError("parameters")
+
+    @property
+    def methods(self) -> str:
+        """Sentences for a report's methods paragraph."""
+        return ""
+
+    @property
+    def references(self) -> Sequence[str]:
+        """The works that `methods` cites."""
+        return ()
+
+    @property
+    def observations(self) -> str:
+        """What is scored. Only models that say the same, and score the same terms, are compared."""
+        return "trials"
+
+    @property
+    def differentiable(self) -> bool:
+        """False for a likelihood that has steps, or no gradient for another reason."""
+        return True
+
+    @property
+    def robust(self) -> bool:
+        """Widen the posterior to the sandwich covariance over terms; evidence is approximate."""
+        return False
+
+    @property
+    def bare(self) -> bool:
+        """A published recipe: `estimate` or maximum likelihood, with no posterior or evidence."""
+        return False
+
+    @property
+    def effective_draws(self) -> int:
+        """How many effective draws to aim for. Lower it where one evaluation is dear."""
+        return 1500
+
+    @property
+    def batch(self) -> int:
+        """How many parameter vectors to evaluate at once."""
+        return 16
 
     def prepare(self, table: pd.DataFrame) -> Prepared:
         """One person's rows of the checked table to arrays and constants."""

@@ -38,7 +38,9 @@ class Option:
         """The value that `text` spells."""
         try:
             if typing.get_origin(self.kind) is Literal:
-                return {str(each).lower(): each for each in typing.get_args(self.kind)}[text.lower()]
+                return {str(each).lower(): each for each in typing.get_args(self.kind)}[
+                    text.lower()
+                ]
             if self.kind is bool:
                 return {"true": True, "yes": True, "false": False, "no": False}[text.lower()]
             value = self.kind(text)

@@ -1,0 +1,53 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import ideomotor
+from ideomotor.cli import common
+from ideomotor.cli.common import pairs, repeated
+
+
+def fit(
+    data: common.Files,
+    models: common.Models,
+    out: common.Out,
+    columns: common.Columns = None,
+    where: common.Where = None,
+    derive: common.Derive = None,
+    by: Annotated[
+        list[str] | None, repeated("--by", "COLUMN", "Fit each level of this column separately.")
+    ] = None,
+    pool: Annotated[bool, typer.Option("--pool", help="Fit everyone as one.")] = False,
+    held: common.Held = None,
+    vary: Annotated[
+        list[str] | None, repeated("--vary", "PARAMETER=COLUMN", "One value per level of a column.")
+    ] = None,
+    priors: common.Priors = None,
+    from_result: Annotated[
+        Path | None,
+        repeated("--from", "RESULT", "Hold shared parameters at each person's earlier estimates."),
+    ] = None,
+    seed: common.Seed = 0,
+    workers: common.Workers = None,
+    scheduler: common.Scheduler = None,
+    overwrite: common.Overwrite = False,
+) -> None:
+    """Fit models to each person, compare them and write a report."""
+    result = ideomotor.fit(
+        data,
+        models,
+        **common.reading(columns, where, derive),
+        by=by or (),
+        pool=pool,
+        held=pairs("--set", held),
+        vary=pairs("--vary", vary),
+        priors=pairs("--prior", priors),
+        from_result=from_result,
+        seed=seed,
+        workers=workers,
+        scheduler=scheduler,
+        out=out,
+        overwrite=overwrite,
+    )
+    common.finish(result)

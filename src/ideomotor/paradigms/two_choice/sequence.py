@@ -1,0 +1,68 @@
+"""What a learner sees of a stimulus sequence, and how strongly it expects each stimulus."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from ideomotor.engine import jax, jnp, padded_length
+from ideomotor.model import Arrays
+from ideomotor.paradigms.two_choice.reading import SIDE
+from ideomotor.tables import RUN, UNSEEN
+from ideomotor.theory import belief
+
+Tracks = Literal["repetition", "stimulus", "transitions"]
+
+
+def sequence_arrays(table: pd.DataFrame, tracks: Tracks) -> tuple[dict[str, Any], dict[str, int]]:
+    """Arrays and constants for `predict`.
+
+    The event learned about is a repeat, or under `tracks=stimulus` the second stimulus. A repeat
+    is undefined on a block's first trial and after an unseen stimulus; its outcome row is zero.
+    """
+    side, unseen = table[SIDE].to_numpy(float), table[UNSEEN].to_numpy(float)
+    run = table[RUN].to_numpy()
+    restart = np.r_[True, run[1:] != run[:-1]]
+    previous = np.where(restart | (unseen > 0), np.nan, np.roll(side, 1))
+    event = side if tracks == "stimulus" else 1 - np.abs(side - previous)
+    outcomes = np.stack([event == 0, event == 1], axis=1).astype(float)
+    contexts = np.stack([previous == 0, previous == 1], axis=1).astype(float)
+    if tracks == "transitions":
+        both = belief.counts_before(contexts[:, :, None] * outcomes[:, None, :], restart)
+        counts = (contexts[:, :, None] * both).sum(axis=1)
+    else:
+        counts = belief.counts_before(outcomes, restart)
+    position = belief.positions(restart)
+    arrays = {
+        "outcomes": outcomes,
+        "contexts": contexts,
+        "counts": counts,
+        "steps": unseen + 1,
+        "position": position,
+    }
+    longest = int(position.max()) + 1
+    size = padded_length(longest) if tracks == "transitions" else belief.node_count(longest)
+    return arrays, {"size": size}
+
+
+def predict(data: Arrays, tracks: Tracks, mean: Any, stability: Any = None) -> jax.Array:
+    """The predicted chance of the tracked event on each trial; no `stability` is a fixed belief."""
+    mean = jnp.clip(mean, 1e-9, 1 - 1e-9)
+    prior = belief.beta_prior(mean), jnp.ones(1)
+    if stability is None:
+        return belief.predict_fixed(data["counts"], *prior)[:, 1]
+    outcomes, position = data["outcomes"], data["position"]
+    keep = belief.keep_probability(stability, data["steps"], position == 0)
+    if tracks == "transitions":
+        return belief.predict_by_run_length(
+            outcomes, data["contexts"], keep, position, *prior, data["size"]
+        )[:, 1]
+    return belief.predict_by_quadrature(outcomes, keep, data["counts"], mean, data["size"])[:, 1]
+
+
+def belief_in_shown(data: Arrays, chance: jax.Array) -> jax.Array:
+    """q, the belief in the stimulus that came: ½ where the event is undefined."""
+    sign = data["outcomes"][:, 1] - data["outcomes"][:, 0]
+    return jnp.clip(0.5 + sign * (chance - 0.5), 1e-12, 1 - 1e-12)

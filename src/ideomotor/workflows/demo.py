@@ -1,0 +1,20 @@
+"""`demo`: simulate a small study, fit it and write the report."""
+
+from __future__ import annotations
+
+import os
+
+from ideomotor.results import Result
+from ideomotor.workflows.fit import fit
+from ideomotor.workflows.simulate import simulate
+
+
+def demo(
+    out: str | os.PathLike[str] | None = None, *, seed: int = 0, overwrite: bool = False
+) -> Result:
+    """Fit the three two-choice models to 16 simulated `dbm-ddm` people of 480 trials each.
+
+    `trials.csv` has each person's true parameters, as `true_stability` and so on.
+    """
+    study = simulate("dbm-ddm", subjects=16, trials=480, seed=seed)
+    return fit(study, ["dbm-ddm", "fbm-ddm", "ddm"], seed=seed, out=out, overwrite=overwrite)

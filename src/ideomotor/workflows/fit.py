@@ -1,0 +1,166 @@
+"""`fit`: from a study's files to each person's estimates, a comparison of models and a report."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from ideomotor.inference import comparison, posterior
+from ideomotor.inference.person import PersonFit
+from ideomotor.inference.space import Space
+from ideomotor.model import Fitted
+from ideomotor.priors import Prior
+from ideomotor.results import Folder, Result, describe_fit, provenance
+from ideomotor.sections import Section
+from ideomotor.tables import Data
+from ideomotor.workflows import specify
+from ideomotor.workflows.fit_tables import Fits
+from ideomotor.workflows.fit_task import FitTask, Outcome, run_fit
+from ideomotor.workflows.inherit import Inherited
+from ideomotor.workflows.study import Person, as_list, divide, instructions
+from ideomotor.workflows.tasks import Runner
+
+_PREDICTED_ROWS = 40_000
+"""A small study is simulated up to eight times, so that predicted curves are smooth."""
+
+
+def fit(
+    data: Data,
+    models: specify.ModelNames,
+    *,
+    columns: Mapping[str, str] | None = None,
+    where: str | Sequence[str] = (),
+    derive: Mapping[str, str] | None = None,
+    by: str | Sequence[str] = (),
+    pool: bool = False,
+    held: Mapping[str, float | str] | None = None,
+    vary: Mapping[str, str] | None = None,
+    priors: Mapping[str, Prior | str] | None = None,
+    from_result: Result | str | os.PathLike[str] | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    scheduler: Any = None,
+    progress: bool = True,
+    out: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
+) -> Result:
+    """Fit each of `models` to each person in `data`: files, folders or DataFrames.
+
+    Args:
+        models: Names such as "dbm-ddm:bias=drift", "FILE.py:NAME", or `Model` objects.
+        columns: The column that plays each role, where its name does not say.
+        where: Expressions that a row must satisfy.
+        derive: Columns to compute, by name.
+        by: Columns whose levels are fitted separately.
+        pool: Fit everyone as one person, called "all".
+        held: Parameters to hold at a value, in each model that has them.
+        vary: For a parameter, the column at whose levels it takes separate values.
+        priors: Replacements for default priors. A prior frees a parameter that is held by default.
+        from_result: An earlier fit, at whose estimates each person's shared parameters are held.
+        seed: Fixes the result, whatever the workers.
+        workers: How many cores to use; all by default.
+        scheduler: A Dask scheduler's address, or a `Client`, to run on instead.
+        progress: Show a progress bar in a terminal or notebook.
+        out: A folder for the result. Each fit is kept there as it finishes, so the same call
+            resumes after an interruption.
+        overwrite: Replace other results that `out` holds.
+
+    Raises:
+        InputError: For bad input. One person's failure raises nothing: see `result.fits`.
+    """
+    runner = Runner(workers, scheduler, progress)
+    spaces = specify.specify(models, held, priors)
+    reading = instructions(columns, where, derive)
+    paradigm = spaces[0].model.paradigm
+    table = paradigm.read(data, reading)
+    spaces = specify.with_levels(spaces, vary or {}, table.frame)
+    people = divide(table.frame, as_list(by), pool)
+    inherited = None if from_result is None else Inherited(from_result, spaces, people)
+    if inherited:
+        spaces = [inherited.without(space) for space in spaces]
+
+    settings = {
+        "models": specify.describe(spaces),
+        "columns": reading.columns,
+        "where": reading.where,
+        "derive": reading.derive,
+        "by": as_list(by),
+        "pool": pool,
+        "from": inherited.describe() if inherited else None,
+    } | _method(spaces)
+    run = provenance("fit", settings, table, seed)
+    folder = None if out is None else Folder(out, run, overwrite)
+    fits = fit_people(table.frame, people, spaces, seed, runner, folder, inherited)
+
+    compared, warnings = fits.comparisons()
+    tables = {"estimates": fits.estimates(), "fits": fits.fits(), **compared}
+    tables["trials"] = fits.trials()
+    named = {space.label: space.model for space in spaces}
+    fitted = Fitted(
+        table.frame,
+        fits.predicted(),
+        tables["trials"],
+        tables["estimates"],
+        tables["fits"],
+        named,
+        fits.keys,
+    )
+    own = [*paradigm.describe(fitted)] if (tables["fits"]["status"] != "failed").any() else []
+    if warnings:
+        own.append(Section("What is compared", warnings, warnings=warnings))
+    sections = describe_fit(tables, named, fits.keys, run, own)
+    title = f"Fit of {paradigm.name} data"
+    result = Result("fit", tables, run, sections, fits.posterior(), title)
+    return folder.finish(result) if folder else result
+
+
+def _method(spaces: Sequence[Space]) -> dict[str, Any]:
+    """The sentences and citations that describe the inference."""
+    sampled = [space for space in spaces if space.size and not space.model.bare]
+    parts: list[Any] = [posterior] if sampled else []
+    if sum(not space.model.bare for space in spaces) > 1:
+        parts.append(comparison)
+    return {
+        "method": " ".join(part.METHOD for part in parts),
+        "references": [each for part in parts for each in part.REFERENCES],
+    }
+
+
+def fit_people(
+    frame: pd.DataFrame,
+    people: Sequence[Person],
+    spaces: Sequence[Space],
+    seed: int,
+    runner: Runner,
+    folder: Folder | None = None,
+    inherited: Inherited | None = None,
+    predict: bool = True,
+) -> Fits:
+    """Every person's fit of every model, each kept in `folder` as it finishes, or recalled."""
+    jobs = [(person, space) for person in people for space in spaces]
+    names = [json.dumps([person.key, space.label]) for person, space in jobs]
+    keeps = [folder if specify.reproducible(space) else None for _, space in jobs]
+    replicates = min(math.ceil(_PREDICTED_ROWS / len(frame)), 8) if predict else 0
+
+    def tasks() -> Iterator[FitTask]:
+        for (person, space), name, keep in zip(jobs, names, keeps, strict=True):
+            record = keep.recall(name) if keep else None
+            own, status = inherited.hold(space, person) if inherited else (space, "ok")
+            kept = PersonFit(**record) if record else None
+            yield FitTask(own, person.key, person.table(frame), seed, replicates, kept, status)
+
+    outcomes: dict[int, Outcome] = {}
+    for position, outcome in runner.each(run_fit, tasks(), len(jobs), "Fitting"):
+        outcomes[position] = outcome
+        if (keep := keeps[position]) and outcome.fit.status != "failed":
+            keep.keep(names[position], outcome.fit.record())
+    by_model = {
+        space.label: [outcomes[position] for position in range(index, len(jobs), len(spaces))]
+        for index, space in enumerate(spaces)
+    }
+    return Fits(people, spaces, by_model)

@@ -1,0 +1,97 @@
+"""`--from`: holding shared parameters at each person's estimates from an earlier fit."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ideomotor.errors import InputError
+from ideomotor.inference.space import Space
+from ideomotor.results import Result, load
+from ideomotor.sections import listed
+from ideomotor.workflows.study import Person
+
+
+class Inherited:
+    """The estimates in `source` of the parameters that are free in `spaces`."""
+
+    def __init__(
+        self,
+        source: Result | str | os.PathLike[str],
+        spaces: Sequence[Space],
+        people: Sequence[Person],
+    ) -> None:
+        result = source if isinstance(source, Result) else load(source)
+        if "estimates" not in result.tables:
+            raise InputError(f"--from needs the result of a fit, not of {result.kind}.")
+        estimates = result.estimates
+        self._keys = list(estimates.columns[: estimates.columns.get_loc("model")])
+        self._status = result.fits.set_index([*self._keys, "model"])["status"].to_dict()
+        self._values = estimates.set_index([*self._keys, "model", "parameter"])[
+            "estimate"
+        ].to_dict()
+        self._sources = {space.label: _source(space, estimates) for space in spaces}
+        self._whole = {n for s in spaces for n, prior in s.priors.items() if prior.discrete}
+        if not any(names for _, names in self._sources.values()):
+            raise InputError(
+                "The --from result shares no free parameter with these models. It has "
+                f"{listed(estimates['parameter'].unique(), 12)}."
+            )
+        if extra := [key for key in self._keys if key not in people[0].key]:
+            raise InputError(f"The --from result was fitted by {extra[0]}. Add --by {extra[0]}.")
+        known = {key[:-1] for key in self._status}
+        if absent := [person.name for person in people if self._key(person) not in known]:
+            raise InputError(
+                f"The --from result has no fit of {listed(absent)}. Fit them there too, or leave "
+                "them out with --where."
+            )
+
+    def describe(self) -> dict[str, Any]:
+        """What `run.json` records: each model's inherited parameters, and a hash of the values."""
+        return {
+            "parameters": {label: names for label, (_, names) in self._sources.items()},
+            "sha256": hashlib.sha256(repr(self._values).encode()).hexdigest(),
+        }
+
+    def without(self, space: Space) -> Space:
+        """`space` with the inherited parameters no longer free; `hold` gives them their values."""
+        names = self._sources[space.label][1]
+        priors = {name: prior for name, prior in space.priors.items() if name not in names}
+        return dataclasses.replace(space, priors=priors)
+
+    def hold(self, space: Space, person: Person) -> tuple[Space, str]:
+        """`space` at this person's values, and the status of the fit that they come from."""
+        label, names = self._sources[space.label]
+        key = (*self._key(person), label)
+        values = {name: self._values.get((*key, name), np.nan) for name in names}
+        values = {name: np.round(v) if name in self._whole else v for name, v in values.items()}
+        own = dataclasses.replace(space, held={**space.held, **values})
+        return own, self._status.get(key, "ok")
+
+    def _key(self, person: Person) -> tuple[str, ...]:
+        return tuple(person.key[key] for key in self._keys)
+
+
+def _source(space: Space, estimates: pd.DataFrame) -> tuple[str, list[str]]:
+    """The earlier model that `space` inherits from, and the parameters that they share."""
+    shared = estimates[estimates["parameter"].isin(list(space.priors))]
+    labels = list(shared["model"].unique())
+    if space.label in labels:
+        labels = [space.label]
+    if len(labels) > 1:
+        raise InputError(
+            f"The --from result has estimates for {space.label} from several models "
+            f"({listed(labels)}). Give it a fit of one."
+        )
+    shared = shared[shared["model"].isin(labels)]
+    if len(several := shared["parameter"][shared["level"] != ""]):
+        raise InputError(f"The --from result has several values of {several.iloc[0]} a person.")
+    if varied := set(shared["parameter"]) & set(space.varied):
+        raise InputError(f"{min(varied)} is held by --from, so it cannot vary.")
+    return next(iter(labels), ""), list(shared["parameter"].unique())

@@ -1,0 +1,84 @@
+"""`models`: what can be fitted, with its parameters, options and columns."""
+
+from __future__ import annotations
+
+import html
+import shutil
+import textwrap
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+from ideomotor.paradigms import find_model, model_names
+from ideomotor.workflows.specify import ModelName, resolve_model
+
+
+@dataclass(frozen=True, repr=False)
+class Description:
+    """A heading and tables by name, which print as text and display in a notebook."""
+
+    heading: str
+    tables: Mapping[str, pd.DataFrame]
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        return self.tables[name]
+
+    def __repr__(self) -> str:
+        blocks = [f"{name.capitalize()}\n{_text(t)}" for name, t in self.tables.items() if len(t)]
+        return "\n\n".join([self.heading, *blocks])
+
+    def _repr_html_(self) -> str:
+        tables = (
+            f"<h4>{n.capitalize()}</h4>{t.to_html(index=False)}" for n, t in self.tables.items()
+        )
+        return f"<p>{html.escape(self.heading)}</p>{''.join(tables)}"
+
+
+def _text(table: pd.DataFrame) -> str:
+    """Aligned columns, with the last, a sentence, wrapped beneath its row if it does not fit."""
+    cells = [list(table.columns), *table.astype(str).to_numpy().tolist()]
+    widths = [max(len(row[index]) for row in cells) for index in range(table.shape[1])]
+    room = min(shutil.get_terminal_size((100, 0)).columns, 110)
+    beside = sum(widths) + 2 * len(widths) <= room
+    lines = []
+    for number, (*short, sentence) in enumerate(cells):
+        line = "  " + "  ".join(map(str.ljust, short, widths))
+        lines.append(f"{line}  {sentence}".rstrip() if beside else line.rstrip())
+        if number and not beside:
+            lines += textwrap.wrap(
+                sentence, room, initial_indent=" " * 6, subsequent_indent=" " * 6
+            )
+    return "\n".join(lines)
+
+
+def models(name: ModelName | None = None) -> Description:
+    """The built-in models, or one model's `parameters`, `options` and `columns`."""
+    if name is None:
+        found = {each: find_model(each) for each in model_names()}
+        rows = [(each, model.paradigm.name, model.summary) for each, model in found.items()]
+        table = pd.DataFrame(rows, columns=["model", "paradigm", "summary"])
+        return Description("`ideomotor models NAME` describes one in full.", {"models": table})
+    label, model = resolve_model(name)
+    parameters = [
+        (p.name, p.symbol, p.unit, f"{p.default:g}", "held" if p.held else str(p.prior), p.meaning)
+        for p in model.parameters
+    ]
+    options = [
+        (each.name, str(getattr(model, each.name)), each.allowed, each.meaning)
+        for each in model.options()
+    ]
+    columns = [
+        (role.name, "yes" if role.required else "no", role.unit, role.meaning)
+        for role in model.paradigm.roles
+    ]
+    return Description(
+        f"{label} ({model.paradigm.name}): {model.summary}",
+        {
+            "parameters": pd.DataFrame(
+                parameters, columns=["parameter", "symbol", "unit", "default", "prior", "meaning"]
+            ),
+            "options": pd.DataFrame(options, columns=["option", "value", "takes", "meaning"]),
+            "columns": pd.DataFrame(columns, columns=["role", "required", "unit", "meaning"]),
+        },
+    )

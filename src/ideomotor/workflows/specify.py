@@ -1,0 +1,193 @@
+"""From what the user asked for to models with their priors, held values and levels."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+import math
+import re
+import runpy
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from ideomotor.errors import InputError, unknown
+from ideomotor.inference.space import Space, Varied
+from ideomotor.model import Model, Paradigm, Parameter, included, level_names
+from ideomotor.paradigms import find_model
+from ideomotor.priors import Prior, parse_prior
+from ideomotor.tables import FILE, ROW, public
+
+ModelName: TypeAlias = str | Model | type[Model]
+ModelNames: TypeAlias = ModelName | Sequence[ModelName]
+
+MOST_LEVELS = 30
+_OWN_FILE = re.compile(r"(?P<file>.+\.py):(?P<name>[^:]+)(?::(?P<options>.*))?")
+
+
+def resolve_model(wanted: ModelName) -> tuple[str, Model]:
+    """The label and model for a built-in's name, FILE.py:NAME, or a model or its class."""
+    if isinstance(wanted, str):
+        wanted = wanted.strip()
+        own = _OWN_FILE.fullmatch(wanted)
+        if own is None and wanted.endswith(".py"):
+            raise InputError(f"Name the model in that file: {wanted}:NAME.")
+        model = _load(**own.groupdict("")) if own else find_model(wanted)
+        label = wanted
+    else:
+        model = wanted() if isinstance(wanted, type) else wanted
+        if not isinstance(model, Model):
+            raise InputError(f"{wanted!r} is neither a model's name nor an ideomotor.Model.")
+        label = model.label
+    if not isinstance(getattr(model, "paradigm", None), Paradigm):
+        raise InputError(f"Give {label} a paradigm: paradigm = find_paradigm('two-choice'), say.")
+    declared = getattr(model, "parameters", None)
+    if declared is None or not all(isinstance(each, Parameter) for each in declared):
+        raise InputError(f"Give {label} its parameters: a list of ideomotor.Parameter.")
+    if len({each.name for each in declared}) < len(declared):
+        raise InputError(f"{label} declares two parameters of the same name.")
+    return label, model
+
+
+def _load(file: str, name: str, options: str) -> Model:
+    if not Path(file).is_file():
+        raise InputError(f"There is no model file {file}.")
+    try:
+        # A module that cannot be imported again makes its classes travel to workers by value.
+        contents = runpy.run_path(file, run_name="ideomotor_own_model")
+    except Exception as error:
+        raise InputError(f"Running {file} failed: {type(error).__name__}: {error}") from error
+    classes = {
+        key: value
+        for key, value in contents.items()
+        if isinstance(value, type) and issubclass(value, Model) and value is not Model
+    }
+    named = {getattr(each, "name", key): each for key, each in classes.items()} | classes
+    found = contents[name] if isinstance(contents.get(name), Model) else named.get(name)
+    if found is None:
+        raise unknown(f"model in {file}:", name, classes)
+    return (found() if isinstance(found, type) else found).with_options(options)
+
+
+def specify(
+    models: ModelNames,
+    held: Mapping[str, float | str] | None = None,
+    priors: Mapping[str, Prior | str] | None = None,
+) -> list[Space]:
+    """Each model's space. A held value or prior applies to every model that has the parameter."""
+    wanted = [models] if isinstance(models, str | Model | type) else list(models)
+    resolved = [resolve_model(each) for each in wanted]
+    labels = [label for label, _ in resolved]
+    if not resolved:
+        raise InputError("Name at least one model. `ideomotor models` lists them.")
+    if twice := [label for label in labels if labels.count(label) > 1]:
+        raise InputError(f"The model {twice[0]} is named twice.")
+    if len({model.paradigm.name for _, model in resolved}) > 1:
+        kinds = ", ".join(f"{label} for {model.paradigm.name}" for label, model in resolved)
+        raise InputError(f"These models are for different experiments ({kinds}). Fit them apart.")
+    values = {name: _number(name, value) for name, value in (held or {}).items()}
+    given = {n: parse_prior(p) if isinstance(p, str) else p for n, p in (priors or {}).items()}
+    require_parameters([model for _, model in resolved], [*values, *given])
+    if both := values.keys() & given.keys():
+        raise InputError(f"{min(both)} is both held and given a prior. Choose one.")
+    return [_space(label, model, values, given) for label, model in resolved]
+
+
+def require_parameters(models: Sequence[Model], names: Sequence[str]) -> None:
+    """Refuse a name that is a parameter of none of the `models`."""
+    known = {each.name: None for model in models for each in model.parameters}
+    for name in names:
+        if name not in known:
+            raise unknown("parameter", name, known)
+
+
+def _number(name: str, value: float | str) -> float:
+    try:
+        if math.isfinite(number := float(value)):
+            return number
+    except (TypeError, ValueError):
+        pass
+    raise InputError(f"{name} must be held at a number, not {value!r}.")
+
+
+def _space(
+    label: str, model: Model, held: Mapping[str, float], priors: Mapping[str, Prior]
+) -> Space:
+    free, fixed = {}, {}
+    for each in model.parameters:
+        low, high = each.support
+        kind = "whole number" if each.prior.discrete else "value"
+        allowed = f"{each.name} is a {kind} from {low:g} to {high:g}"
+        if each.name in held or (each.held and each.name not in priors):
+            value = fixed[each.name] = held.get(each.name, each.default)
+            if not low <= value <= high or (each.prior.discrete and value % 1):
+                raise InputError(f"{allowed}, so it cannot be held at {value:g}.")
+        else:
+            prior = free[each.name] = priors.get(each.name, each.prior)
+            outside = prior.support[0] < low or prior.support[1] > high
+            if outside or (each.prior.discrete and not prior.discrete):
+                raise InputError(f"{allowed}, unlike {prior}. Try a prior such as {each.prior}.")
+    return Space(model, label, free, fixed)
+
+
+def with_levels(
+    spaces: Sequence[Space], vary: Mapping[str, str], frame: pd.DataFrame
+) -> list[Space]:
+    """The spaces with each parameter in `vary` given a value per level of its column."""
+    require_parameters([space.model for space in spaces], list(vary))
+    varied = {}
+    for name, column in vary.items():
+        for space in spaces:
+            if name in space.held:
+                raise InputError(f"{name} is held, so it cannot vary. Free it with --prior.")
+        found = levels(frame, column)
+        if len(found) > MOST_LEVELS:
+            raise InputError(
+                f"Column {column!r} has {len(found)} levels, and --vary takes at most "
+                f'{MOST_LEVELS}. Band it, as in --derive "band=cut({column}, 1, 2)".'
+            )
+        varied[name] = Varied(column, found)
+    return [
+        dataclasses.replace(space, varied={n: v for n, v in varied.items() if n in space.priors})
+        for space in spaces
+    ]
+
+
+def levels(frame: pd.DataFrame, column: str) -> tuple[str, ...]:
+    """A column's levels among the scored rows, in their natural order. None may be missing."""
+    if column not in public(frame):
+        raise unknown("column", column, public(frame).columns)
+    values = frame[column][included(frame)]
+    if (missing := level_names(values) == "").any():
+        row = frame.loc[values.index[missing.argmax()]]
+        raise InputError(
+            f"{row[FILE]}, row {row[ROW]}: column {column!r} is empty, so the trial has no level. "
+            f'Fill it in, or drop such rows with --where "not missing({column})".'
+        )
+    distinct = values.drop_duplicates()
+    numbers = pd.to_numeric(distinct.astype(object), errors="coerce")
+    ordered = (
+        distinct[numbers.sort_values().index] if numbers.notna().all() else distinct.sort_values()
+    )
+    return tuple(dict.fromkeys(level_names(ordered)))
+
+
+def describe(spaces: Sequence[Space]) -> dict[str, Any]:
+    """The spaces as `run.json` records them."""
+    described = {}
+    for space in spaces:
+        described[space.label] = entry = {
+            "priors": {name: str(prior) for name, prior in space.priors.items()},
+            "held": dict(space.held),
+            "vary": {name: each.column for name, each in space.varied.items()},
+        }
+        if own := _OWN_FILE.fullmatch(space.label):
+            entry["sha256"] = hashlib.sha256(Path(own["file"]).read_bytes()).hexdigest()
+    return described
+
+
+def reproducible(space: Space) -> bool:
+    """Whether `describe` pins the model's code, which it cannot for a class passed from Python."""
+    return type(space.model).__module__.startswith("ideomotor")
