@@ -23,6 +23,8 @@ def frame():
             "condition": rng.choice(["a", "b"], n),
             "correct": np.where(timeout, np.nan, rng.random(n) < 0.8),
             "rt": np.where(timeout, np.nan, rng.uniform(0.3, 0.9, n)),
+            "_file": "study.csv",
+            "_row": np.arange(n) + 2,
             "_side": side,
             "_run": np.arange(n) // 70,
             "_unseen": (rng.random(n) < 0.03).astype(int),
@@ -84,15 +86,20 @@ def test_curves_are_means_of_peoples_medians(frame):
     assert point["median_rt_se"] == pytest.approx(statistics.stdev(each) / 3**0.5)
 
 
-def test_replicates_do_not_share_a_history(frame):
-    frame = frame[:60]
-    twice = pd.concat([frame.assign(_replicate=each) for each in (0, 1)], ignore_index=True)
-    once = measures.scored_trials(frame)["pattern"].tolist()
-    assert measures.scored_trials(twice)["pattern"].tolist() == 2 * once
+def test_predictions_meet_the_same_trials_with_their_true_history(frame):
+    by_level = frame.sort_values("condition", kind="stable")
+    twice = pd.concat(by_level.assign(_replicate=n, rt=by_level["rt"] + n) for n in (0, 1))
+    predicted = {"whole": twice, "one failed": twice[twice["subject"] != "10"]}
+    data, simulated = measures.paired(measures.scored_trials(frame), predicted)
+    assert set(data["subject"]) == {"9", "007"}
+    expected = measures.pattern_curves(measures.scored_trials(frame[frame["subject"] != "10"]))
+    for trials in simulated.values():
+        curves = measures.pattern_curves(trials)
+        np.testing.assert_allclose(curves["median_rt"], expected["median_rt"] + 0.5)
 
 
 def test_a_planted_effect_is_put_in_the_right_words(frame):
-    repetition, _ = measures.history(frame, ["subject"])
+    repetition, _ = measures.history(frame)
     frame["rt"] = 0.5 + repetition * frame["subject"].map({"9": 0.04, "10": 0.05, "007": 0.06})
     sentence = findings.behaviour(findings.effects(measures.scored_trials(frame)))[0]
     assert "alternations were 50 ms faster (95% CI 25 to 75)" in sentence

@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 
 from ideomotor import plotting
-from ideomotor.model import Fitted
+from ideomotor.model import Fitted, level_names
 from ideomotor.paradigms.two_choice import findings
 from ideomotor.paradigms.two_choice.measures import (
     PATTERNS,
     answered,
     history,
+    paired,
     pattern_curves,
     scored_trials,
 )
@@ -56,37 +57,28 @@ def describe_measures(tables: Mapping[str, pd.DataFrame]) -> list[Section]:
 
 def describe_fit(fitted: Fitted) -> list[Section]:
     """The data beside each model's predictions, and one person's belief."""
-    person = list(fitted.person)
     everyone = scored_trials(fitted.observed)
     if everyone.empty:
         return []
     effects = findings.effects(everyone)
-    # Data and predictions must describe the same people, or their difference means nothing.
-    predicted = {label: frame for label, frame in fitted.predicted.items() if len(frame)}
-    common = everyone[person].drop_duplicates()
-    for frame in predicted.values():
-        common = common.merge(frame[person].drop_duplicates())
-    if common.empty:
-        predicted, common = {}, everyone[person].drop_duplicates()
-    subjects = common["subject"].unique()
-    chosen = subjects[:: -(-len(subjects) // MOST_PEOPLE)]
-    common = common[common["subject"].isin(chosen)]
-
-    def shown(frame: pd.DataFrame) -> pd.DataFrame:
-        return scored_trials(frame[frame["subject"].isin(chosen)], person).merge(common)
-
-    data = shown(fitted.observed)
-    predicted = {label: shown(frame) for label, frame in predicted.items()}
+    subjects = everyone["subject"].unique()
+    chosen = subjects[np.unique(np.linspace(0, len(subjects) - 1, MOST_PEOPLE).round().astype(int))]
+    data, predicted = paired(
+        everyone[everyone["subject"].isin(chosen)],
+        {label: frame[frame["subject"].isin(chosen)] for label, frame in fitted.predicted.items()},
+    )
+    if data.empty:
+        data, predicted = everyone, {}
     colours = plotting.colours(fitted.models)
     content: list[Any] = []
     if predicted:
-        total = everyone["subject"].nunique()
-        some = f" This section shows {len(chosen):,} of the {total:,} people."
+        shown = data["subject"].nunique()
+        some = f" This section shows {shown:,} of the {len(subjects):,} people."
         content.append(
             "Each model was run again on the stimuli that each person saw, at that person's best "
             "fit, and its responses were summarised just as the data were. Where its line misses "
             "the data, the model misses something, whatever its evidence."
-            + (some if len(chosen) < total else "")
+            + (some if shown < len(subjects) else "")
         )
     content += [*_patterns(data, predicted, colours), _distributions(data, predicted, colours)]
     seen = effects if len(data) == len(everyone) else findings.effects(data)
@@ -218,17 +210,22 @@ def _belief(fitted: Fitted, labels: list[str], colours: Mapping[str, str]) -> li
         fits = fits[fits["status"] == "ok"]
     stability = fitted.estimates.query("parameter == 'stability'")
     ranked = fits[[*person, "model"]].merge(stability).sort_values("best")
-    who = (ranked.iloc[[len(ranked) // 2]] if len(ranked) else fits.iloc[:1])[person]
+    who = (ranked.iloc[len(ranked) // 2] if len(ranked) else fits.iloc[0])[person].to_dict()
+    if not (fitted.observed["subject"] == who["subject"]).any():
+        who["subject"] = fitted.observed["subject"].iloc[0]  # Everyone was pooled.
 
-    def theirs(frame: pd.DataFrame) -> pd.DataFrame:
-        return frame[frame["subject"] == who["subject"].iloc[0]].merge(who)
+    def at_level(frame: pd.DataFrame) -> np.ndarray:
+        same = [level_names(frame[column]) == who[column] for column in person[1:]]
+        return np.all([np.ones(len(frame), dtype=bool), *same], axis=0)
 
-    seen, trials = theirs(fitted.observed), theirs(fitted.trials)
+    seen, trials = (f[f["subject"] == who["subject"]] for f in (fitted.observed, fitted.trials))
+    repetition = history(seen)[0][at_level(seen)]
+    seen, trials = seen[at_level(seen)], trials[at_level(trials)]
     lines = {label: trials.loc[trials["model"] == label, "p_repeat"].to_numpy() for label in labels}
     lines = {label: line for label, line in lines.items() if len(line) == len(seen)}
-    if not lines:
+    lines = {label: line for label, line in lines.items() if np.isfinite(line).any()}
+    if not lines or seen.empty:
         return []
-    repetition = history(seen, ["subject"])[0]
     rows = np.flatnonzero(seen[RUN] == seen[RUN].mode().iloc[0])[1 : 2 * STRETCH + 1]
     if len(rows) < 5:
         return []
@@ -243,7 +240,7 @@ def _belief(fitted: Fitted, labels: list[str], colours: Mapping[str, str]) -> li
         axes.set_yticks([0, 0.5, 1])
         axes.spines["left"].set_bounds(0, 1)
         axes.locator_params(axis="x", integer=True, nbins=6)
-        axes.set(ylim=(-0.13, 1.13), xlabel="Trial of the block", ylabel="P(repetition)")
+        axes.set(ylim=(-0.13, 1.13), xlabel="Trial", ylabel="P(repetition)")
 
     alt = "The predicted chance of a repetition, trial by trial."
     plots = [
@@ -251,7 +248,7 @@ def _belief(fitted: Fitted, labels: list[str], colours: Mapping[str, str]) -> li
         for start in range(0, len(rows), STRETCH)
         if len(rows) - start >= 5
     ]
-    name = ", ".join(f"{k} {plotting.shorten(v)}" for k, v in who.iloc[0].items())
+    name = ", ".join(f"{k} {plotting.shorten(v)}" for k, v in who.items())
     typical = ", who has the median stability," if len(ranked) > 2 else ""
     caption = (
         f"How likely a repetition seemed to {name}{typical} before each trial, at the best fit. "

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from ideomotor.model import included
 from ideomotor.paradigms.two_choice.reading import SIDE
-from ideomotor.tables import EXCLUDED, RUN, UNSEEN
+from ideomotor.tables import EXCLUDED, FILE, ROW, RUN, UNSEEN
 
 DEPTH = 4
 PATTERNS = tuple("".join("RA"[code >> i & 1] for i in range(DEPTH)) for code in range(2**DEPTH))
@@ -17,25 +17,24 @@ PATTERNS = tuple("".join("RA"[code >> i & 1] for i in range(DEPTH)) for code in 
 
 The first eight end in a repetition, and the middle two break a run: RRRR ... AAAR, RRRA ... AAAA.
 """
+SOURCE = [FILE, ROW]
+"""What a trial and its simulations have in common."""
 SHOWN = ("subject", "session", "block", "condition", "trial", "stimulus", "strength", "response")
 
 
-def history(frame: pd.DataFrame, person: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+def history(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """Each trial's repetition (1, 0 or NaN), and its index in `PATTERNS` (-1 for none).
 
     Neither reaches across people, a block's start, a gap or an unknown stimulus. Excluded trials
-    were seen, so they are part of the history. Each person's rows must be in trial order.
+    were seen, so they are part of the history.
     """
-    who = frame.groupby(list(person), sort=False, dropna=False).ngroup().to_numpy()
-    order = np.argsort(who, kind="stable")
-    run, side = frame[RUN].to_numpy()[order], frame[SIDE].to_numpy(float)[order]
-    follows = (np.diff(who[order]) == 0) & (np.diff(run) == 0)
-    follows &= frame[UNSEEN].to_numpy()[order][1:] == 0
+    who, run = pd.factorize(frame["subject"])[0], frame[RUN].to_numpy()
+    side = frame[SIDE].to_numpy(float)
+    follows = (np.diff(who) == 0) & (np.diff(run) == 0) & (frame[UNSEEN].to_numpy()[1:] == 0)
     alternation = np.full(len(frame) + DEPTH - 1, np.nan)
     alternation[DEPTH:] = np.where(follows, np.abs(np.diff(side)), np.nan)
     code = sum(2**i * alternation[i : i + len(frame)] for i in range(DEPTH))
-    back = np.argsort(order)
-    return 1 - alternation[DEPTH - 1 :][back], np.nan_to_num(code, nan=-1).astype(int)[back]
+    return 1 - alternation[DEPTH - 1 :], np.nan_to_num(code, nan=-1).astype(int)
 
 
 def answered(frame: pd.DataFrame) -> np.ndarray:
@@ -43,12 +42,30 @@ def answered(frame: pd.DataFrame) -> np.ndarray:
     return included(frame) & frame["rt"].notna().to_numpy() & frame["correct"].notna().to_numpy()
 
 
-def scored_trials(frame: pd.DataFrame, person: Sequence[str] = ("subject",)) -> pd.DataFrame:
-    """The answered trials of data or of simulations, with `history`'s repetition and pattern."""
-    frame = frame if "_replicate" in frame else frame.assign(_replicate=0)
-    repetition, pattern = history(frame, ["subject", "_replicate"])
-    trials = frame[[*person, "_replicate", "rt", "correct"]]
-    return trials.assign(repetition=repetition, pattern=pattern)[answered(frame)]
+def scored_trials(frame: pd.DataFrame) -> pd.DataFrame:
+    """The answered trials, with `history`'s repetition and pattern."""
+    repetition, pattern = history(frame)
+    trials = frame[["subject", "rt", "correct", *frame.columns.intersection(SOURCE)]]
+    return trials.assign(repetition=repetition, pattern=pattern, _replicate=0)[answered(frame)]
+
+
+def paired(
+    trials: pd.DataFrame, predicted: Mapping[str, pd.DataFrame]
+) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
+    """Those of the `scored_trials` that every model simulated, and each model's version of them.
+
+    Data and predictions must describe the same trials, or their difference means nothing. The
+    history is the data's, since a fit of one `--by` level simulates only that level's trials.
+    """
+    responses = ["rt", "correct", "_replicate"]
+    simulated = {
+        label: frame.loc[answered(frame), [*SOURCE, *responses]]
+        for label, frame in predicted.items()
+    }
+    for frame in simulated.values():
+        trials = trials.merge(frame[SOURCE].drop_duplicates(), on=SOURCE)
+    stimuli = trials.drop(columns=responses)
+    return trials, {label: stimuli.merge(frame, on=SOURCE) for label, frame in simulated.items()}
 
 
 def performance(trials: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
@@ -87,7 +104,7 @@ def measure(frame: pd.DataFrame) -> dict[str, pd.DataFrame]:
     `subjects` has a row per person and condition. Its benefits are the median rt, or error rate,
     on alternations less that on repetitions.
     """
-    repetition, code = history(frame, ["subject"])
+    repetition, code = history(frame)
     trials = frame[[*(name for name in SHOWN if name in frame), "correct", "rt"]].assign(
         repetition=repetition,
         pattern=pd.Categorical.from_codes(code, PATTERNS, ordered=True),

@@ -28,12 +28,13 @@ def describe(study: Study) -> Section:
     if len(study.models) < 2:
         return Section(TITLE)
     table = study.comparison
+    bare = [label for label, model in study.models.items() if model.bare]
+    warnings = [f"No evidence is computed for {listed(bare)}, so no comparison includes it."]
+    warnings = warnings if bare else []
     if table.empty:
-        reason = (
-            "The models were not compared. That needs two or more with usable evidence on the "
-            "same observations, which failed fits and published recipes do not give."
-        )
-        return Section(TITLE, warnings=[reason])
+        if (study.fits["status"] != "ok").any():
+            warnings.append("The models were not compared: nobody has usable evidence in all.")
+        return Section(TITLE, warnings=warnings)
     compared = [label for label in study.ranked if label in set(table["model"])]
     best, rivals = compared[0], compared[1:]
     factors = {rival: _factors(study, best, rival) for rival in rivals}
@@ -55,7 +56,7 @@ def describe(study: Study) -> Section:
         caption = "Every Bayes factor (natural logarithms; above 0 favours the first model)"
         pairs = study.tables["bayes_factors"]
         content.append(Listing(pairs, caption, "bayes_factors.csv", folded=True))
-    return Section(TITLE, content, findings, _warnings(study, compared))
+    return Section(TITLE, content, findings, warnings + _warnings(study, compared))
 
 
 def _factors(study: Study, model: str, against: str) -> np.ndarray:
@@ -219,11 +220,6 @@ def _warnings(study: Study, compared: list[str]) -> list[str]:
     if left := len(study.fits[study.person].drop_duplicates()) - used:
         who = f"{left:,} of the fits by {listed(study.by)}" if study.by else people(left)
         found.append(f"The summed comparison leaves out {who}, for want of usable evidence.")
-    if others := [label for label in study.models if label not in compared]:
-        found.append(
-            f"The comparison leaves out {listed(others)}: a model needs usable evidence, on the "
-            "same observations as the others."
-        )
     if robust := [label for label in compared if study.models[label].robust]:
         found.append(
             f"The evidence for {listed(robust)} is approximate, since the likelihood was rescaled "
