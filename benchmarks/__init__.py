@@ -1,0 +1,1 @@
+"""Speed beside the tools that users run today. See README.md in this folder."""

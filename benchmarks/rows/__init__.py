@@ -1,0 +1,1 @@
+"""One module per benchmark, found by its file name. Modules that start with _ are helpers."""

@@ -1,0 +1,33 @@
+"""The study and peers that the two-choice rows share."""
+
+from typing import Any
+
+from benchmarks.harness import Bench, Peer
+
+HSSM = Peer("hssm", python="3.12")
+PEOPLE, TRIALS = 42, 240
+LAPSE = 0.02
+
+
+def simulate(bench: Bench, people: int = PEOPLE, trials: int = TRIALS) -> str:
+    """Write a simulated study, and give its file's name."""
+    name = f"study-{people}x{trials}.csv"
+    size = f"--subjects {people} --trials {trials}"
+    bench.ideomotor(f"simulate --model dbm-ddm {size} --seed 1 --out {name}")
+    return name
+
+
+def sampled(bench: Bench) -> list[int]:
+    """The people whom a slow peer fits."""
+    return list(range(1, (PEOPLE if bench.full else 3) + 1))
+
+
+def person_trials(path: str, subject: int) -> Any:
+    """One person's fitted trials, with the log odds of their belief in the stimulus shown."""
+    import numpy as np
+    import pandas as pd
+
+    trials = pd.read_csv(path)
+    trials = trials[trials["subject"] == subject].reset_index(drop=True)
+    log_odds = np.log(trials["belief"] / (1 - trials["belief"]))
+    return trials[["rt", "correct"]].assign(log_odds=log_odds)
