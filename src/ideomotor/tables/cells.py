@@ -147,7 +147,7 @@ def natural(column: pd.Series) -> pd.Series:
         numbers = numbers.fillna(truth)
         coded = text.str.fullmatch(r"0\d+|\d{16,}").any()
         if coded or unreadable(text, numbers).any() or (numbers.isna() & ~text.isin(MISSING)).all():
-            return as_text(text)
+            return as_text(text, keep=("None",))
         return numbers
 
     result = by_value(column, convert) if column.notna().any() else as_number(column)
@@ -171,7 +171,9 @@ def simplified(name: object) -> str:
 def listed(values: Collection[object], most: int = 8) -> str:
     """Some values, quoted, for a message."""
     texts = [str(value) for value in list(values)[:most]]
-    shown = ", ".join(repr(text if len(text) <= 60 else f"{text[:57]}...") for text in texts)
+    shown = ", ".join(
+        repr(text if len(text) <= 90 else f"{text[:30]}...{text[-57:]}") for text in texts
+    )
     return shown + (f" and {len(values) - most:,} more" if len(values) > most else "")
 
 

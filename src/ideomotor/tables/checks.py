@@ -83,6 +83,13 @@ def cells_are_sound(study: Study, rows: np.ndarray) -> None:
 
 def people_are_distinct(study: Study, trials: pd.DataFrame) -> None:
     """No two files claim the same person, session and block, or are copies of each other."""
+    columns = study.sources("subject")
+    guessed = columns and columns[0].lower() == "id" and not study.is_named("subject")
+    if guessed and len(trials) >= 10 and trials["subject"].is_unique:
+        raise InputError(
+            f"{study.sheets[0].name}, column {columns[0]!r}: every trial has another id. Name the "
+            "people's column with --column subject=NAME, or add --column subject=@file."
+        )
     if len(study.sheets) == 1:
         return
     seen: dict[str, str] = {}

@@ -174,7 +174,7 @@ class Expression:
         if not fewest <= len(arguments) <= most:
             raise self._error(f"{name} takes {'one argument' if most == 1 else 'two or more'}")
         if name == "missing":
-            return self._visit(arguments[0]).isna()
+            return _alike(self._visit(arguments[0]))[0].isna()
         if name == "coalesce":
             return reduce(pd.Series.fillna, _alike(*map(self._visit, arguments)))
         if name == "cut":
@@ -205,7 +205,7 @@ class Expression:
             first, second = self._number(left), self._number(right)
             result, known = _ORDERINGS[type(op)](first, second), first.notna() & second.notna()
         elif isinstance(right, ast.Constant) and right.value is None:
-            result, known = self._visit(left).isna(), True
+            result, known = self._call("missing", [left]), True
         else:
             if isinstance(op, ast.In | ast.NotIn) != isinstance(
                 right, ast.List | ast.Tuple | ast.Set

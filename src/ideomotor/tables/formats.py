@@ -188,7 +188,9 @@ def _eprime(text: str) -> Loaded:
     header: dict[str, str] = {}
     rows: list[tuple[int, int, dict[str, str]]] = []
     waiting: dict[int, list[dict[str, str]]] = {}
-    levels, level, frame, start = [], 0, header, 0
+    levels: list[str] = []
+    begun: Counter[int] = Counter()
+    level, frame, start = 0, header, 0
     for number, line in enumerate(map(str.strip, text.splitlines()), start=1):
         key, colon, value = line.partition(":")
         if line == "*** LogFrame Start ***":
@@ -198,7 +200,8 @@ def _eprime(text: str) -> Loaded:
                 row for deeper in sorted(waiting) if deeper > level for row in waiting.pop(deeper)
             ]
             if inner and 1 < level <= len(levels):
-                frame.setdefault(levels[level - 1], str(start))
+                begun[level] += 1
+                frame.setdefault(levels[level - 1], str(begun[level]))
             for row in inner:
                 row.update(frame | row)
             if not inner and level > 1:

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from ideomotor.errors import InputError
 from ideomotor.tables import cells, checks, matching, sequence
 from ideomotor.tables.cells import counted, listed
 from ideomotor.tables.rows import find_trials
@@ -28,10 +29,8 @@ from ideomotor.tables.schema import (
 )
 from ideomotor.tables.sequence import changes
 from ideomotor.tables.sources import Formats, Reshape, gather, stack
-from ideomotor.tables.study import FROM_FILE, Study, combined
+from ideomotor.tables.study import FROM_FILE, GROUPINGS, Study, combined
 from ideomotor.tables.units import WORDS
-
-_GROUPINGS = ("session", "block", "condition")
 
 
 def read_table(
@@ -177,7 +176,12 @@ def _order(study: Study, kept: np.ndarray) -> pd.DataFrame:
         others = pd.DataFrame(
             {"subject": subject[spare], "session": session, "number": numbers.to_numpy()[spare]}
         )
-    trials = sequence.arrange(trials, others, study.place)
+    try:
+        trials = sequence.arrange(trials, others, study.place)
+    except InputError:
+        # Dropped rows that share a kept trial's number are then its other events, not trials.
+        twins = trials.groupby(["subject", "session", "block", "number"])["kept"].transform("any")
+        trials = sequence.arrange(trials[trials["kept"] | ~twins], others, study.place)
 
     if not trials["kept"].all():
         span = np.cumsum(changes(trials["subject"], trials["session"], trials["sheet"]))
@@ -225,11 +229,11 @@ def _assemble(study: Study, rows: np.ndarray) -> pd.DataFrame:
         values = take(values)
         if name == "trial" and values.isna().all():
             continue
-        if name in _GROUPINGS and cells.is_numeric(typed := cells.natural(values)):
+        if name in GROUPINGS and cells.is_numeric(typed := cells.natural(values)):
             values = typed
         columns[name] = cells.whole(values) if name == "trial" else values
         # A column that only groups trials stays under its own name too, for --by and --vary.
-        if name not in (*_GROUPINGS, "strength") or role.series:
+        if name not in (*GROUPINGS, "strength") or role.series:
             spent.update(study.sources(name))
         spent.update({name} & set(study.sources(name)))
     for name, column in study.frame.items():

@@ -69,6 +69,8 @@ COMMON_ROLES = (
         fallbacks=(
             *("id", "pid", "pp", "ppt", "ppn", "sid", "sbj", "vp", "person", "observer"),
             *("prolific_pid", "prolific_id", "worker_id", "participant_private_id"),
+            *("user", "user_id", "sona_id", "subject_name", "participant_name", "subject_idx"),
+            *("person_id", "pp_id", "pp_nr", "vpn", "proband", "sujet", "monkey", "rat"),
         ),
     ),
     Role(

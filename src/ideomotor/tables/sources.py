@@ -83,7 +83,7 @@ def _ending(path: Path, own: Formats) -> str | None:
 
 def _walk(folder: Path, own: Formats) -> Iterator[Path]:
     for place, folders, files in os.walk(folder):
-        if "run.json" in files and "report.html" in files and Path(place) != folder:
+        if "run.json" in files and Path(place) != folder:  # Our own results.
             folders.clear()
             continue
         in_bids = "dataset_description.json" in files

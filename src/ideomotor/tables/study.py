@@ -16,6 +16,7 @@ from ideomotor.tables.schema import Reading, Role
 from ideomotor.tables.sources import Sheets, stack
 
 FROM_FILE, NO_COLUMN = "@file", "@none"
+GROUPINGS = ("session", "block", "condition")
 _TIMES = ("duration", "clock")
 
 
@@ -86,6 +87,10 @@ class Study:
         files.skipped += [s.name for s, keep in zip(files.sheets, fit, strict=True) if not keep]
         files.sheets = [sheet for sheet, keep in zip(files.sheets, fit, strict=True) if keep]
 
+    def is_named(self, role: str) -> bool:
+        """Whether the user said which column plays a role."""
+        return role in self._asked
+
     def place(self, position: int) -> str:
         """The file and row, for a message."""
         return f"{self.sheets[self.sheet[position]].name}, row {self.row[position]}"
@@ -94,7 +99,9 @@ class Study:
         if role.name in self._asked:
             return tuple(matching.spelled(self._asked[role.name], headings))
         given = {each for name in self._asked.values() for each in matching.spelled(name, headings)}
-        free = tuple(each for each in headings if each not in given or each == role.name == "block")
+        free = tuple(
+            each for each in headings if each not in given or each == role.name in GROUPINGS
+        )
         rank, found = matching.candidates(role, free)
         rivals = [matching.candidates(other, free) for other in self.roles.values()]
         return tuple(each for each in found if not any(r < rank and each in f for r, f in rivals))

@@ -76,7 +76,12 @@ def read(data: Data, instructions: Reading) -> Table:
     answered = frame["rt"] > 0
     if "response" in frame:
         words = [each for each in frame["response"].dropna().unique() if _is_timeout(each)]
-        answered &= frame["response"].notna() & ~frame["response"].isin(words)
+        given = frame["response"].notna() & ~frame["response"].isin(words)
+        if "correct" in frame:  # A file may lack the column that the others have.
+            evidence = pd.DataFrame({"given": given, "right": answered & (frame["correct"] == 1)})
+            in_file = evidence.groupby(frame[FILE]).transform("any")
+            given |= in_file["right"] & ~in_file["given"]
+        answered &= given
     counts = answered & (frame[EXCLUDED] == "")
     if not counts.any():
         raise InputError(
@@ -112,8 +117,9 @@ def _labels(values: pd.Series) -> list[str]:
 
 
 def _coded(values: pd.Series, labels: list[str]) -> pd.Series:
-    codes = {label.lower(): float(code) for code, label in enumerate(labels)}
-    return cells.by_value(values, lambda each: each.str.lower().map(codes).astype(float))
+    fold = str.lower if len({label.lower() for label in labels}) == len(labels) else str
+    codes = {fold(label): float(code) for code, label in enumerate(labels)}
+    return cells.by_value(values, lambda each: each.map(fold).map(codes).astype(float))
 
 
 def _named(codes: pd.Series, labels: list[str]) -> pd.Series:
@@ -170,7 +176,7 @@ def _choose_columns(table: Table, counts: pd.Series) -> None:
 
 def _holds_accuracy(trials: pd.DataFrame) -> bool:
     """Whether `response` says right or wrong, as in an accuracy-coded file."""
-    words = {label.lower() for label in trials["response"].unique()}
+    words = {label.lower() for label in trials["response"].dropna().unique()}
     if words <= {"correct", "incorrect", "error", "wrong"}:
         return not words & {label.lower() for label in trials["stimulus"].dropna().unique()}
     return (
@@ -220,7 +226,7 @@ def _complete(table: Table, counts: pd.Series) -> None:
         labels = _two_labels(table, "stimulus", frame[EXCLUDED] == "")
         side = _coded(frame["stimulus"], labels)
         if "response" not in frame:
-            frame["response"] = _named(_same(side, frame["correct"]), labels)
+            frame["response"] = pd.Series(np.nan, index=frame.index, dtype="str")
         elif "correct" not in frame:
             frame["correct"] = _same(_pair_by_accuracy(table, side, labels, counts), side)
         else:
@@ -228,6 +234,7 @@ def _complete(table: Table, counts: pd.Series) -> None:
             frame["correct"] = frame["correct"].fillna(_same(chosen, side))
             side = side.mask(frame["stimulus"].isna(), _same(chosen, frame["correct"]))
     frame[SIDE] = side
+    frame["response"] = frame["response"].fillna(_named(_same(side, frame["correct"]), labels))
     frame["stimulus"] = _named(side, labels).fillna(frame.get("stimulus", np.nan))
     if "_item" in frame:
         del frame["_item"]
@@ -252,11 +259,11 @@ def _pair_by_correct(
     """The side that each response stands for: in the study, or else by person, or else by block."""
     frame = table.frame
     implied = _same(side, frame["correct"]).where(counts)
-    answer = pd.Series(pd.factorize(frame["response"])[0])
+    answer = pd.Series(pd.factorize(frame["response"])[0]).where(frame["response"].notna())
     person = pd.Series(pd.factorize(frame["subject"])[0])
     if (keys := answer[counts].groupby(person).nunique()).max() > 2:
         _two_labels(table, "response", counts & (person == keys.idxmax()))
-    known = implied.notna()
+    known = implied.notna() & answer.notna()
     scopes = {"": person * 0, "people": person, "blocks": frame[RUN]}
     for between, scope in scopes.items():
         share = implied.groupby([scope, answer]).transform("mean")
@@ -313,11 +320,11 @@ def _pair_by_accuracy(
             f"add --column correct={table.columns['response']}. If it is the answer given, add "
             '--derive "correct=response == stimulus", or whatever made an answer right.'
         )
-    if min((leads > _CLEAR).mean(), (leads < -_CLEAR).mean()) >= 0.25:
+    if min((leads > 2).mean(), (leads < -2).mean()) >= 0.25:
         if alike or (leads.abs() < 2).any():
             raise InputError(
                 f"{source}: some people are far above chance, and others far below "
-                f"({listed(leads.index[leads < -_CLEAR])}), as if keys were counterbalanced. Say "
+                f"({listed(leads.index[leads < -2])}), as if keys were counterbalanced. Say "
                 'which answers were right, as in --derive "correct=(response == stimulus) == '
                 '(group == 1)", or with --column correct=NAME.'
             )

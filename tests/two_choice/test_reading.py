@@ -1,0 +1,183 @@
+"""Stimulus, response and accuracy, however they are coded."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from tests.support import shared
+from tests.tables.studies import trials
+
+from ideomotor import InputError
+from ideomotor.paradigms.two_choice import reading
+from ideomotor.paradigms.two_choice.reading import SIDE
+from ideomotor.tables import DROPPED, EXCLUDED, RUN, UNSEEN, Reading
+
+CLEAN = trials()
+KEYS = {"left": "j", "right": "f"}
+
+
+def read(data, **instructions):
+    return reading.read(data, Reading(**instructions))
+
+
+def assert_as_clean(frame, clean=CLEAN):
+    assert list(frame["correct"]) == list(clean["correct"])
+    assert abs(np.corrcoef(frame[SIDE], clean["stimulus"] == "right")[0, 1]) == pytest.approx(1)
+    assert set(frame[EXCLUDED]) == {""}
+
+
+@pytest.mark.parametrize("absent", ["stimulus", "response", "correct"])
+def test_any_two_columns_give_the_third(absent):
+    frame = read(CLEAN.drop(columns=absent)).frame
+    assert list(frame[absent]) == list(CLEAN[absent])
+    assert list(frame[SIDE]) == list(CLEAN["stimulus"] == "right")
+
+
+def test_one_column_is_not_enough():
+    with pytest.raises(InputError, match="two of stimulus, response and correct"):
+        read(CLEAN.drop(columns=["stimulus", "correct"]))
+
+
+LABELS = st.sampled_from([(-1, 1), (2, 1), ("word", "nonword"), (74, 70), ("/", "."), ("a", "A")])
+
+
+@given(LABELS, LABELS, st.booleans())
+def test_any_labels(stimuli, responses, with_correct):
+    raw = CLEAN.assign(
+        stimulus=CLEAN["stimulus"].map(dict(zip(KEYS, stimuli, strict=True))),
+        response=CLEAN["response"].map(dict(zip(KEYS, responses, strict=True))),
+    )
+    assert_as_clean(read(raw if with_correct else raw.drop(columns="correct")).frame)
+
+
+def test_a_guessed_pairing_is_stated():
+    notes = read(CLEAN.assign(response=CLEAN["response"].map(KEYS)).drop(columns="correct")).notes
+    assert any("response 'f' with stimulus 'right'" in note for note in notes)
+
+
+def test_sloppy_case_and_psychopys_brackets():
+    raw = CLEAN.assign(response=[f"['{each}']" for each in CLEAN["response"]])
+    raw.loc[::3, "stimulus"] = raw["stimulus"].str.upper()
+    assert_as_clean(read(raw.assign(rt=[f"[{each}]" for each in CLEAN["rt"]])).frame)
+
+
+@pytest.mark.parametrize(
+    ("response", "correct", "rt"),
+    [(None, None, None), ("left", 0, 0), (-1, -1, -1), ("None", 0, 2), ("timeout", 0, 2)],
+)
+@pytest.mark.parametrize("numbered", [True, False])
+def test_a_timeout_is_learned_from_and_not_scored(response, correct, rt, numbered):
+    raw = CLEAN.astype(object) if numbered else CLEAN.astype(object).drop(columns="trial")
+    raw.loc[4, ["response", "correct", "rt"]] = [response, correct, rt]
+    frame = read(raw).frame
+    assert list(frame[SIDE]) == list(CLEAN["stimulus"] == "right")
+    assert list(np.flatnonzero(frame[EXCLUDED] == "no response")) == [4]
+    assert frame.loc[4, ["response", "correct", "rt"]].isna().all()
+    without = read(raw.drop(columns="stimulus")).frame
+    assert list(np.flatnonzero(without[SIDE].isna())) == [4]
+
+
+@pytest.mark.parametrize("absent", ["stimulus", "response"])
+def test_a_study_below_chance_is_refused_with_a_remedy_that_works(absent):
+    raw = CLEAN.assign(correct=1 - CLEAN["correct"]).drop(columns=absent)
+    with pytest.raises(InputError, match="below chance"):
+        read(raw)
+    assert_as_clean(read(raw, derive={"correct": "1 - correct"}).frame)
+
+
+def test_accuracy_in_the_response_column():
+    raw = CLEAN.assign(stimulus=(CLEAN["stimulus"] == "right") * 1, response=CLEAN["correct"])
+    assert_as_clean(read(raw).frame)
+    with pytest.raises(InputError, match="--column correct=response"):
+        read(raw.drop(columns="correct"))
+    assert_as_clean(read(raw.drop(columns="correct"), columns={"correct": "response"}).frame)
+    with pytest.raises(InputError, match="hold accuracy"):
+        read(raw.drop(columns="stimulus"))
+
+
+def test_a_contradiction_is_named():
+    raw = CLEAN.copy()
+    raw.loc[9, "correct"] = 1 - raw.loc[9, "correct"]
+    with pytest.raises(InputError, match=r"row 10.*contradicts"):
+        read(raw)
+    assert_as_clean(read(raw, columns={"correct": "@none"}).frame)
+
+
+def test_a_third_label_is_refused_until_dropped():
+    raw = CLEAN.copy()
+    raw.loc[9, ["response", "correct"]] = ["space", 0]
+    with pytest.raises(InputError, match=r"row 10.*response in \['left', 'right'\]"):
+        read(raw)
+    frame = read(raw, where=["response in ['left', 'right']"]).frame
+    assert frame[EXCLUDED][9] == DROPPED
+    assert frame[SIDE].notna().all()
+
+
+def test_keeping_one_stimulus_still_learns_from_the_other():
+    frame = read(CLEAN.drop(columns="correct"), where=["stimulus == 'left'"]).frame
+    assert set(frame[SIDE][frame[EXCLUDED] == DROPPED]) == {1}
+
+
+@pytest.mark.parametrize(
+    ("flipped", "absent"), [("subject", []), ("subject", "correct"), ("block", [])]
+)
+def test_counterbalanced_keys(flipped, absent):
+    keys = CLEAN["response"].map(KEYS)
+    swapped = keys.mask(CLEAN[flipped] == CLEAN[flipped][0], keys.map({"f": "j", "j": "f"}))
+    assert_as_clean(read(CLEAN.assign(response=swapped).drop(columns=absent)).frame)
+
+
+def test_people_who_never_err_or_always_give_one_answer_or_have_one_trial():
+    raw = trials(["sure", "stuck", "brief"]).drop(columns="correct").iloc[:81]
+    raw.loc[:39, "response"] = raw["stimulus"]
+    raw.loc[40:79, "response"] = "left"
+    table = read(raw.assign(response=raw["response"].map(KEYS)))
+    assert list(table.frame["correct"]) == list(raw["response"] == raw["stimulus"])
+    assert "Always gave the same answer: 'stuck'." in table.notes
+    assert list(read(raw.iloc[:1]).frame["correct"]) == [1]
+
+
+def test_a_stimulus_with_many_values_does_not_block_reading():
+    raw = CLEAN.assign(stimulus=CLEAN["stimulus"] + (CLEAN["trial"] % 3).astype(str))
+    frame = read(raw).frame
+    assert_as_clean(frame)
+    assert list(frame["stimulus_in_file"]) == list(raw["stimulus"])
+    assert_as_clean(read(raw.drop(columns="correct").assign(corrAns=CLEAN["stimulus"])).frame)
+    with pytest.raises(InputError, match="not 6"):
+        read(raw.drop(columns="correct"))
+    raw.loc[4, ["response", "rt"]] = np.nan
+    assert list(read(raw).frame[SIDE]) == list(CLEAN["stimulus"] == "right")
+
+
+def test_files_may_have_different_pairs_of_columns():
+    first, second = CLEAN[:40].drop(columns="correct"), CLEAN[40:].drop(columns="response")
+    assert_as_clean(read([first, second]).frame)
+
+
+def test_strength_is_taken_only_by_name():
+    raw = CLEAN.assign(coherence=[-0.1, 0.2] * 40)
+    assert "strength" not in read(raw).frame
+    with pytest.raises(InputError, match=r"abs\(strength\)"):
+        read(raw, columns={"strength": "coherence"})
+    table = read(raw, columns={"strength": "coherence"}, derive={"strength": "abs(strength)"})
+    assert set(table.frame["strength"]) == {0.1, 0.2}
+
+
+def test_urai():
+    path = shared("two-choice/urai2019/visual_motion_2afc_rt.csv")
+    frame, raw = read(path).frame, pd.read_csv(path)
+    assert list(frame[SIDE]) == list(raw["stimulus"] == 1)
+    assert list(frame["correct"]) == list(raw["correct"])
+    assert list(frame[UNSEEN]) == list(
+        raw.groupby(["subj_idx", "session"])["trial"].diff().fillna(1) - 1
+    )
+    assert frame[RUN].nunique() == 26 * 5
+
+
+def test_wagenmakers():
+    path = shared("two-choice/wagenmakers2004/dataset_1.csv")
+    frame, raw = read(path).frame, pd.read_csv(path)
+    assert list(frame["correct"]) == list(raw["S"] == raw["R"])
+    assert list(frame["rt"]) == list(raw["rt"])
+    assert frame[RUN].nunique() == 6
