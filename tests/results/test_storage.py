@@ -5,6 +5,7 @@ import json
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -151,3 +152,19 @@ def test_nothing_is_drawn_until_the_report_is_needed():
     assert not drawn
     assert lazy.report == lazy.report
     assert len(drawn) == 1
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_folder_of_format_1_opens_whole():
+    """`fit` wrote this folder for two simulated people. Never write it again: users have others."""
+    old = load(Path(__file__).parent / "format-1")
+    assert (old.kind, old.ok, old.run["format_version"], old.run["seed"]) == ("fit", True, 1, 0)
+    rows = {"estimates": 16, "fits": 4, "comparison": 2, "bayes_factors": 2, "trials": 120}
+    assert {name: len(table) for name, table in old.tables.items()} == rows
+    assert list(old.trials["subject"].unique()) == ["007", "=NA"]
+    first = old.estimates.iloc[0]
+    assert list(first[:5]) == ["007", "dbm-ddm", "stability", "", 0.4424409220434252]
+    assert old.fits["n_trials"].dtype == "int64"
+    draws = old.posterior["posterior"]["stability"].sel(subject="007", model="dbm-ddm")
+    assert float(draws.mean()) == pytest.approx(first["estimate"], abs=0.03)
+    assert "the evidence favours ddm" in old.summary() and "the evidence favours ddm" in old.report

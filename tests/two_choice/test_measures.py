@@ -102,7 +102,7 @@ def test_a_planted_effect_is_put_in_the_right_words(frame):
     repetition, _ = measures.history(frame)
     frame["rt"] = 0.5 + repetition * frame["subject"].map({"9": 0.04, "10": 0.05, "007": 0.06})
     sentence = findings.behaviour(findings.effects(measures.scored_trials(frame)))[0]
-    assert "alternations were 50 ms faster (95% CI 25 to 75)" in sentence
+    assert "Alternations were faster than repetitions by 50 ms (95% CI 25 to 75)" in sentence
 
 
 def test_the_command_on_one_short_file(tmp_path):

@@ -16,7 +16,7 @@ import pandas as pd
 
 from ideomotor import __version__
 from ideomotor.errors import InputError
-from ideomotor.sections import Items, Listing, Section, count
+from ideomotor.sections import Items, Listing, Section
 
 if TYPE_CHECKING:
     from ideomotor.tables import Table
@@ -107,5 +107,5 @@ def describe_reading(run: Mapping[str, Any]) -> list[Section]:
         content.append(Listing(roles, "The column that played each role."))
     if files := identity(run)["data"]:
         hashes = pd.DataFrame(files, columns=["File", "SHA-256"])
-        content.append(Listing(hashes, count(len(files), "input"), source=RECORD, folded=True))
+        content.append(Listing(hashes, "Each input's checksum", source=RECORD, folded=True))
     return [Section("How the files were read", content)] if content else []

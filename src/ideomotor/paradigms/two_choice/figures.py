@@ -125,13 +125,13 @@ def _patterns(
         y, error = (scale * curves(None)[each].to_numpy() for each in (column, f"{column}_se"))
         for half in halves:
             line = {"fmt": "o" if predicted else "o-", "linewidth": 1, "ecolor": plotting.GREY}
-            plotting.observed(axes, half, y[half], error[half], **line)
+            plotting.observed(axes, half, y[half], error[half], clip_on=False, **line)
         axes.axvline(7.5, color=plotting.FAINT, linewidth=0.8, zorder=0)
         for place, words in ((0.25, "Repetition"), (0.75, "Alternation")):
             axes.text(
                 place, 1.02, words, transform=axes.transAxes, ha="center", color=plotting.GREY
             )
-        axes.set_xticks(x, ["\n".join(pattern) for pattern in PATTERNS], linespacing=0.95)
+        axes.set_xticks(x, ["\n".join(pattern) for pattern in PATTERNS], linespacing=1.1)
         axes.locator_params(axis="y", nbins=5)
         axes.set(xlim=(-0.7, 15.7), ylabel=name)
         if column == "error_rate":
@@ -157,6 +157,8 @@ def _patterns(
         "the stimulus. Patterns read downward and end with the current trial, so the middle two "
         f"break a run and the outer two continue one. {points}"
     )
+    if predicted:
+        caption += " Lines are simulated, so their small wiggles are noise."
     return [Panels(plots, caption, _key(predicted, colours))]
 
 
@@ -234,8 +236,8 @@ def _belief(fitted: Fitted, labels: list[str], colours: Mapping[str, str]) -> li
         part = rows[start : start + STRETCH]
         x = start + 2 + np.arange(len(part))
         axes.axhline(0.5, color=plotting.FAINT, linewidth=0.8)
-        for label, line in lines.items():
-            axes.plot(x, line[part], color=colours[label])
+        for index, (label, line) in enumerate(lines.items()):
+            axes.plot(x, line[part], color=colours[label], linewidth=1.0 if index else 2.0)
         axes.plot(x, 1.12 * repetition[part] - 0.06, "o", color=plotting.INK, markersize=3)
         axes.set_yticks([0, 0.5, 1])
         axes.spines["left"].set_bounds(0, 1)

@@ -84,17 +84,21 @@ def effect_table(
     return table.loc[:, (table != "").any()]
 
 
-def _difference(values: pd.Series) -> str:
-    """A mean difference, such as "12 ms slower (95% CI 3 to 21)"."""
-    mean, (lower, upper) = values.mean(), interval(values)
+def _with_interval(values: pd.Series, form: str = "{:+z,.0f}") -> str:
+    """A mean in milliseconds, such as "+12 ms (95% CI +3 to +21)"."""
+    mean, lower, upper = map(form.format, [values.mean(), *interval(values)])
+    return f"{mean} ms" + (f" (95% CI {lower} to {upper})" if values.count() > 2 else "")
+
+
+def _benefit(values: pd.Series) -> str:
+    lower, upper = interval(values)
     if lower <= 0 <= upper:
-        return (
-            f"not reliably slower or faster ({mean:+z.0f} ms, 95% CI {lower:z.0f} to {upper:z.0f})"
-        )
-    words = f"{abs(mean):.0f} ms {'slower' if mean > 0 else 'faster'}"
-    if np.isnan(lower):
-        return words
-    return "{} (95% CI {:.0f} to {:.0f})".format(words, *sorted([abs(lower), abs(upper)]))
+        return f"The benefit of a repetition was not clear: {_with_interval(values)}."
+    faster, slower = ("Repetitions", "alternations")
+    if values.mean() < 0:
+        faster, slower, values = "Alternations", "repetitions", -values
+    untested = "" if values.count() > 2 else " (too few people to test)"
+    return f"{faster} were faster than {slower} by {_with_interval(values, '{:,.0f}')}{untested}."
 
 
 def behaviour(seen: pd.DataFrame) -> list[str]:
@@ -104,43 +108,34 @@ def behaviour(seen: pd.DataFrame) -> list[str]:
         f"{seen['rt'].mean():,.0f} ms, and {seen['errors'].mean():.1f}% of responses were errors."
     )
     if seen["benefit"].notna().any():
-        first += f" Against repetitions, alternations were {_difference(seen['benefit'])}."
+        first += f" {_benefit(seen['benefit'])}"
     runs = [
-        f"a run of {kind} made responses {_difference(seen[f'broken_{kind}'])}"
+        f"after {kind} by {_with_interval(seen[f'broken_{kind}'])}"
         for kind in ("repetitions", "alternations")
         if seen[f"broken_{kind}"].count() > 2
     ]
-    if not runs:
-        return [first]
-    return [first, f"Compared with continuing it, breaking {'; breaking '.join(runs)}."]
+    lead = "Breaking a run, rather than continuing it, changed response times"
+    return [first, f"{lead} {listed(runs)}."] if runs else [first]
 
 
 def misfits(seen: pd.DataFrame, expected: Mapping[str, pd.DataFrame]) -> list[str]:
     """A warning where even the closest model misses a measure, reliably and by enough to matter."""
-    matters = {
-        "errors": max(1.0, 0.25 * seen["errors"].mean()),
-        "error_rt": 0.1 * seen["rt"].mean(),
+    watched = {
+        "errors": ("the error rate", "%", max(1.0, 0.25 * seen["errors"].mean())),
+        "error_rt": ("the time that errors take", " ms", 0.1 * seen["rt"].mean()),
+        "benefit": ("the repetition benefit", " ms", 10.0),
+        "broken_repetitions": ("the cost of breaking a run of repetitions", " ms", 10.0),
+        "broken_alternations": ("the cost of breaking a run of alternations", " ms", 10.0),
     }
-    matters |= dict.fromkeys(["benefit", "broken_repetitions", "broken_alternations"], 10.0)
-    words = {
-        "errors": "the error rate",
-        "error_rt": "the speed of errors",
-        "benefit": "the repetition benefit",
-        "broken_repetitions": "the cost of breaking a run of repetitions",
-        "broken_alternations": "the cost of breaking a run of alternations",
-    }
-
-    def misses(gaps: pd.Series, name: str) -> bool:
+    missed = []
+    for name, (words, unit, matters) in watched.items():
+        gaps = [each[name] - seen[name] for each in expected.values()]
         # Three standard errors, since several measures are looked at.
-        return gaps.count() > 4 and abs(gaps.mean()) > max(matters[name], 3 * gaps.sem())
-
-    missed = [
-        words[name]
-        for name in words
-        if expected and all(misses(each[name] - seen[name], name) for each in expected.values())
-    ]
-    who = "No model reproduces" if len(expected) > 1 else "The model does not reproduce"
-    return [f"{who} {listed(missed)}: see the data beside the predictions."] if missed else []
+        if gaps and all(g.count() > 4 and abs(g.mean()) > max(matters, 3 * g.sem()) for g in gaps):
+            gap = min((g.mean() for g in gaps), key=abs)
+            data, model = (_show(seen[name].mean() + shift, name) + unit for shift in (0, gap))
+            missed.append(f"{words} ({data} in the data, {model} at the closest)")
+    return [f"No model fitted here reproduces {listed(missed)}."] if missed else []
 
 
 def missing_baseline(fitted: Fitted) -> list[str]:
@@ -194,7 +189,11 @@ def beliefs(fitted: Fitted, labels: list[str]) -> list[str]:
         return []
     sentences[0] = f"Under {label}, {sentences[0][0].lower()}{sentences[0][1:]}"
     evidence = _evidence(fitted)
-    plain_ddm = [each for each, other in fitted.models.items() if other.name == "ddm"]
+    plain_ddm = [
+        each
+        for each, other in fitted.models.items()
+        if other.name == "ddm" and other.observations == model.observations
+    ]
     if (evidence[plain_ddm] > evidence[label]).any():
         sentences[-1] += " Read this with care: the model without a belief has more evidence."
     return sentences
@@ -213,9 +212,7 @@ def _one(rows: pd.DataFrame) -> str:
 
 
 def _stability(rows: pd.DataFrame) -> str:
-    meaning = (
-        "Stability, the believed chance that the sequence keeps its habits from trial to trial,"
-    )
+    meaning = "Stability, the believed chance that nothing changes between trials,"
     vague = int((rows["upper"] - rows["lower"] > WIDE).sum())
     if len(rows) == 1:
         return f"{meaning} is {_one(rows)}{', so it is hardly known' if vague else ''}."
@@ -233,8 +230,9 @@ def _stability(rows: pd.DataFrame) -> str:
 def _expectation(rows: pd.DataFrame) -> str:
     below, above = int((rows["upper"] < 0.5).sum()), int((rows["lower"] > 0.5).sum())
     if len(rows) == 1:
-        lean = "alternation" if below else "repetition" if above else "neither side, clearly"
-        return f"The expected rate of repetition is {_one(rows)}: a bias toward {lean}."
+        lean = f"a bias toward {'alternation' if below else 'repetition'}"
+        lean = lean if below or above else "no clear bias"
+        return f"The expected rate of repetition is {_one(rows)}: {lean}."
     return (
         f"The expected rate of repetition (prior_mean) has a median of "
         f"{rows['estimate'].median():.2f}. By their 95% intervals, {below:,} of {_whose(rows)} "

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ideomotor.model import included
 from ideomotor.paradigms.two_choice.reading import SIDE
-from ideomotor.tables import EXCLUDED, FILE, ROW, RUN, UNSEEN
+from ideomotor.tables import EXCLUDED, FILE, ROW, RUN, UNSEEN, public
 
 DEPTH = 4
 PATTERNS = tuple("".join("RA"[code >> i & 1] for i in range(DEPTH)) for code in range(2**DEPTH))
@@ -19,7 +19,6 @@ The first eight end in a repetition, and the middle two break a run: RRRR ... AA
 """
 SOURCE = [FILE, ROW]
 """What a trial and its simulations have in common."""
-SHOWN = ("subject", "session", "block", "condition", "trial", "stimulus", "strength", "response")
 
 
 def history(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
@@ -105,11 +104,11 @@ def measure(frame: pd.DataFrame) -> dict[str, pd.DataFrame]:
     on alternations less that on repetitions.
     """
     repetition, code = history(frame)
-    trials = frame[[*(name for name in SHOWN if name in frame), "correct", "rt"]].assign(
-        repetition=repetition,
-        pattern=pd.Categorical.from_codes(code, PATTERNS, ordered=True),
-        **{EXCLUDED: frame[EXCLUDED]},
-    )
+    # A user's column of the same name is theirs to keep.
+    trials = public(frame).rename(columns={n: f"{n}_input" for n in ("repetition", "pattern")})
+    trials["repetition"] = repetition
+    trials["pattern"] = pd.Categorical.from_codes(code, PATTERNS, ordered=True)
+    trials[EXCLUDED] = trials.pop(EXCLUDED)
     counted = answered(trials)
     trials.loc[included(trials) & ~counted, EXCLUDED] = "no response"
     kept = trials[counted]

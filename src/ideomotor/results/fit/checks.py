@@ -49,8 +49,10 @@ def _overview(study: Study) -> str:
         )
     if (fits["status"] == "failed").all():
         return f"No fit of {listed(study.models, 8)} to {whom} succeeded."
-    if (fits["status"] != "ok").any() or any(model.bare for model in study.models.values()):
+    if any(model.bare for model in study.models.values()):
         return done
+    if (passed := (fits["status"] == "ok").sum()) < len(fits):
+        return f"{done} Only {passed:,} of {count(len(fits), 'fit')} passed the numerical checks."
     return f"{done} {'The fit' if len(fits) == 1 else 'Every fit'} passed its numerical checks."
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ideomotor import plotting
 from ideomotor.results.fit.study import Study, people
-from ideomotor.sections import Listing, Panels, Section, listed
+from ideomotor.sections import Listing, Panels, Section, count, listed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -140,10 +140,12 @@ def _overall(study: Study) -> Listing:
         for _, part in study.levels(study.comparison)
     ]
     table = pd.concat(parts)
+    robust = any(study.models[label].robust for label in table["model"].unique())
+    evidence = "Approximate log evidence" if robust else "Log evidence"
     shown = table[study.by].assign(
         **{
             "Model": table["model"],
-            "Log evidence": table["log_evidence"].map("{:,.1f}".format),
+            evidence: table["log_evidence"].map("{:,.1f}".format),
             "Behind by": table["behind"].map("{:,.1f}".format),
         }
     )
@@ -179,7 +181,6 @@ def _strengths(study: Study, best: str, factors: dict[str, np.ndarray]) -> Listi
 
 def _figure(study: Study, best: str, factors: dict[str, np.ndarray]) -> Panels:
     colours = plotting.colours(study.models)
-    unit = "Fits" if study.by else "People"
 
     def draw(rival: str, axes: Axes) -> None:
         values = factors[rival]
@@ -197,13 +198,13 @@ def _figure(study: Study, best: str, factors: dict[str, np.ndarray]) -> Panels:
             axes.stairs(shown.clip(min=0), edges, fill=True, color=colours[best])
             axes.stairs(shown.clip(max=0), edges, fill=True, color=colours[rival])
         axes.axhline(0, color=plotting.GREY, linewidth=0.7)
-        axes.locator_params(axis="x", integer=True, nbins=5)
-        axes.set(xlabel=f"{unit}, in order", ylabel="Log Bayes factor")
+        whose = count(len(values), "fit") if study.by else people(len(values))
+        axes.set(xticks=[], xlabel=f"{whose}, in order", ylabel="Log Bayes factor")
         axes.set_title(f"Against {plotting.shorten(rival, 22 if len(factors) > 2 else 36)}")
 
     size = plotting.THIRD if len(factors) > 2 else (plotting.HALF[0], 2.5)
     plots = [
-        plotting.panel(partial(draw, rival), _tally(best, rival, factors[rival]), size)
+        plotting.panel(partial(draw, rival), f"{best} against {rival}.", size)
         for rival in list(factors)[:6]
     ]
     caption = (

@@ -45,7 +45,12 @@ def describe(study: Study) -> Section:
     content.append(_meanings(study))
     if study.n_people > 1:
         content.append(
-            Listing(_each(study, own), f"Each person's {leader}", "estimates.csv", folded=True)
+            Listing(
+                _each(study, own),
+                f"Each person's estimates under {leader}",
+                "estimates.csv",
+                folded=True,
+            )
         )
     return Section("Parameters", content, warnings=_mostly_prior(study, shown))
 
@@ -60,7 +65,7 @@ def _span(lower: float, upper: float) -> str:
 
 def _summary(study: Study, rows: pd.DataFrame, title: str, printed: bool = False) -> Listing:
     rank = rows["model"].map(study.ranked.index).to_numpy()
-    rows = rows.iloc[np.argsort(rank, kind="stable")]
+    rows = rows.iloc[np.lexsort([pd.factorize(rows["name"])[0], rank])]
     lines = []
     keys = ["model", "name", *study.by]
     for (label, name, *levels), part in rows.groupby(keys, sort=False, dropna=False):
@@ -120,7 +125,7 @@ def _figure(study: Study, shown: pd.DataFrame) -> Panels:
         unit = _unit(study, label, name)
         tints = key | {"": plotting.GREY if key else by_model[label]}
         title = f"{name} ({unit})" if unit else name
-        place = f"{'Fits' if study.by else 'People'}, in order"
+        place = people(rows["subject"].nunique())
         if len(study.models) > 1:
             place += f" ({plotting.shorten(label, 20)})"
         alt = (
@@ -130,15 +135,15 @@ def _figure(study: Study, shown: pd.DataFrame) -> Panels:
         draw = partial(_intervals, rows, tints, title, place)
         plots.append((study.ranked.index(label), plotting.panel(draw, alt, plotting.THIRD)))
     plots.sort(key=lambda each: each[0])
-    caption = "Each estimate in rising order"
+    caption = "Each person's estimate, in rising order"
     if shown["lower"].notna().any():
         caption += ", with its 95% interval"
     caption += ", and at the right their distribution." if study.n_people >= 10 else "."
     if len(study.models) > 1:
-        caption += " Each parameter is from the first-ranked model that has it."
+        caption += " Each parameter is from the model named beneath it."
     if (shown["status"] != "ok").any():
         caption += " Crosses mark unreliable fits."
-    if shown.groupby(["parameter", series]).size().max() > MOST_INTERVALS:
+    if study.n_people > MOST_INTERVALS:
         caption += (
             f" Only {MOST_INTERVALS} evenly spaced ranks are drawn; the distribution has all."
         )
@@ -150,28 +155,32 @@ def _figure(study: Study, shown: pd.DataFrame) -> Panels:
 def _intervals(
     rows: pd.DataFrame, tints: dict[str, str], title: str, place: str, axes: Axes
 ) -> None:
+    """People by their mean estimate, so that one person's levels stand together."""
     rows = rows[np.isfinite(rows["estimate"])]
+    order = rows.groupby("subject")["estimate"].mean().sort_values(kind="stable").index
+    n = min(len(order), MOST_INTERVALS)
+    drawn = order[np.linspace(0, len(order) - 1, n).round().astype(int)]
     groups = rows.groupby("series", sort=False)
-    most = groups.size().max()
+    spread = n >= 10 and np.ptp(rows["estimate"]) > 1e-9 * rows["estimate"].abs().max()
+    width, size = (1.3, 3.2) if n * groups.ngroups <= 50 else (0.8, 1.8)
     for index, (name, part) in enumerate(groups):
         tint, values = tints[name], part["estimate"].to_numpy(float)
-        ranks = np.linspace(0, len(part) - 1, min(len(part), MOST_INTERVALS)).round().astype(int)
-        part = part.iloc[np.argsort(values)[ranks]]
-        x = ranks + 1 + 0.6 * ((index + 0.5) / groups.ngroups - 0.5)
-        width, size = (1.3, 3.2) if len(part) * groups.ngroups <= 50 else (0.8, 1.8)
+        part = part[part["subject"].isin(drawn)]
+        x = drawn.get_indexer(part["subject"]) + 0.6 * ((index + 0.5) / groups.ngroups - 0.5)
         axes.vlines(x, part["lower"], part["upper"], color=tint, alpha=0.4, linewidth=width)
         good, y = (part["status"] == "ok").to_numpy(), part["estimate"].to_numpy()
         axes.plot(x[good], y[good], "o", color=tint, markersize=size, markeredgewidth=0)
         axes.plot(x[~good], y[~good], "x", color=plotting.INK, markersize=4)
-        if most >= 10 and np.ptp(rows["estimate"]) > 1e-9 * rows["estimate"].abs().max():
-            edges = np.histogram_bin_edges(rows["estimate"], min(30, round(1.6 * np.sqrt(most))))
-            heights, base = np.histogram(values, edges)[0], 1.06 * most + 0.5
-            tips = base + 0.2 * most * heights / heights.max()
+        if spread:
+            edges = np.histogram_bin_edges(rows["estimate"], round(1.6 * np.sqrt(n)))
+            heights = np.histogram(values, edges)[0]
+            tips = n * (1.05 + 0.2 * heights / heights.max())
             style: dict[str, Any] = {"color": tint, "alpha": 0.35, "linewidth": 0, "fill": True}
-            axes.stairs(tips, edges, orientation="horizontal", baseline=base, **style)
-    axes.set_xticks(sorted({1, most}))
-    axes.set_xlim(0.4 - 0.02 * most, 1.28 * most + 0.6 if most >= 10 else most + 0.6)
-    axes.spines["bottom"].set_bounds(1, most)
+            axes.stairs(tips, edges, orientation="horizontal", baseline=1.05 * n, **style)
+    # Ranks on the axis would be read as ids.
+    named = n <= 8 and n * drawn.str.len().max() <= 24
+    axes.set_xticks(range(n) if named else [], drawn if named else [])
+    axes.set_xlim(-0.6 - 0.02 * n, 1.27 * n if spread else n - 0.4)
     axes.locator_params(axis="y", nbins=5)
     axes.set_title(plotting.shorten(title, 32))
     axes.set_xlabel(place)
@@ -237,5 +246,5 @@ def _mostly_prior(study: Study, shown: pd.DataFrame) -> list[str]:
         return []
     return [
         f"The data say little about {listed(found)}: the 95% interval still covers over "
-        f"{MOSTLY_PRIOR:.0%} of the prior, so the estimate mostly reflects the prior."
+        f"{MOSTLY_PRIOR:.0%} of the prior, so do not lean on those estimates."
     ]

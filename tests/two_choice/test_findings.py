@@ -1,0 +1,35 @@
+"""What the report says of a two-choice fit."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ideomotor
+from ideomotor.paradigms.two_choice import findings
+
+pytestmark = pytest.mark.filterwarnings("error:A figure could not be drawn")
+
+
+def test_a_misfit_is_named_only_if_every_model_has_it():
+    rng = np.random.default_rng(0)
+    seen = pd.DataFrame(rng.normal(size=(20, 7)), columns=list(findings.EFFECTS))
+    seen = seen.assign(rt=500.0, errors=10.0)
+    close, far = seen.assign(errors=9.0), seen.assign(errors=rng.normal(4, 0.01, 20))
+    assert findings.misfits(seen, {"close": close, "far": far}) == []
+    (warning,) = findings.misfits(seen, {"far": far})
+    assert "the error rate (10.0% in the data, 4.0% at the closest)" in warning
+
+
+@pytest.mark.parametrize("split", [{"by": "cue"}, {"pool": True}])
+def test_the_report_of_people_who_expect_alternation(split):
+    truth = {"stability": 0.5, "prior_mean": 0.15, "drift": 2, "boundary": 1.3, "nondecision": 0.3}
+    data = ideomotor.simulate("dbm-ddm", subjects=3, held=truth, seed=0)
+    data["cue"] = np.random.default_rng(0).choice(["high", "low"], len(data))
+    held = {name: truth[name] for name in ("drift", "boundary", "nondecision")}
+    result = ideomotor.fit(data, ["dbm-ddm", "fbm-ddm"], held=held, workers=1, **split)
+    said = " ".join(result.findings)
+    assert "Alternations were faster" in said
+    assert "6 of 6 estimates lean toward alternation" in said or "bias toward alternation" in said
+    assert any("Add --model ddm" in each for each in result.warnings)
+    for figure in ("after each pattern, data beside each model", "How likely a repetition seemed"):
+        assert figure in result.report
