@@ -44,4 +44,4 @@ def shorten(label: object, width: int = 28) -> str:
 def observed(axes: Axes, x: Any, y: Any, error: Any = None, **style: Any) -> None:
     """Data as dark points with error bars, above any model's lines."""
     usual: dict[str, Any] = {"fmt": "o", "color": INK, "markersize": 3.5, "elinewidth": 0.9}
-    axes.errorbar(x, y, yerr=error, **(usual | {"zorder": 5} | style))
+    axes.errorbar(x, y, yerr=error, zorder=5, **(usual | style))

@@ -29,7 +29,8 @@ def test_the_report_of_people_who_expect_alternation(split):
     result = ideomotor.fit(data, ["dbm-ddm", "fbm-ddm"], held=held, workers=1, **split)
     said = " ".join(result.findings)
     assert "Alternations were faster" in said
-    assert "6 of 6 estimates lean toward alternation" in said or "bias toward alternation" in said
+    lean = "6 of 6 estimates lean" if "by" in split else "a bias"
+    assert f"{lean} toward alternation" in said
     assert any("Add --model ddm" in each for each in result.warnings)
     for figure in ("after each pattern, data beside each model", "How likely a repetition seemed"):
         assert figure in result.report

@@ -9,7 +9,8 @@ from ideomotor.model import Paradigm
 from ideomotor.paradigms import find_paradigm
 from ideomotor.results import Folder, Result, describe_reading, provenance
 from ideomotor.sections import count
-from ideomotor.tables import Data, Reading
+from ideomotor.tables import Data
+from ideomotor.workflows.study import instructions
 
 
 def measure(
@@ -31,8 +32,7 @@ def measure(
     """
     if isinstance(paradigm, str):
         paradigm = find_paradigm(paradigm)
-    conditions = [where] if isinstance(where, str) else list(where)
-    reading = Reading(dict(columns or {}), conditions, dict(derive or {}))
+    reading = instructions(columns, where, derive)
     table = paradigm.read(data, reading)
     run = provenance("measure", {"paradigm": paradigm.label, **vars(reading)}, table)
     folder = None if out is None else Folder(out, run, overwrite)

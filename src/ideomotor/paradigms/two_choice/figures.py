@@ -36,7 +36,9 @@ def describe_measures(tables: Mapping[str, pd.DataFrame]) -> list[Section]:
     trials, subjects = tables["measures"], tables["subjects"]
     kept = trials[answered(trials)]
     kept = kept.assign(pattern=kept["pattern"].cat.codes, _replicate=0)
-    each = Listing(subjects, "Times are in seconds.", "subjects.csv")
+    brief = subjects.loc[:, ~subjects.columns.str.endswith(("_repetition", "_alternation"))]
+    caption = "Times are in seconds. Benefits are alternations less repetitions."
+    each = Listing(brief.rename(columns=lambda n: n.replace("_", " ")), caption, "subjects.csv")
     reasons = trials.loc[trials["excluded"] != "", "excluded"].value_counts()
     left = Listing(reasons.rename_axis("Reason").reset_index(name="Trials"), "Trials left out.")
     closing = [

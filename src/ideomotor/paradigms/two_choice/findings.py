@@ -21,8 +21,8 @@ EFFECTS = {
     "broken_alternations": "Broken alternations, AAAR - AAAA (ms)",
 }
 EFFECT_CAPTION = (
-    "Each measure is taken per person, then averaged. The last three are differences of median "
-    "response times, by the repetitions (R) and alternations (A) that led to the trial."
+    "Each measure is taken per person, then averaged. Differences are of median response times, "
+    "by the repetitions (R) and alternations (A) that led to the trial."
 )
 WIDE = 0.6
 """A 95% interval this wide says little about a probability."""
@@ -74,14 +74,15 @@ def effect_table(
     """The data's `effects`, beside those that each model predicts."""
     rows = []
     for name, words in EFFECTS.items():
-        lower, upper = (_show(bound, name) for bound in interval(seen[name]))
+        bounds = np.clip(interval(seen[name]), 0 if name == "errors" else -np.inf, None)
+        lower, upper = (_show(bound, name) for bound in bounds)
         row = {"Measure": words, "Data": _show(seen[name].mean(), name)}
         row["95% CI"] = lower and f"{lower} to {upper}"
         for label, each in (expected or {}).items():
             row[label] = _show(each[name].reindex(seen[name].dropna().index).mean(), name)
         rows.append(row)
     table = pd.DataFrame(rows)
-    return table.loc[:, (table != "").any()]
+    return table.loc[table["Data"] != "", (table != "").any()]
 
 
 def _with_interval(values: pd.Series, form: str = "{:+z,.0f}") -> str:
@@ -92,13 +93,14 @@ def _with_interval(values: pd.Series, form: str = "{:+z,.0f}") -> str:
 
 def _benefit(values: pd.Series) -> str:
     lower, upper = interval(values)
+    if np.isnan(lower):
+        return f"The benefit of a repetition was {_with_interval(values)} (too few people to test)."
     if lower <= 0 <= upper:
         return f"The benefit of a repetition was not clear: {_with_interval(values)}."
     faster, slower = ("Repetitions", "alternations")
     if values.mean() < 0:
         faster, slower, values = "Alternations", "repetitions", -values
-    untested = "" if values.count() > 2 else " (too few people to test)"
-    return f"{faster} were faster than {slower} by {_with_interval(values, '{:,.0f}')}{untested}."
+    return f"{faster} were faster than {slower} by {_with_interval(values, '{:,.0f}')}."
 
 
 def behaviour(seen: pd.DataFrame) -> list[str]:
