@@ -8,13 +8,13 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tests.support import command, shared
-from tests.tables.studies import SERIES, read, samples, trials
 
 import ideomotor
 from ideomotor import InputError
 from ideomotor.tables import ROW, RUN, UNSEEN, read_plain
 from ideomotor.tables.limits import LIMITS
+from tests.support import command, shared
+from tests.tables.studies import SERIES, read, samples, trials
 
 
 def test_a_folders_other_files_are_passed_over(tmp_path):
@@ -75,11 +75,26 @@ def test_accents_survive(tmp_path, encoding, name):
     assert set(read(tmp_path).frame["subject"]) == {name}
 
 
+def test_an_accent_is_the_same_however_it_was_composed():
+    assert (
+        read(trials(["Zo\u00eb", "Zoe\u0308"]).drop(columns="trial")).frame["subject"].nunique()
+        == 1
+    )
+
+
 def test_a_workbook_with_two_tables_is_not_half_read(tmp_path):
     with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
         for name in ("one", "two"):
             trials([name]).to_excel(book, sheet_name=name)
     with pytest.raises(InputError, match="one, two"):
+        read(tmp_path)
+
+
+def test_a_workbook_with_a_stray_cell_far_out_is_refused(tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx", engine="openpyxl") as book:
+        trials().to_excel(book, sheet_name="data")
+        book.sheets["data"]["ZZ100000"] = 1
+    with pytest.raises(InputError, match="cells in a sheet"):
         read(tmp_path)
 
 

@@ -4,12 +4,12 @@ from functools import cache
 
 import numpy as np
 import pytest
-from tests.tables.forms import FORMS, assert_reads_alike
-from tests.tables.studies import SERIES, samples, trials
 
 import ideomotor
 from ideomotor.model import Paradigm
 from ideomotor.paradigms import find_model, find_paradigm, model_names, paradigm_names
+from tests.tables.forms import FORMS, assert_reads_alike
+from tests.tables.studies import SERIES, samples, trials
 
 
 @cache

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tests.tables.studies import read, trials
 
 from ideomotor import InputError
 from ideomotor.tables import EXCLUDED, RUN, public, read_plain
+from tests.tables.studies import read, trials
 
 
 @pytest.mark.parametrize("name", ["RT", "Response Time", "RT (ms)", "rt_s", "key_resp.rt"])

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tests.tables.studies import read, trials
 
 from ideomotor import InputError
 from ideomotor.tables import DROPPED, EXCLUDED, RUN, UNSEEN
+from tests.tables.studies import read, trials
 
 
 def numbered(numbers, **columns):
@@ -68,6 +68,30 @@ def test_rows_that_are_not_trials_make_no_gaps():
         assert len(frame) == 10
         assert not frame[UNSEEN].any()
     assert read(raw.drop(index=[4, 5])).frame[UNSEEN].sum() == 1
+
+
+def test_events_that_carry_their_trials_stimulus_are_not_timeouts():
+    raw = trials(["a"], blocks=1).drop(columns="trial").assign(part="choice")
+    raw.loc[3, ["correct", "rt"]] = np.nan
+    cues = raw.assign(part="cue", correct=np.nan, rt=np.nan)
+    frame = read(pd.concat([cues, raw]).sort_index(kind="stable")).frame
+    np.testing.assert_array_equal(frame["rt"], raw["rt"])
+
+
+def test_a_timeout_logged_as_its_own_kind_of_event_is_a_trial():
+    raw = numbered(range(4), trial_type=["hit", "miss", "hit", "hit"])
+    assert len(read(raw.assign(rt=[0.5, np.nan, 0.6, 0.7])).frame) == 4
+
+
+def test_a_block_written_only_on_its_first_row_is_refused():
+    raw = trials()
+    with pytest.raises(InputError, match="once only"):
+        read(raw.assign(block=raw["block"].where(raw["trial"] == 1)))
+
+
+def test_practice_is_pointed_out():
+    notes = read(numbered(range(4), phase=["Practice", "test", "test", "test"])).notes
+    assert any("""--where "phase != 'Practice'\"""" in note for note in notes)
 
 
 def test_dropped_trials_stay_between_kept_ones_and_vanish_outside():

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from tests.tables.studies import SERIES, read, samples
 
 from ideomotor import InputError
 from ideomotor.tables import DROPPED, EXCLUDED, RUN, TRIAL, read_table
+from tests.tables.studies import SERIES, read, samples
 
 
 def as_lists(frame, join):
@@ -49,6 +49,12 @@ def test_rows_without_samples_are_left_out():
 def test_samples_sorted_by_something_else_are_put_back(by):
     clean = samples(people=["a"], count=12)
     frame = read(clean.sort_values(by), SERIES).frame
+    pd.testing.assert_frame_equal(frame[list(clean)], clean)
+
+
+def test_shuffled_rows_do_not_make_seconds_look_like_milliseconds():
+    clean = samples(people=["a"], count=6, length=400)
+    frame = read(clean.sample(frac=1, random_state=0), SERIES).frame
     pd.testing.assert_frame_equal(frame[list(clean)], clean)
 
 

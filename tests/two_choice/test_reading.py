@@ -5,13 +5,13 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tests.support import shared
-from tests.tables.studies import trials
 
 from ideomotor import InputError
 from ideomotor.paradigms.two_choice import reading
 from ideomotor.paradigms.two_choice.reading import SIDE
 from ideomotor.tables import DROPPED, EXCLUDED, RUN, UNSEEN, Reading
+from tests.support import shared
+from tests.tables.studies import trials
 
 CLEAN = trials()
 KEYS = {"left": "j", "right": "f"}

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from ideomotor.errors import InputError
-from ideomotor.tables import formats
+from ideomotor.tables import delimited, formats
 
 _NAME = re.compile(r"sub-[^_]+(_[a-z]+-[^_]+)*_(events|beh|physio|stim)\.tsv(\.gz)?")
 _METADATA = re.compile(
@@ -64,7 +64,7 @@ def _sidecar(path: Path) -> dict[str, Any]:
 def _recording(path: Path, text: str) -> formats.Loaded:
     """A headerless recording, with a `time_s` column unless it has time stamps of its own."""
     sidecar = _sidecar(path)
-    names, rate = sidecar.get("Columns"), sidecar.get("SamplingFrequency")
+    names, rate = sidecar.get("Columns"), sidecar.get("SamplingFrequency", 0)
     start = sidecar.get("StartTime", 0)
     numbers = isinstance(rate, int | float) and isinstance(start, int | float) and rate > 0
     if not (names and isinstance(names, list) and numbers):
@@ -72,7 +72,7 @@ def _recording(path: Path, text: str) -> formats.Loaded:
             f"{path} has no header, so it needs a JSON file of the same name that gives "
             "Columns, SamplingFrequency and StartTime."
         )
-    table, rows = formats.delimited(path, "\t".join(map(str, names)) + "\n" + text)
+    table, rows = delimited.parse(path, "\t".join(map(str, names)) + "\n" + text)
     if not {"time", "timestamp"} & set(table.column_names):
         table = table.append_column("time_s", pa.array(start + np.arange(len(table)) / rate))
     return table, rows - 1
@@ -94,7 +94,7 @@ def load(path: Path, content: bytes) -> formats.Loaded:
     """A BIDS table, with columns from its name and from participants.tsv."""
     text, named = formats.decode(path, content), entities(path)
     is_recording = re.search(r"_(physio|stim)\.tsv", path.name)
-    table, rows = _recording(path, text) if is_recording else formats.delimited(path, text)
+    table, rows = _recording(path, text) if is_recording else delimited.parse(path, text)
     known = {column: named[key] for key, column in _COLUMNS.items() if key in named}
     # The id is written as participants.tsv writes it, so that the two can be joined.
     known = _participant(path, named["sub"]) | known | {"subject": f"sub-{named['sub']}"}

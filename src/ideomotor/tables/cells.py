@@ -49,7 +49,7 @@ def as_text(column: pd.Series, keep: Collection[str] = ()) -> pd.Series:
     """Labels as typed, but with 1.0 as 1 and ['left'] as left. Words to `keep` are not missing."""
 
     def convert(values: pd.Series) -> pd.Series:
-        text = values.astype("str").str.strip()
+        text = values.astype("str").str.strip().str.normalize("NFC")
         text = text.str.replace(r"""^\[u?['"]([^'"]*)['"]\]$""", r"\1", regex=True)
         if is_numeric(values) or not text.str.fullmatch(r"-?\d*\.\d*[1-9]\d*").any():
             text = text.str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)

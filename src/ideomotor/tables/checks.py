@@ -31,7 +31,7 @@ def required_columns(study: Study) -> None:
 def some_trials(study: Study, rows: np.ndarray) -> None:
     """At least one kept row is a trial."""
     if not len(rows):
-        roles = [name for name, role in list(study.roles.items())[4:] if study.sources(name)]
+        roles = [role.name for role in study.own if study.sources(role.name)]
         empty = [name for name in roles if study.values(name).isna().all()]  # type: ignore[union-attr]
         what = ", ".join(f"{name} (column {study.sources(name)[0]!r})" for name in empty or roles)
         raise InputError(
@@ -60,6 +60,11 @@ def cells_are_sound(study: Study, rows: np.ndarray) -> None:
             continue
         if name == "subject":
             refuse(name, values.isna().to_numpy(), "is no id. Fill in the id on every row.")
+        if name in ("session", "block"):
+            given = values.notna().to_numpy()[rows]
+            if 0 < given.mean() < 0.5 and not (given[1:] & given[:-1]).any():
+                problem = f"follows a {name} written once only. Fill it in on every row."
+                refuse(name, values.isna().to_numpy(), problem)
         if role.kind == "label":
             continue
         wanted = "1 or 0, True or False" if role.kind == "flag" else "a number, as in 1234.5"
@@ -121,8 +126,8 @@ def trials_are_numbered(study: Study, numbers: pd.Series, trials: pd.DataFrame) 
         return False
     if (lacking := lacking & trials["kept"]).any():
         raise InputError(
-            f"{study.place(lacking.idxmax())}, column {study.sources('trial')[0]!r}: this trial has "
-            "no number, though others have. Fill it in, drop such rows with --where "
+            f"{study.place(lacking.idxmax())}, column {study.sources('trial')[0]!r}: this trial "
+            "has no number, though others have. Fill it in, drop such rows with --where "
             '"not missing(trial)", or take the order of the rows with --column trial=@none.'
         )
     return True

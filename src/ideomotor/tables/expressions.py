@@ -236,11 +236,11 @@ def _equal(first: pd.Series, second: pd.Series) -> pd.Series:
             for each in (first, second)
         )
         return first == second
-    first, second = (
-        cells.by_value(each, lambda values: values.astype("str").str.strip().str.lower())
-        for each in (first, second)
-    )
-    return first == second
+    first, second = (cells.as_text(each, keep=cells.MISSING) for each in (first, second))
+    labels = pd.Series(first.dropna().unique(), dtype="str")
+    if len(labels) > 1 and labels.str.lower().nunique() == 1:
+        return first == second  # Case is all that tells these labels apart.
+    return first.str.lower() == second.str.lower()
 
 
 def _number_or_flag(column: pd.Series) -> pd.Series:

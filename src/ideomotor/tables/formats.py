@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import gzip
 import io
 import json
@@ -11,7 +10,6 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -21,13 +19,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ideomotor.errors import InputError
+from ideomotor.tables.delimited import HEAD, Loaded, from_rows, header_row, parse
 from ideomotor.tables.limits import LIMITS, enforce
 
-Loaded = tuple[pa.Table, np.ndarray]
-"""A file's columns, each of text or numbers, and the number of each row."""
-
-_HEAD = 100
-_NUMERIC = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
 _STRUCTURED = "bytes in a spreadsheet or JSON file"
 
 
@@ -53,6 +47,7 @@ def decode(path: Path, content: bytes) -> str:
     """Bytes as text: UTF-8, UTF-16 or Windows-1252."""
     from charset_normalizer import from_bytes
 
+    enforce("rows or samples", max(content.count(b"\n"), content.count(b"\r")), str(path))
     best = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
     text = None if best is None else str(best)
     if text is None or "\0" in text[:4096]:
@@ -71,7 +66,7 @@ def load(path: Path, content: bytes) -> Loaded:
         return _eprime(text)
     if suffix(path) in (".json", ".jsonl") or re.match(r'\s*\[\s*\{\s*"', text):
         return _guarded(path, "JSON", _json, text)
-    return delimited(path, text)
+    return parse(path, text)
 
 
 def _guarded(path: Path, kind: str, read: Callable[[Path, Any], Loaded], content: Any) -> Loaded:
@@ -135,14 +130,26 @@ def _parquet(path: Path, content: bytes) -> Loaded:
     return from_frame(file.read().to_pandas())
 
 
+def _check_workbook(path: Path, archive: zipfile.ZipFile) -> None:
+    enforce(_STRUCTURED, sum(part.file_size for part in archive.infolist()), str(path))
+    for name in archive.namelist():
+        # A sheet is held as a full rectangle, so one stray cell far out costs dearly.
+        with archive.open(name) as part:
+            corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', part.read(4096))
+        if corner:
+            width = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
+            enforce("cells in a sheet", width * int(corner[2]), str(path))
+
+
 def _spreadsheet(path: Path, content: bytes) -> Loaded:
     from python_calamine import CalamineWorkbook
 
     if content[:2] == b"PK":
-        parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
-        enforce(_STRUCTURED, sum(part.file_size for part in parts), str(path))
+        _check_workbook(path, zipfile.ZipFile(io.BytesIO(content)))
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-    sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+    sheets = {
+        name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
+    }
     filled = {name: sheet for name, sheet in sheets.items() if sheet.height > 1 and sheet.width > 1}
     if len(filled) > 1:
         raise InputError(
@@ -157,7 +164,7 @@ def _spreadsheet(path: Path, content: bytes) -> Loaded:
         for sheet in filled.values()
         for row in sheet.to_python(skip_empty_area=False)
     ]
-    return _from_rows(path, rows, _header(rows[:_HEAD]))
+    return from_rows(path, rows, header_row(rows[:HEAD]))
 
 
 def _json(path: Path, text: str) -> Loaded:
@@ -184,7 +191,7 @@ def _from_records(path: Path | str, records: Sequence[dict[str, Any]]) -> Loaded
 
 
 def _eprime(text: str) -> Loaded:
-    """A row per innermost frame, with the values of the frames around it, which are logged later."""
+    """A row per innermost frame, with the values of the frames around it, logged after it."""
     header: dict[str, str] = {}
     rows: list[tuple[int, int, dict[str, str]]] = []
     waiting: dict[int, list[dict[str, str]]] = {}
@@ -215,117 +222,3 @@ def _eprime(text: str) -> Loaded:
             frame[key] = value.strip()
     table, _ = _from_records("An E-Prime log", [header | row for _, _, row in rows])
     return table, np.array([start for start, _, _ in rows], dtype=int)
-
-
-def _header(rows: Sequence[Sequence[str]]) -> int:
-    """Which row names the columns: the fullest before the data, so that titles are passed over."""
-    filled = [[cell.strip() for cell in row if cell.strip()] for row in rows]
-    widest = max(map(len, filled), default=0)
-    wide = [place for place, row in enumerate(filled) if len(row) >= 0.6 * widest]
-    wide = [place for place in wide if not "".join(filled[place]).startswith("# ")] or wide
-    best = None
-    for place in wide:
-        if not any(map(_NUMERIC.fullmatch, filled[place])):
-            best = place if best is None or len(filled[place]) > len(filled[best]) else best
-        elif best is not None or len(filled[place]) == widest:
-            break
-    return best if best is not None else next(iter(wide), 0)
-
-
-def _records(text: str, delimiter: str, strict: bool = False) -> Any:
-    csv.field_size_limit(LIMITS["bytes in a file"])
-    lines = io.StringIO(text, newline="")
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
-
-
-def _dialect(text: str) -> tuple[str, list[list[str]]]:
-    """The delimiter that best makes a table of the first rows, and those rows."""
-    head, best = text[: 2**18], []
-    for preference, delimiter in enumerate(" |,;\t"):
-        if delimiter == "," or delimiter in head:
-            rows = list(islice(_records(head, delimiter), _HEAD))
-            start = _header(rows)
-            widths = Counter(len(row) for row in rows[start:] if row)
-            width = len(rows[start]) if rows else 0
-            named = width > 1 and not any(map(_NUMERIC.fullmatch, rows[start]))
-            even = sum(widths[width + step] for step in (-1, 0, 1) if width + step > 1)
-            fits = width > 1 and even > 0.5 * widths.total()
-            score = (fits and delimiter != " ", fits, named, width, preference)
-            best.append((score, delimiter, rows))
-    return max(best)[1:]
-
-
-def delimited(path: Path, text: str) -> Loaded:
-    """CSV in any dialect."""
-    enforce("rows or samples", max(text.count("\n"), text.count("\r")), str(path))
-    delimiter, head = _dialect(text)
-    start = _header(head)
-    if not head:
-        return pa.table({}), np.arange(0)
-    enforce("columns", len(head[start]), str(path))
-    enforce("cells", text.count(delimiter), str(path))
-    table = _regular(text, delimiter, head, start)
-    if table is None:
-        reader = _records(text, delimiter, strict=True)
-        rows = []
-        try:
-            rows.extend(reader)
-        except csv.Error:
-            raise InputError(
-                f"{path}, row {len(rows) + 1}: a quotation mark is not closed, or stands inside a "
-                "quoted cell. Close it, or double it."
-            ) from None
-        table, _ = _from_rows(path, rows, start)
-    if delimiter == ";":
-        pattern = r"^\s*([-+]?\d+),(\d+([eE][-+]?\d+)?)\s*$"
-        points = [pc.replace_substring_regex(each, pattern, r"\1.\2") for each in table.columns]
-        table = pa.table(points, names=table.column_names)
-    return table, np.arange(len(table)) + start + 2
-
-
-def _regular(text: str, delimiter: str, head: list[list[str]], start: int) -> pa.Table | None:
-    """The table, read quickly, if every row has the header's width and quotes are in order."""
-    from pyarrow import csv as arrow_csv
-
-    quotes = text.count('"')
-    if delimiter == " " or quotes % 2 or (quotes and f'{delimiter} "' in text[: 2**16]):
-        return None
-    if any("\n" in cell or "\r" in cell for row in head[: start + 1] for cell in row):
-        return None
-    places = [str(place) for place in range(len(head[start]))]
-    try:
-        table = arrow_csv.read_csv(
-            pa.BufferReader(text.encode()),
-            arrow_csv.ReadOptions(
-                skip_rows=start + 1, column_names=places, block_size=2**24, use_threads=False
-            ),
-            arrow_csv.ParseOptions(
-                delimiter=delimiter, newlines_in_values=quotes > 0, ignore_empty_lines=False
-            ),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(places, pa.large_string())),
-        )
-    except pa.ArrowInvalid:
-        return None
-    return table.rename_columns(head[start])
-
-
-def _from_rows(path: Path, rows: list[list[str]], start: int) -> Loaded:
-    """Rows of any length under the header in row `start`."""
-    names, body = rows[start] if rows else [], rows[start + 1 :]
-    enforce("cells", len(names) * len(body), str(path))
-    if body and all(len(row) == len(names) + 1 and row[-1].strip() for row in body if row):
-        # R writes row names with no heading; anything else one cell too long is an error.
-        firsts = [row[0] for row in body if row]
-        if len(set(firsts)) == len(firsts) > 1 and all(map(str.isdigit, firsts)):
-            names = ["", *names]
-    for number, row in enumerate(body, start=start + 2):
-        if len(row) > len(names) and "".join(row[len(names) :]).strip():
-            raise InputError(
-                f"{path}, row {number}: {len(row)} cells under {len(names)} headings. Put quotes "
-                "round any cell that holds the delimiter, or mend the header."
-            )
-    columns = [
-        pa.array([row[place] if place < len(row) else "" for row in body], pa.large_string())
-        for place in range(len(names))
-    ]
-    return pa.table(columns, names=names), np.arange(len(body)) + start + 2

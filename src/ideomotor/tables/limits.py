@@ -1,4 +1,4 @@
-"""How much is read. Each limit is far above any real study, and is checked before memory is spent."""
+"""How much is read. Each limit is far above real studies, and is checked before memory is spent."""
 
 from ideomotor.errors import InputError
 
@@ -9,6 +9,7 @@ LIMITS = {
     "bytes in a spreadsheet or JSON file": 2**28,
     "columns": 10_000,
     "rows or samples": 50_000_000,
+    "cells in a sheet": 20_000_000,
     "cells": 500_000_000,
 }
 

@@ -10,7 +10,8 @@ import pandas as pd
 
 from ideomotor.errors import InputError
 from ideomotor.tables import cells, checks, matching, sequence
-from ideomotor.tables.cells import counted, listed
+from ideomotor.tables.cells import counted
+from ideomotor.tables.overview import overview
 from ideomotor.tables.rows import find_trials
 from ideomotor.tables.schema import (
     COMMON_ROLES,
@@ -30,7 +31,6 @@ from ideomotor.tables.schema import (
 from ideomotor.tables.sequence import changes
 from ideomotor.tables.sources import Formats, Reshape, gather, stack
 from ideomotor.tables.study import FROM_FILE, GROUPINGS, Study, combined
-from ideomotor.tables.units import WORDS
 
 
 def read_table(
@@ -63,7 +63,7 @@ def read_table(
         frame[name] = order[name].to_numpy()
     columns = {name: ", ".join(study.sources(name)) for name in study.roles if name in frame}
     columns = {name: column or FROM_FILE for name, column in columns.items()}
-    notes = _overview(study, frame, columns) + files.notes + study.notes
+    notes = overview(study, frame, columns) + files.notes + study.notes
     return Table(frame, columns, notes, files.inputs)
 
 
@@ -262,34 +262,3 @@ def set_aside(name: str, taken: Sequence[object]) -> str:
     while label in taken:
         label += "_"
     return label
-
-
-def _overview(study: Study, frame: pd.DataFrame, columns: dict[str, str]) -> list[str]:
-    trials = frame[changes(frame[TRIAL])] if study.is_series else frame
-    people = counted(trials["subject"].nunique(), "person", "people")
-    amount = counted(len(trials), "trial") + f" ({len(frame):,} samples)" * study.is_series
-    blocks = counted(frame[RUN].iloc[-1] + 1, "block")
-    kind = "file" if study.sheets[0].digest else "table"
-    notes = [f"Read {amount} of {people}, in {blocks}, from {counted(len(study.sheets), kind)}."]
-    renamed = [
-        f"{role} from {name!r}" for role, name in columns.items() if name not in (role, FROM_FILE)
-    ]
-    if renamed:
-        notes.append(f"Took {', '.join(renamed)}.")
-    if columns["subject"] == FROM_FILE:
-        notes.append(f"Each {kind} is one person.")
-    for name, scale in study.scales.items():
-        used = " in some places and ".join(WORDS[each] for each in np.unique(pd.unique(scale)))
-        notes.append(f"Read {name} as {used}{' in others' * (' and ' in used)}.")
-    if "trial" not in frame:
-        if not study.is_series:
-            notes.append("Trials are not numbered, so they are taken in the order of the rows.")
-    elif (unseen := trials[UNSEEN]).any() and not study.is_series:
-        notes.append(
-            f"The trial numbers skip {counted(unseen.sum(), 'trial')}, "
-            f"in {counted((unseen > 0).sum(), 'place')}."
-        )
-    present = set(frame[FILE].unique())
-    if absent := [each.name for each in study.sheets if each.name not in present]:
-        notes.append(f"No trials come from {listed(absent)}.")
-    return notes

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 import pandas as pd
 
 from ideomotor.tables import cells
-from ideomotor.tables.schema import COMMON_ROLES
 from ideomotor.tables.study import Study
 
 # Columns in which experiment software says what kind of event a row is.
 _KINDS = {"trialtype", "task", "event", "eventtype", "sender", "procedure", "screen", "testpart"}
 _KINDS |= {"trialpart", "zonetype", "display"}
+_MISSED = re.compile(r"miss|omi[st]|time.?out|no.?resp", re.IGNORECASE)
 _FEW = 8
 
 
@@ -22,12 +24,7 @@ def find_trials(study: Study, kept: np.ndarray) -> np.ndarray:
     it is the same kind of event and shares a label with them, or is blank as a timeout may be.
     """
     count = len(kept)
-    own = [
-        (role, values)
-        for role in study.roles.values()
-        if role not in COMMON_ROLES and role.name != "trial"
-        if (values := study.values(role.name)) is not None
-    ]
+    own = [(role, values) for role in study.own if (values := study.values(role.name)) is not None]
 
     def filled(name: str) -> np.ndarray:
         values, raw = study.values(name), study.raw(name)
@@ -74,10 +71,16 @@ def find_trials(study: Study, kept: np.ndarray) -> np.ndarray:
         & ~logged
         & subjects.isin(subjects[sure].unique()).to_numpy()
     )
+    # Rows that come with nearly every trial are its other events, if any column says so.
+    alternate = np.count_nonzero(plausible[:-1] & sure[1:]) >= max(0.9 * sure.sum() - 1, 5)
+    played = {each for name in study.roles for each in study.sources(name)}
     for name, column in study.frame.items():
-        if cells.simplified(name) in _KINDS:
-            plausible &= column.isin(column[sure].unique()).to_numpy()
-        elif blank.any() and column[sure].isna().all():
+        usual = column[sure].unique()
+        tells = alternate and name not in played and len(usual) <= _FEW < sure.sum()
+        if tells or cells.simplified(name) in _KINDS:
+            missed = [each for each in column.unique() if _MISSED.search(str(each))]
+            plausible &= column.isin([*usual, *missed]).to_numpy()
+        elif pd.isna(usual).all():
             blank &= column.isna().to_numpy()
     blank &= plausible
     if blank.sum() >= max(0.9 * sure.sum(), 3):

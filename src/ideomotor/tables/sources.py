@@ -25,7 +25,7 @@ Formats = Mapping[str, Callable[[Path], pd.DataFrame]]
 """A paradigm's own loaders, by the ending of a file's name. Each also gets that ending's `.gz`."""
 
 Reshape = Callable[[pd.DataFrame], pd.DataFrame]
-"""What a paradigm does to each file's raw columns, which are mostly text, before roles are found."""
+"""What a paradigm does to each file's raw columns, mostly text, before roles are found."""
 
 _SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".json", ".jsonl", ".parquet", ".xlsx", ".xls", ".ods"}
 _DOUBTFUL = {".txt", ".dat", ".json"}
@@ -135,7 +135,8 @@ def gather(data: Data, own: Formats | None = None, reshape: Reshape | None = Non
     sources = [data] if isinstance(data, str | os.PathLike | pd.DataFrame) else data
     if not isinstance(sources, Sequence) or not len(sources):
         raise InputError("Give data to read: files, folders or DataFrames.")
-    study, paths = Sheets([]), {}
+    study = Sheets([])
+    paths: dict[Path, tuple[Path, bool]] = {}
     for number, source in enumerate(sources, start=1):
         if isinstance(source, pd.DataFrame):
             name = "the DataFrame" if len(sources) == 1 else f"DataFrame {number}"

@@ -12,7 +12,7 @@ from ideomotor.tables import cells, matching, series, units
 from ideomotor.tables.cells import counted, listed
 from ideomotor.tables.expressions import Expression
 from ideomotor.tables.limits import enforce
-from ideomotor.tables.schema import Reading, Role
+from ideomotor.tables.schema import COMMON_ROLES, Reading, Role
 from ideomotor.tables.sources import Sheets, stack
 
 FROM_FILE, NO_COLUMN = "@file", "@none"
@@ -38,6 +38,8 @@ class Study:
 
     def __init__(self, files: Sheets, roles: Sequence[Role], instructions: Reading) -> None:
         self.roles = {role.name: role for role in roles}
+        common = {role.name for role in COMMON_ROLES} | {"trial"}
+        self.own = [role for role in roles if role.name not in common]
         self.notes: list[str] = []
         self.derived = {name: Expression(text) for name, text in instructions.derive.items()}
         where = [instructions.where] if isinstance(instructions.where, str) else instructions.where
@@ -71,10 +73,9 @@ class Study:
     def _pass_over(self, files: Sheets) -> None:
         """Drop the tables in a folder that are plainly not these data, such as a stimulus list."""
         used = {name for each in self.derived.values() for name in each.names} - set(self.roles)
-        own = [role for role in list(self.roles.values())[4:] if role.name != "trial"]
 
         def score(headings: tuple[str, ...]) -> int:
-            found = {self._claims(role, headings)[:1] for role in own}
+            found = {self._claims(role, headings)[:1] for role in self.own}
             found |= {tuple(matching.spelled(name, headings)[:1]) for name in used}
             return len(found - {()})
 
@@ -197,6 +198,9 @@ class Study:
         named = [matching.stated_unit(each or "") or "" for each in self.played_by(role.name)]
         stated = np.array([units.PER_SECOND.get(each, np.nan) for each in named])[self.sheet]
         sized = units.sizes(numbers, role.kind)
+        if role.kind == "clock" and (numbers.diff() < 0).mean() > 0.2:  # Rows out of order.
+            order = np.lexsort([numbers, self.key("subject", "session", "block", "trial")])
+            sized = units.sizes(numbers.iloc[order], role.kind).sort_index()
         person = combined(self.sheet, self.key("subject", "session"))
         judged = units.per_second(sized, role.kind, self.sheet, person)
         # A clock's steps can mislead, so its name comes first; a duration's size cannot.
@@ -264,7 +268,9 @@ class Study:
         """Whether each row passes every `--where`."""
         kept = np.ones(len(self.frame), dtype=bool)
         for expression in self.filters:
-            kept &= expression.holds(self.lookup, self.frame.index)
+            kept &= (holds := expression.holds(self.lookup, self.frame.index))
+            if holds.all():
+                self.notes.append(f"--where {expression.text!r} holds on every row.")
             self._check_thresholds(expression)
             if not kept.any():
                 seen = [

@@ -118,7 +118,7 @@ def _values(column: pd.Series) -> str:
         return f"{known.min():g} to {known.max():g}{lacking}"
     labels = known.unique()
     more = f", ... ({len(labels):,} in all)" * (len(labels) > 4)
-    return ", ".join(str(label)[:16] for label in labels[: 2 if more else 4]) + more + lacking
+    return ", ".join(str(label)[:22] for label in labels[: 2 if more else 4]) + more + lacking
 
 
 def check(

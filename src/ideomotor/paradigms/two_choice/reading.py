@@ -264,6 +264,8 @@ def _pair_by_correct(
     if (keys := answer[counts].groupby(person).nunique()).max() > 2:
         _two_labels(table, "response", counts & (person == keys.idxmax()))
     known = implied.notna() & answer.notna()
+    if not known.any():
+        return _pair_by_accuracy(table, side, labels, counts)
     scopes = {"": person * 0, "people": person, "blocks": frame[RUN]}
     for between, scope in scopes.items():
         share = implied.groupby([scope, answer]).transform("mean")
@@ -289,7 +291,7 @@ def _pair_by_correct(
         f"{place(frame, odd)}, column {table.columns.get('correct', 'correct')!r}: response "
         f"{row['response']!r} to stimulus {row['stimulus']!r} is marked "
         f"{'right' if row['correct'] else 'wrong'}, which contradicts this person's other trials "
-        f"({counted(odd.sum(), 'trial')} in all). Mend it, or leave out the column that is at fault "
+        f"({counted(odd.sum(), 'trial')} in all). Mend it, or leave out the column at fault "
         "with --column correct=@none, stimulus=@none or response=@none."
     )
 
@@ -316,8 +318,8 @@ def _pair_by_accuracy(
     if (_lead(by_side.sum(), by_side.count()) > _CLEAR).sum() == 2 and abs(hits.mean() - 0.5) < 0.1:
         raise InputError(
             f"{source}, column {table.columns['response']!r}: it is {answers[-1]!r} on "
-            f"{ones.mean():.0%} of trials whatever the stimulus, so it seems to hold accuracy. If so, "
-            f"add --column correct={table.columns['response']}. If it is the answer given, add "
+            f"{ones.mean():.0%} of trials whatever the stimulus, so it seems to hold accuracy. "
+            f"If so, add --column correct={table.columns['response']}. If it is the answer, add "
             '--derive "correct=response == stimulus", or whatever made an answer right.'
         )
     if min((leads > 2).mean(), (leads < -2).mean()) >= 0.25:
@@ -340,7 +342,8 @@ def _pair_by_accuracy(
         raise InputError(
             f"{source}: nothing says which of the responses {listed(answers)} goes with which of "
             f"the stimuli {listed(labels)}. Name the accuracy column with --column correct=NAME, "
-            f'or add --derive "correct=(response == {answers[0]!r}) == (stimulus == {labels[0]!r})".'
+            'or add --derive "correct='
+            f'(response == {answers[0]!r}) == (stimulus == {labels[0]!r})".'
         )
     table.notes.append(
         f"Paired {_pairing(answers, [0, 1] if lead > 0 else [1, 0], labels)}, "
@@ -413,6 +416,6 @@ def _remark(table: Table) -> None:
         by_time = max((steps >= 0).mean(), (steps <= 0).mean()) > 0.9
         if by_time or (frame[SIDE].diff()[inside] == 0).mean() > 0.95:
             notes.append(
-                f"The rows look sorted by {'response time' if by_time else 'stimulus'}. Models that "
-                "learn need the order in which trials were run: add --column trial=NAME."
+                f"The rows look sorted by {'response time' if by_time else 'stimulus'}. Models "
+                "that learn need the order in which trials were run: add --column trial=NAME."
             )
