@@ -6,7 +6,7 @@ time and every start. Compiling is not timed; the figure is the mean over 2 CPU 
 Values and gradients must agree to 1e-8, relative to 1 plus their size.
 
 HSSM sums 20 terms of each series by default, more than double precision needs. The second line cuts
-that to 5, as many as our longer series has.
+that to 11, where its error on these times is about 1e-10, like ours.
 """
 
 from collections.abc import Callable
@@ -73,7 +73,7 @@ def peer(options: dict[str, int]) -> dict[str, Any]:
 def run(bench: Bench) -> list[Comparison]:
     bench.call(write_trials)
     mine, figures = bench.call(ours), []
-    for name, options, target in [("HSSM 0.5.0", {}, 4), ("HSSM, 5 terms", {"k_terms": 5}, None)]:
+    for name, options, target in [("HSSM 0.5.0", {}, 4), ("HSSM, 11 terms", {"k_terms": 11}, None)]:
         theirs = bench.call(peer, HSSM, options=options)
         pairs = zip(mine["values"], theirs["values"], strict=True)
         gaps = [abs(one - other) / (1 + abs(other)) for one, other in pairs]

@@ -1,0 +1,95 @@
+"""Our whole cold `fit` of 42 simulated people of 240 trials, beside PyDDM's point estimates.
+
+Ours is the process `ideomotor fit --model dbm-ddm --workers 1` with an empty compilation cache:
+imports, reading, compiling, five parameters' posteriors, evidence, the result folder and the
+report.
+
+PyDDM has less to do. It is handed each trial's belief at our best fit, in 5 bins of equal count,
+since it solves the diffusion once per distinct start. It fits drift, boundary and non-decision
+time, with the same start rule and share of lapses, on its default grid and with its default
+optimiser, differential evolution. Only building and fitting the models is timed, on one thread. It
+fits the first 3 people and its time is scaled to 42, or it fits everyone with `--full`. Its
+estimates must lie within 3 posterior SDs of our best fit, which leaves room for its bins and grid.
+"""
+
+import csv
+import math
+from functools import partial
+from typing import Any
+
+from benchmarks.harness import Bench, Comparison, Cost, Peer, require, timed
+from benchmarks.rows._two_choice import LAPSE, PEOPLE, person_trials, sampled, simulate
+
+ORDER = 30
+BINS = 5
+
+
+def _estimate(trials: Any) -> dict[str, float]:
+    import pandas as pd
+    import pyddm
+
+    bins = pd.qcut(trials["log_odds"], BINS, duplicates="drop")
+    trials = trials.assign(log_odds=trials["log_odds"].groupby(bins).transform("mean"))
+    # PyDDM's bound is half of our boundary, and its start runs from -1 to 1.
+    model = pyddm.gddm(
+        drift="v",
+        bound="half",
+        nondecision="delay",
+        starting_position=lambda v, half, log_odds: max(
+            -0.96, min(log_odds / (2 * v * half), 0.96)
+        ),
+        mixture_coef=LAPSE,
+        parameters={"v": (0.1, 6), "half": (0.25, 1.5), "delay": (0.05, 0.5)},
+        conditions=["log_odds"],
+        T_dur=math.ceil(trials["rt"].max() * 10) / 10,
+    )
+    sample = pyddm.Sample.from_pandas_dataframe(
+        trials, rt_column_name="rt", choice_column_name="correct"
+    )
+    model.fit(sample, fitparams={"seed": 1}, verbose=False)
+    found = dict(zip(model.get_model_parameter_names(), model.get_model_parameters(), strict=True))
+    return {
+        "drift": float(found["drift"]),
+        "boundary": 2 * float(found["B"]),
+        "nondecision": float(found["nondectime"]),
+    }
+
+
+def peer(subjects: list[int]) -> dict[str, Any]:
+    import numpy as np
+    import pyddm  # noqa: F401 (so that the import is not timed)
+
+    estimates, total = {}, np.zeros(2)
+    for subject in subjects:
+        trials = person_trials("fitted/trials.csv", subject)
+        estimates[subject], time = timed(partial(_estimate, trials))
+        total += time
+    return {"estimates": estimates, "time": total}
+
+
+def run(bench: Bench) -> list[Comparison]:
+    subjects = sampled(bench)
+    mine = bench.ideomotor(f"fit {simulate(bench)} --model dbm-ddm --workers 1 --out fitted")
+    require((bench.folder / "fitted/report.html").exists(), "Our fit wrote no report.")
+    theirs = bench.call(peer, Peer("pyddm"), subjects=subjects)
+    with (bench.folder / "fitted/estimates.csv").open(encoding="utf-8-sig") as file:
+        rows = {(row["subject"], row["parameter"]): row for row in csv.DictReader(file)}
+    require(len(rows) == 5 * PEOPLE, "Our fit left someone out.")
+    gaps = []
+    for subject, estimates in theirs["estimates"].items():
+        for name, value in estimates.items():
+            best, sd = (float(rows[subject, name][column]) for column in ("best", "sd"))
+            gaps.append(abs(value - best) / sd)
+            require(gaps[-1] < 3, f"Person {subject}'s {name} is {best:.3f} against {value:.3f}.")
+    each = Cost(*theirs["time"]) / len(subjects)
+    return [
+        Comparison(
+            "Whole cold fit of 42 people × 240 trials",
+            mine,
+            "PyDDM 0.9.0" + ("" if bench.full else f", scaled from {len(subjects)} people"),
+            each * PEOPLE,
+            20,
+            f"PyDDM took {each.cpu:.1f} CPU s a person. Its estimates were within "
+            f"{max(gaps):.1f} SD of ours.",
+        )
+    ]
