@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
+import inspect
 import math
+import sys
 import types
 import typing
 from dataclasses import dataclass
-from typing import Any, Literal, Self, dataclass_transform
+from typing import Any, ClassVar, Literal, Self, dataclass_transform
 
 from ideomotor.errors import InputError, unknown
 
@@ -55,8 +57,21 @@ class Option:
 class Options:
     """Subclasses are frozen dataclasses: equal options share one compiled program."""
 
+    _options: ClassVar[tuple[Option, ...]] = ()
+
     def __init_subclass__(cls) -> None:
         dataclass(frozen=True, kw_only=True)(cls)
+        # Read now: the names in a user's annotations are gone once their file has run.
+        own = {f.name: f for f in dataclasses.fields(cls)}  # type: ignore[arg-type]
+        declared = {each.name: each for each in cls._options}
+        for name, annotation in inspect.get_annotations(cls).items():
+            if name in own:
+                holder = types.SimpleNamespace(__annotations__={name: annotation})
+                module = getattr(sys.modules.get(cls.__module__), "__dict__", {})
+                kind = _without_none(typing.get_type_hints(holder, module)[name])
+                meaning = own[name].metadata.get("meaning", "")
+                declared[name] = Option(name, kind, own[name].default, meaning)
+        cls._options = tuple(declared.values())
 
     def __post_init__(self) -> None:
         for each in self.options():
@@ -71,12 +86,7 @@ class Options:
     @classmethod
     def options(cls) -> list[Option]:
         """The declared options."""
-        fields = dataclasses.fields(cls)  # type: ignore[arg-type]
-        hints = typing.get_type_hints(cls) if fields else {}
-        return [
-            Option(f.name, _without_none(hints[f.name]), f.default, f.metadata.get("meaning", ""))
-            for f in fields
-        ]
+        return list(cls._options)
 
     def with_options(self, text: str) -> Self:
         """A copy with the options in `text`, such as "bias=drift,tracks=stimulus"."""

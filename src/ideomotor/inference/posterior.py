@@ -24,7 +24,7 @@ from ideomotor.inference.nuts import nuts_draws
 from ideomotor.inference.robust import Rescaling, sandwich_rescaling
 
 METHOD = (
-    "Each person was fitted separately. Posterior modes were sought from several starting points, "
+    "Posterior modes were sought from several starting points, "
     "and the posterior and marginal likelihood (evidence) were estimated by adaptive importance "
     "sampling from a mixture of Student-t distributions (Cappé et al., 2008). A fit was accepted "
     "with enough effective draws and a Pareto k of at most 0.7 (Vehtari et al., 2024). Estimates "

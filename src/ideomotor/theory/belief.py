@@ -83,12 +83,13 @@ def predict_by_run_length(
         mass = kept * mass + (1 - kept) * (slots == here)
         prediction = by_slot @ mass
 
-        learns = outcome.sum() > 0
-        chance = outcome @ by_slot
-        mass = jnp.where(learns, mass * chance / (outcome @ prediction), mass)
-        joint = scaled * ((pseudo_counts @ outcome)[:, None] + outcome @ seen)
+        # Seeing nothing is the event "any outcome", which has chance 1 under every hypothesis.
+        event = outcome + 1 - outcome.sum()
+        chance = event @ by_slot
+        mass = mass * chance / (event @ prediction)
+        joint = scaled * ((pseudo_counts @ event)[:, None] + event @ seen)
         # The floor lets a component that a long run all but ruled out come back.
-        shares = jnp.where(learns, jnp.maximum(joint / chance, 1e-280), shares)
+        shares = jnp.maximum(joint / chance, 1e-280)
         return (mass, shares, counts + jnp.outer(context, outcome)[:, :, None]), prediction
 
     start = (

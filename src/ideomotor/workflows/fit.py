@@ -26,7 +26,7 @@ from ideomotor.workflows.study import Person, as_list, divide, instructions
 from ideomotor.workflows.tasks import Runner
 
 _PREDICTED_ROWS = 40_000
-"""A small study is simulated up to eight times, so that predicted curves are smooth."""
+"""A small study is simulated up to 24 times, so that predicted curves are smooth."""
 
 
 def fit(
@@ -92,7 +92,7 @@ def fit(
         "by": as_list(by),
         "pool": pool,
         "from": inherited.describe() if inherited else None,
-    } | _method(spaces)
+    } | _method(spaces, pool)
     run = provenance("fit", settings, table, seed)
     folder = None if out is None else Folder(out, run, overwrite)
     fits = fit_people(table.frame, people, spaces, seed, runner, folder, inherited)
@@ -119,14 +119,15 @@ def fit(
     return folder.finish(result) if folder else result
 
 
-def _method(spaces: Sequence[Space]) -> dict[str, Any]:
+def _method(spaces: Sequence[Space], pool: bool) -> dict[str, Any]:
     """The sentences and citations that describe the inference."""
     sampled = [space for space in spaces if space.size and not space.model.bare]
     parts: list[Any] = [posterior] if sampled else []
     if sum(not space.model.bare for space in spaces) > 1:
         parts.append(comparison)
+    unit = "All people were fitted as one." if pool else "Each person was fitted separately."
     return {
-        "method": " ".join(part.METHOD for part in parts),
+        "method": " ".join([unit, *(part.METHOD for part in parts)]),
         "references": [each for part in parts for each in part.REFERENCES],
     }
 
@@ -145,7 +146,7 @@ def fit_people(
     jobs = [(person, space) for person in people for space in spaces]
     names = [json.dumps([person.key, space.label]) for person, space in jobs]
     keeps = [folder if specify.reproducible(space) else None for _, space in jobs]
-    replicates = min(math.ceil(_PREDICTED_ROWS / len(frame)), 8) if predict else 0
+    replicates = min(math.ceil(_PREDICTED_ROWS / len(frame)), 24) if predict else 0
 
     def tasks() -> Iterator[FitTask]:
         for (person, space), name, keep in zip(jobs, names, keeps, strict=True):

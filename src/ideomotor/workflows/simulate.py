@@ -77,7 +77,7 @@ def design(
     """One simulated person's trials, before they respond."""
     table = space.model.design(rng, trials)
     table.insert(0, "subject", subject)
-    return table
+    return table if EXCLUDED in table else table.assign(**{EXCLUDED: ""})
 
 
 def draw_values(space: Space, rng: np.random.Generator, from_prior: Any = ()) -> dict[str, float]:

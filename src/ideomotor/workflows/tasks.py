@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import itertools
-import os
-import sys
+import math
+import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import loky
 from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 from threadpoolctl import threadpool_limits
 
 from ideomotor.errors import InputError
@@ -41,29 +42,26 @@ class Runner:
         self, function: Callable[[Task], Answer], tasks: Iterable[Task], total: int, doing: str
     ) -> Iterator[tuple[int, Answer]]:
         """Each task's position and answer, as it finishes. `tasks` is drawn on only as needed."""
-        console = Console(stderr=True)
-        shown = self.progress and (sys.stderr.isatty() or console.is_jupyter)
-        columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn())
-        columns += Progress.get_default_columns()[3:]
-        with (
-            self._executor() as (executor, width),
-            Progress(*columns, console=console, disable=not shown, transient=True) as bar,
-        ):
-            line = bar.add_task(doing, total=total)
-            waiting = enumerate(tasks)
-            running: dict[Future[Answer], int] = {}
-            try:
-                while True:
-                    for position, task in itertools.islice(waiting, width - len(running)):
-                        running[executor.submit(function, task)] = position
-                    if not running:
-                        return
-                    for future in wait(running, return_when=FIRST_COMPLETED).done:
-                        yield running.pop(future), future.result()
-                        bar.advance(line)
-            finally:
-                for future in running:
-                    future.cancel()
+        waiting = enumerate(tasks)
+        running: dict[Future[Answer], int] = {}
+        with ExitStack() as stack:
+            advance = stack.enter_context(_bar(doing, total, self.progress))
+            stack.enter_context(threadpool_limits(1))
+            place: _Cluster | _Cores = (
+                _Cluster(stack, self.scheduler)
+                if self.scheduler is not None
+                else _Cores(stack, self.workers or loky.cpu_count(), total)
+            )
+            stack.callback(lambda: [future.cancel() for future in running])
+            while True:
+                for position, task in itertools.islice(waiting, max(place.room - len(running), 0)):
+                    running[place.submit(function, task)] = position
+                if not running:
+                    return
+                # The timeout notices a cluster that has grown, and lets Ctrl-C in on Windows.
+                for future in wait(running, timeout=2, return_when=FIRST_COMPLETED).done:
+                    yield running.pop(future), future.result()
+                    advance()
 
     def map(
         self, function: Callable[[Task], Answer], tasks: Iterable[Task], total: int, doing: str
@@ -72,14 +70,81 @@ class Runner:
         answers = dict(self.each(function, tasks, total, doing))
         return [answers[position] for position in range(len(answers))]
 
-    @contextmanager
-    def _executor(self) -> Iterator[tuple[Executor, int]]:
-        """An executor, and how many tasks to keep in its hands."""
-        with ExitStack() as stack:
-            count = self.workers or _cores()
-            stack.enter_context(threadpool_limits(1))
-            yield stack.enter_context(ThreadPoolExecutor(count)), 2 * count
+
+class _Cores:
+    """Threads, then processes once a job proves long.
+
+    Threads start at once and share compiled programs, but take turns at Python. Processes do not,
+    but each takes seconds to start.
+    """
+
+    _LONG = 25.0
+    """Seconds of work left that repay starting processes."""
+
+    def __init__(self, stack: ExitStack, count: int, total: int) -> None:
+        self.room = 2 * count
+        self._stack, self._count, self._left = stack, count, total
+        self._executor: Executor = ThreadPoolExecutor(count)
+        stack.callback(self._executor.shutdown, cancel_futures=True)
+        self._durations: list[float] | None = [] if count > 1 else None
+
+    def submit(self, function: Callable[[Task], Answer], task: Task) -> Future[Answer]:
+        self._left -= 1
+        durations = self._durations
+        if durations is None:
+            return self._executor.submit(function, task)
+        # The lower quartile, since the first tasks of each kind also compile.
+        typical = sorted(durations)[len(durations) // 4] if len(durations) > 3 else 0.0
+        if typical * self._left > self._LONG * self._count:
+            single = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+            processes = loky.ProcessPoolExecutor(self._count, timeout=20, env=single)
+            self._stack.callback(processes.shutdown, kill_workers=True)
+            self._executor, self._durations = processes, None
+            return processes.submit(function, task)
+
+        def timed() -> Answer:
+            start = time.perf_counter()
+            answer = function(task)
+            durations.append(time.perf_counter() - start)
+            return answer
+
+        return self._executor.submit(timed)
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+class _Cluster:
+    """An existing Dask cluster, which runs a lost worker's tasks again by itself."""
+
+    def __init__(self, stack: ExitStack, scheduler: Any) -> None:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise InputError('--scheduler needs Dask: install the extra "cluster".') from None
+        if isinstance(scheduler, str):
+            try:
+                scheduler = stack.enter_context(Client(scheduler, timeout=10, set_as_default=False))
+            except (OSError, ValueError) as error:
+                raise InputError(
+                    f"No Dask scheduler answers at {scheduler} ({error}). Check the address, as in "
+                    "tcp://HOST:8786."
+                ) from None
+        self._client, self._room, self._counted = scheduler, 0, -math.inf
+        self.submit = scheduler.get_executor(pure=False).submit
+
+    @property
+    def room(self) -> int:
+        """Twice the cluster's threads, and enough waiting tasks for an adaptive one to grow."""
+        if time.monotonic() > self._counted + 2:
+            self._room = max(32, 2 * sum(self._client.nthreads().values()))
+            self._counted = time.monotonic()
+        return self._room
+
+
+@contextmanager
+def _bar(doing: str, total: int, wanted: bool) -> Iterator[Callable[[], None]]:
+    """A progress bar in a terminal or notebook, and the function that advances it."""
+    console = Console(stderr=True)
+    columns = (doing, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+    shown = wanted and (console.is_terminal or console.is_jupyter)
+    with Progress(*columns, console=console, disable=not shown, transient=True) as bar:
+        line = bar.add_task(doing, total=total)
+        yield lambda: bar.advance(line)

@@ -1,0 +1,84 @@
+"""Processes, clusters and interruptions give the numbers of a plain run."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import ideomotor
+from ideomotor.workflows import fit_task, tasks
+from tests.support import command
+
+OWN = f"{Path(__file__).parents[2] / 'docs' / 'examples' / 'logistic.py'}:Logistic"
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    file = tmp_path_factory.mktemp("study") / "study.csv"
+    ideomotor.simulate("ddm", subjects=40, trials=60, out=file)
+    return file, ideomotor.fit(file, "ddm", workers=1)
+
+
+def assert_same(found, expected):
+    for name, table in expected.tables.items():
+        pd.testing.assert_frame_equal(found.tables[name], table, check_exact=True)
+
+
+def test_a_long_job_moves_to_processes(monkeypatch):
+    monkeypatch.setattr(tasks._Cores, "_LONG", 0.0)
+    places = tasks.Runner(2).map(lambda _: os.getpid(), range(30), 30, "")
+    assert places[0] == os.getpid() != places[-1]
+    data = ideomotor.simulate(OWN, subjects=16)
+    assert_same(ideomotor.fit(data, OWN, workers=2), ideomotor.fit(data, OWN, workers=1))
+
+
+def test_a_cluster_gives_the_same_even_if_a_worker_is_killed(study, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    file, expected = study
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    with (
+        distributed.LocalCluster(host="127.0.0.1", **options) as cluster,
+        cluster.get_client() as client,
+    ):
+        victim = next(iter(client.run(os.getpid).values()))
+        each = tasks.Runner.each
+
+        def killing(self, *arguments):
+            for count, answer in enumerate(each(self, *arguments)):
+                if count == 5:
+                    os.kill(victim, signal.SIGKILL)
+                yield answer
+
+        with monkeypatch.context() as patch:
+            patch.setattr(tasks.Runner, "each", killing)
+            assert_same(ideomotor.fit(file, "ddm", scheduler=cluster.scheduler_address), expected)
+        assert victim not in client.run(os.getpid).values()
+        data = ideomotor.simulate(OWN, subjects=4)
+        assert_same(ideomotor.fit(data, OWN, scheduler=client), ideomotor.fit(data, OWN))
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill"])
+def test_the_same_command_resumes(study, tmp_path, monkeypatch, stop):
+    file, expected = study
+    arguments = ["fit", file, "--model", "ddm", "--workers", "1", "--out", tmp_path]
+    # A test run in the background would otherwise pass on its deafness to Ctrl-C.
+    code = "import signal as s, ideomotor.cli as c; s.signal(2, s.default_int_handler); c.main()"
+    running = subprocess.Popen([sys.executable, "-c", code, *arguments], stderr=subprocess.PIPE)
+    while running.poll() is None and len(list(tmp_path.rglob("*.npz"))) < 5:
+        time.sleep(0.01)
+    running.send_signal(stop)
+    assert b"Traceback" not in running.communicate()[1]
+    assert not (tmp_path / "estimates.csv").exists()
+    assert command(*arguments, "--seed", 1).returncode == 2
+
+    fresh, fit_person = [], fit_task.fit_person
+    monkeypatch.setattr(fit_task, "fit_person", lambda *a: fresh.append(1) or fit_person(*a))
+    resumed = ideomotor.fit(file, "ddm", out=tmp_path)
+    assert 0 < len(fresh) <= 36
+    assert_same(resumed, expected)
+    assert_same(ideomotor.load(tmp_path), expected)
