@@ -10,6 +10,8 @@ time, with the same start rule and share of lapses, on its default grid and with
 optimiser, differential evolution. Only building and fitting the models is timed, on one thread. It
 fits the first 3 people and its time is scaled to 42, or it fits everyone with `--full`. Its
 estimates must lie within 3 posterior SDs of our best fit, which leaves room for its bins and grid.
+
+PyDDM's time grows with the number of bins, so the second line gives it 20.
 """
 
 import csv
@@ -18,18 +20,17 @@ from functools import partial
 from typing import Any
 
 from benchmarks.harness import Bench, Comparison, Cost, Peer, require, timed
-from benchmarks.rows._two_choice import LAPSE, PEOPLE, person_trials, sampled, simulate
+from benchmarks.rows._two_choice import LAPSE, PEOPLE, TRIALS, person_trials, sampled, simulate
 
 ORDER = 30
-BINS = 5
 
 
-def _estimate(trials: Any) -> dict[str, float]:
+def _estimate(trials: Any, bins: int) -> dict[str, float]:
     import pandas as pd
     import pyddm
 
-    bins = pd.qcut(trials["log_odds"], BINS, duplicates="drop")
-    trials = trials.assign(log_odds=trials["log_odds"].groupby(bins).transform("mean"))
+    binned = pd.qcut(trials["log_odds"], bins, duplicates="drop")
+    trials = trials.assign(log_odds=trials["log_odds"].groupby(binned).transform("mean"))
     # PyDDM's bound is half of our boundary, and its start runs from -1 to 1.
     model = pyddm.gddm(
         drift="v",
@@ -49,29 +50,27 @@ def _estimate(trials: Any) -> dict[str, float]:
     model.fit(sample, fitparams={"seed": 1}, verbose=False)
     found = dict(zip(model.get_model_parameter_names(), model.get_model_parameters(), strict=True))
     return {
-        "drift": float(found["drift"]),
-        "boundary": 2 * float(found["B"]),
+        "drift": float(found["drift/v"]),
+        "boundary": 2 * float(found["B/half"]),
         "nondecision": float(found["nondectime"]),
     }
 
 
-def peer(subjects: list[int]) -> dict[str, Any]:
+def peer(subjects: list[int], bins: int) -> dict[str, Any]:
     import numpy as np
     import pyddm  # noqa: F401 (so that the import is not timed)
 
     estimates, total = {}, np.zeros(2)
     for subject in subjects:
         trials = person_trials("fitted/trials.csv", subject)
-        estimates[subject], time = timed(partial(_estimate, trials))
+        estimates[subject], time = timed(partial(_estimate, trials, bins))
         total += time
     return {"estimates": estimates, "time": total}
 
 
-def run(bench: Bench) -> list[Comparison]:
+def _compare(bench: Bench, mine: Cost, bins: int, target: float | None) -> Comparison:
     subjects = sampled(bench)
-    mine = bench.ideomotor(f"fit {simulate(bench)} --model dbm-ddm --workers 1 --out fitted")
-    require((bench.folder / "fitted/report.html").exists(), "Our fit wrote no report.")
-    theirs = bench.call(peer, Peer("pyddm"), subjects=subjects)
+    theirs = bench.call(peer, Peer("pyddm"), subjects=subjects, bins=bins)
     with (bench.folder / "fitted/estimates.csv").open(encoding="utf-8-sig") as file:
         rows = {(row["subject"], row["parameter"]): row for row in csv.DictReader(file)}
     require(len(rows) == 5 * PEOPLE, "Our fit left someone out.")
@@ -82,14 +81,19 @@ def run(bench: Bench) -> list[Comparison]:
             gaps.append(abs(value - best) / sd)
             require(gaps[-1] < 3, f"Person {subject}'s {name} is {best:.3f} against {value:.3f}.")
     each = Cost(*theirs["time"]) / len(subjects)
-    return [
-        Comparison(
-            "Whole cold fit of 42 people × 240 trials",
-            mine,
-            "PyDDM 0.9.0" + ("" if bench.full else f", scaled from {len(subjects)} people"),
-            each * PEOPLE,
-            20,
-            f"PyDDM took {each.cpu:.1f} CPU s a person. Its estimates were within "
-            f"{max(gaps):.1f} SD of ours.",
-        )
-    ]
+    return Comparison(
+        f"Whole cold fit of {PEOPLE} people × {TRIALS} trials",
+        mine,
+        f"PyDDM 0.9.0, {bins} bins"
+        + ("" if bench.full else f", scaled from {len(subjects)} people"),
+        each * PEOPLE,
+        target,
+        f"With {bins} bins PyDDM took {each.cpu:.1f} CPU s a person, and its estimates were within "
+        f"{max(gaps):.1f} SD of ours.",
+    )
+
+
+def run(bench: Bench) -> list[Comparison]:
+    mine = bench.ideomotor(f"fit {simulate(bench)} --model dbm-ddm --workers 1 --out fitted")
+    require((bench.folder / "fitted/report.html").exists(), "Our fit wrote no report.")
+    return [_compare(bench, mine, 5, target=20), _compare(bench, mine, 20, target=None)]
