@@ -43,7 +43,7 @@ def test_unknown_roles_and_columns_get_a_suggestion():
 
 
 @given(
-    st.lists(st.text("0179aNA=<é.", min_size=1, max_size=4), min_size=1, max_size=4, unique=True)
+    st.lists(st.text("0179bNA=<é.", min_size=1, max_size=4), min_size=1, max_size=4, unique=True)
 )
 def test_ids_stay_as_typed_and_in_order(tmp_path_factory, ids):
     ids = [each for each in ids if each not in ("NA", "NaN", "NAN") and ".0" not in each] or ["007"]
@@ -75,6 +75,14 @@ def test_a_copied_file_is_not_a_second_person(tmp_path):
         trials(["a"]).drop(columns="subject").to_csv(tmp_path / name)
     with pytest.raises(InputError, match="exact copy"):
         read(tmp_path)
+
+
+def test_ids_that_differ_only_in_case_are_not_guessed_at():
+    raw = trials(["p1", "P1"]).assign(block=np.repeat(range(4), 20))
+    with pytest.raises(InputError, match="only in case"):
+        read(raw)
+    assert read(raw, derive={"subject": "lower(subject)"}).frame["subject"].nunique() == 1
+    assert read(raw, columns={"subject": "subject"}).frame["subject"].nunique() == 2
 
 
 def test_row_ids_are_not_people():

@@ -86,6 +86,24 @@ def test_a_study_below_chance_is_refused_with_a_remedy_that_works(absent):
     assert_as_clean(read(raw, derive={"correct": "1 - correct"}).frame)
 
 
+def test_errors_left_blank_are_not_lost():
+    raw = CLEAN.assign(correct=CLEAN["correct"].replace(0, np.nan))
+    assert_as_clean(read(raw).frame)
+    with pytest.raises(InputError, match=r"coalesce\(correct, 0\)"):
+        read(raw.drop(columns="response"))
+    mended = read(raw.drop(columns="response"), derive={"correct": "coalesce(correct, 0)"})
+    assert_as_clean(mended.frame)
+
+
+@pytest.mark.parametrize(("time", "correct"), [(999, 1), (2, 0)])
+def test_a_code_or_deadline_in_place_of_a_time_is_refused(time, correct):
+    raw = CLEAN.drop(columns="response")
+    raw.loc[10:15, ["rt", "correct"]] = [time, correct]
+    with pytest.raises(InputError, match=f"rt < {time}"):
+        read(raw)
+    assert (read(raw, where=[f"rt < {time}"]).frame[EXCLUDED] == DROPPED).sum() == 6
+
+
 def test_accuracy_in_the_response_column():
     raw = CLEAN.assign(stimulus=(CLEAN["stimulus"] == "right") * 1, response=CLEAN["correct"])
     assert_as_clean(read(raw).frame)

@@ -60,6 +60,15 @@ def cells_are_sound(study: Study, rows: np.ndarray) -> None:
             continue
         if name == "subject":
             refuse(name, values.isna().to_numpy(), "is no id. Fill in the id on every row.")
+            ids = pd.Series(values[counts].unique(), dtype="str")
+            twins = ids[ids.str.lower().duplicated()]
+            if len(twins) and study.sources(name) and not study.is_named(name):
+                refuse(
+                    name,
+                    values.isin(twins).to_numpy(),
+                    "differs from another id only in case. If they are one person, add --derive "
+                    f'"subject=lower(subject)"; if two, --column subject={study.sources(name)[0]}.',
+                )
         if name in ("session", "block"):
             given = values.notna().to_numpy()[rows]
             if 0 < given.mean() < 0.5 and not (given[1:] & given[:-1]).any():
@@ -100,7 +109,7 @@ def people_are_distinct(study: Study, trials: pd.DataFrame) -> None:
     seen: dict[str, str] = {}
     for sheet in (study.sheets[each] for each in trials["sheet"].unique()):
         # BIDS files of different people can be alike, since the id is only in the name.
-        if sheet.digest and len(sheet.table) >= 20 and not sheet.person.startswith("sub-"):
+        if sheet.digest and len(sheet.rows) >= 20 and not sheet.person.startswith("sub-"):
             twin = seen.setdefault(sheet.digest, sheet.name)
             if twin != sheet.name:
                 raise InputError(f"{sheet.name} is an exact copy of {twin}. Remove one of them.")

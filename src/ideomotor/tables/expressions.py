@@ -31,9 +31,12 @@ _ARITHMETIC = {
 _ORDERINGS = {ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge}
 _MATHS = {"abs": np.abs, "log": np.log, "exp": np.exp, "sqrt": np.sqrt, "sign": np.sign}
 _MATHS |= {"floor": np.floor, "round": np.rint}
-_FUNCTIONS = {"missing": (1, 1), "coalesce": (2, 99), "cut": (2, 99)} | dict.fromkeys(
-    _MATHS, (1, 1)
-)
+_FUNCTIONS = {
+    "missing": (1, 1),
+    "lower": (1, 1),
+    "coalesce": (2, 99),
+    "cut": (2, 99),
+} | dict.fromkeys(_MATHS, (1, 1))
 _SYNTAX = {"and", "or", "not", "in", "if", "else", "is", "True", "False", "None"}
 _TOKEN = re.compile(r"""'[^']*'|"[^"]*"|`([^`]+)`|(?<![\w.])([^\W\d]\w*(?:\.\w+)*)""")
 _LONGEST = 10_000
@@ -175,6 +178,8 @@ class Expression:
             raise self._error(f"{name} takes {'one argument' if most == 1 else 'two or more'}")
         if name == "missing":
             return _alike(self._visit(arguments[0]))[0].isna()
+        if name == "lower":
+            return cells.as_text(self._visit(arguments[0])).str.lower()
         if name == "coalesce":
             return reduce(pd.Series.fillna, _alike(*map(self._visit, arguments)))
         if name == "cut":

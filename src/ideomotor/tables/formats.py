@@ -20,7 +20,7 @@ import pyarrow.compute as pc
 
 from ideomotor.errors import InputError
 from ideomotor.tables.delimited import HEAD, Loaded, from_rows, header_row, parse
-from ideomotor.tables.limits import LIMITS, enforce
+from ideomotor.tables.limits import enforce
 
 _STRUCTURED = "bytes in a spreadsheet or JSON file"
 
@@ -37,8 +37,12 @@ def unpack(path: Path, content: bytes) -> bytes:
     try:
         with gzip.GzipFile(fileobj=io.BytesIO(content)) as stream:
             # Measured before it is held, so that a bomb costs no memory.
-            enforce("bytes in a file", stream.seek(LIMITS["bytes in a file"] + 1), str(path))
-        return gzip.decompress(content)
+            lines = 0
+            while chunk := stream.read(2**22):
+                enforce("bytes in a file", stream.tell(), str(path))
+                enforce("rows or samples", lines := lines + chunk.count(b"\n"), str(path))
+            stream.seek(0)
+            return stream.read()
     except (OSError, EOFError, zlib.error):
         raise InputError(f"{path} is a damaged or unfinished gzip file. Copy it again.") from None
 

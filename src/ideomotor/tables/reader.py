@@ -63,7 +63,7 @@ def read_table(
         frame[name] = order[name].to_numpy()
     columns = {name: ", ".join(study.sources(name)) for name in study.roles if name in frame}
     columns = {name: column or FROM_FILE for name, column in columns.items()}
-    notes = overview(study, frame, columns) + files.notes + study.notes
+    notes = overview(study, frame, columns) + files.notes + list(dict.fromkeys(study.notes))
     return Table(frame, columns, notes, files.inputs)
 
 

@@ -52,6 +52,8 @@ class Study:
         self.sheets = files.sheets
         self.frame, self.sheet, self.row = stack(self.sheets)
         self._headings = [tuple(sheet.table.column_names) for sheet in self.sheets]
+        for sheet in self.sheets:  # Only the headings are needed from here on.
+            sheet.table = sheet.table.schema.empty_table()
         self._made: list[str] = []
         self._values: dict[str, pd.Series | None] = {}
         self.scales: dict[str, np.ndarray] = {}
@@ -179,6 +181,8 @@ class Study:
             count = by_sheet.transform("nunique")
             ids = ids.mask(count == 1, by_sheet.transform("first"))
             ids = ids.mask(count == 0, self.file_names())
+            if nameless := [self.sheets[each].name for each in np.unique(self.sheet[count == 0])]:
+                self.notes.append(f"Without ids, so taken as one person each: {listed(nameless)}.")
         return ids
 
     def _convert(self, role: Role, raw: pd.Series) -> pd.Series:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.errors import InputError
+from ideomotor.paradigms.two_choice.plausibility import CLEAR, above_chance, review
 from ideomotor.tables import (
     CORRECT_ROLE,
     EXCLUDED,
@@ -65,9 +66,6 @@ ROLES = (
     ),
 )
 
-_CLEAR = 3.0
-"""How many standard errors from chance count as clearly off it."""
-
 
 def read(data: Data, instructions: Reading) -> Table:
     """A study with `stimulus`, `response`, `correct`, `rt` and SIDE on every row."""
@@ -98,9 +96,7 @@ def read(data: Data, instructions: Reading) -> Table:
     reasons = reasons.mask(counts & frame[SIDE].isna(), "stimulus unknown")
     frame[EXCLUDED] = reasons.mask(~answered, "no response")
     frame["rt"] = frame["rt"].mask(frame[EXCLUDED] == "no response")
-    _check_accuracy(table)
-    _check_strength(table)
-    _remark(table)
+    review(table, frame[SIDE])
     return table
 
 
@@ -163,6 +159,15 @@ def _choose_columns(table: Table, counts: pd.Series) -> None:
         frame["stimulus"] = frame["correct_response"]
         table.columns["stimulus"] = table.columns["correct_response"]
     found = [name for name in ("stimulus", "response", "correct") if name in frame]
+    if len(found) == 2 and "correct" in frame:
+        marks = frame["correct"][counts]
+        if marks.isna().any() and marks.nunique() == 1:
+            raise InputError(
+                f"{place(frame, counts & frame['correct'].isna())}, column "
+                f"{table.columns.get('correct', 'correct')!r}: it is empty wherever it is not "
+                f'{marks.max():g}. If empty means {1 - marks.max():g}, add --derive "correct='
+                f'coalesce(correct, {1 - marks.max():g})"; if not, --where "not missing(correct)".'
+            )
     if len(found) < 2:
         others = [name for name in frame if not name.startswith("_") and name != EXCLUDED]
         others = [name for name in others if name not in table.columns and name != "subject"]
@@ -296,11 +301,6 @@ def _pair_by_correct(
     )
 
 
-def _lead(hits: pd.Series, trials: pd.Series | int) -> pd.Series:
-    """Standard errors above chance."""
-    return (2 * hits - trials) / np.sqrt(np.maximum(trials, 1))
-
-
 def _pair_by_accuracy(
     table: Table, side: pd.Series, labels: list[str], counts: pd.Series
 ) -> pd.Series:
@@ -311,11 +311,13 @@ def _pair_by_accuracy(
     chosen = _coded(frame["response"], labels if alike else answers)
     hits = _same(chosen, side).where(counts)
     by_person = hits.groupby(frame["subject"], sort=False)
-    leads = _lead(by_person.sum(), by_person.count())
-    lead = _lead(hits.sum(), hits.count())
+    leads = above_chance(by_person.sum(), by_person.count())
+    lead = above_chance(hits.sum(), hits.count())
     ones = cells.as_flag(frame["response"])[counts]
     by_side = ones.groupby(side)
-    if (_lead(by_side.sum(), by_side.count()) > _CLEAR).sum() == 2 and abs(hits.mean() - 0.5) < 0.1:
+    if (above_chance(by_side.sum(), by_side.count()) > CLEAR).sum() == 2 and abs(
+        hits.mean() - 0.5
+    ) < 0.1:
         raise InputError(
             f"{source}, column {table.columns['response']!r}: it is {answers[-1]!r} on "
             f"{ones.mean():.0%} of trials whatever the stimulus, so it seems to hold accuracy. "
@@ -347,75 +349,6 @@ def _pair_by_accuracy(
         )
     table.notes.append(
         f"Paired {_pairing(answers, [0, 1] if lead > 0 else [1, 0], labels)}, "
-        f"which puts the study {'' if abs(lead) > _CLEAR else 'barely '}above chance."
+        f"which puts the study {'' if abs(lead) > CLEAR else 'barely '}above chance."
     )
     return chosen if lead > 0 else 1 - chosen
-
-
-def _check_accuracy(table: Table) -> None:
-    frame = table.frame
-    correct = frame["correct"].where(frame[EXCLUDED] == "")
-    if _lead(correct.sum(), correct.count()) < -2:
-        column = table.columns.get("correct")
-        remedy = (
-            f'If column {column!r} marks errors, add --derive "correct=1 - correct"; if it is not '
-            "accuracy at all, name that with --column correct=NAME or compute it with --derive."
-            if column
-            else 'If the labels are swapped, add --derive "correct=response != stimulus".'
-        )
-        raise InputError(
-            f"{frame[FILE].iloc[0]}: only {correct.mean():.0%} of responses are right, "
-            f"which is below chance. {remedy}"
-        )
-    by_person = correct.groupby(frame["subject"], sort=False)
-    leads, count = _lead(by_person.sum(), by_person.count()), by_person.count()
-    answers = frame["response"].groupby(frame["subject"], sort=False).nunique()
-    for who, what in (
-        (leads < -_CLEAR, "Far below chance, as if the keys were swapped"),
-        ((leads.abs() < 2) & (count >= 40), "No better than chance"),
-        ((answers == 1) & (count >= 10), "Always gave the same answer"),
-        (count == 0, "No trial to score"),
-    ):
-        if who.any():
-            table.notes.append(f"{what}: {listed(who.index[who])}.")
-
-
-def _check_strength(table: Table) -> None:
-    frame = table.frame
-    if "strength" not in frame:
-        return
-    scored = frame[EXCLUDED] == ""
-    bad = scored & ~(frame["strength"] >= 0)
-    if bad.any() or not frame["strength"][scored].any():
-        raise InputError(
-            f"{place(frame, bad)}, column {table.columns['strength']!r}: a strength is a number, "
-            "zero or more, on every trial, and not always zero. For a signed one add --derive "
-            '"strength=abs(strength)"; to fit without it, --column strength=@none.'
-        )
-    table.notes.append(f"Each trial's drift scales with column {table.columns['strength']!r}.")
-
-
-def _remark(table: Table) -> None:
-    """Say what is odd but not wrong."""
-    frame, notes = table.frame, table.notes
-    if silent := int((frame[EXCLUDED] == "no response").sum()):
-        notes.append(f"Not scored for want of a response: {counted(silent, 'trial')}.")
-    if unknown := int(frame[SIDE].isna().sum()):
-        notes.append(f"The stimulus cannot be known on {counted(unknown, 'trial')}.")
-    rt = frame["rt"][frame[EXCLUDED] == ""]
-    if fast := int((rt < 0.1).sum()):
-        notes.append(f"Faster than 0.1 s, and kept: {counted(fast, 'response')}.")
-    if (slowest := int((rt == rt.max()).sum())) >= 3 and rt.nunique() > 10:
-        notes.append(
-            f"{slowest:,} responses share the longest time, {rt.max():g} s. If that marks a "
-            f'timeout, add --where "rt < {rt.max():g}".'
-        )
-    if "trial" not in frame and len(frame) >= 40 * frame[RUN].nunique():
-        inside = frame[RUN].diff() == 0
-        steps = frame["rt"].diff()[inside].dropna()
-        by_time = max((steps >= 0).mean(), (steps <= 0).mean()) > 0.9
-        if by_time or (frame[SIDE].diff()[inside] == 0).mean() > 0.95:
-            notes.append(
-                f"The rows look sorted by {'response time' if by_time else 'stimulus'}. Models "
-                "that learn need the order in which trials were run: add --column trial=NAME."
-            )
