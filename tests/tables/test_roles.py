@@ -118,6 +118,13 @@ def test_thousands_separators():
         read(frame.assign(rt=["512", "1.204", "733"]))
 
 
+@pytest.mark.parametrize("delimiter", [";", "\t"])
+def test_thousands_points_beside_decimal_commas(tmp_path, delimiter):
+    rows = [f"left{delimiter}{rt}\n" for rt in ("778,5", "1.275", "1.300,5", "600")]
+    (tmp_path / "a.csv").write_text(f"stimulus{delimiter}rt\n" + "".join(rows))
+    np.testing.assert_allclose(read(tmp_path).frame["rt"], [0.7785, 1.275, 1.3005, 0.6])
+
+
 def test_a_role_is_in_seconds_in_expressions_and_a_column_is_as_written():
     frame = pd.DataFrame({"stimulus": "left", "response_time": [500, 150, 600]})
     for where in ("rt > 0.2", "response_time > 200"):

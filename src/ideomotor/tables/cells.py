@@ -69,6 +69,20 @@ def one_spelling(labels: pd.Series) -> pd.Series:
     return by_value(labels, lambda values: values.str.lower().map(spellings).astype("str"))
 
 
+def without_thousands_points(text: pa.Array) -> pa.Array:
+    """1.275 as 1275, where values such as 778,6 or 1.300,5 show that the point is no decimal."""
+
+    def like(pattern: str) -> pa.Array:
+        return pc.match_substring_regex(text, pattern)
+
+    if not pc.any(like(r"^[-+]?(\d{3}|\d{1,3}(\.\d{3})+),\d+$")).as_py():
+        return text
+    grouped = like(r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$")
+    if pc.any(pc.and_not(like(r"^[-+]?\d*\.\d+$"), grouped)).as_py():
+        return text
+    return pc.if_else(grouped, pc.replace_substring(text, ".", ""), text)
+
+
 def _decimal_points(text: pa.Array) -> pa.Array:
     """Numbers without thousands separators, and with a point where they had a decimal comma."""
 
@@ -78,6 +92,7 @@ def _decimal_points(text: pa.Array) -> pa.Array:
     commas = like(r"^[-+]?[\d.,]*,[\d.]+(e[-+]?\d+)?$")
     if not pc.any(commas).as_py():
         return text
+    text = without_thousands_points(text)
     grouped = like(r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$")
     if pc.any(pc.and_not(commas, grouped)).as_py():
         mended = pc.replace_substring(pc.replace_substring(text, ".", ""), ",", ".")

@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ideomotor.errors import InputError
+from ideomotor.tables.cells import without_thousands_points
 from ideomotor.tables.limits import LIMITS, enforce
 
 Loaded = tuple[pa.Table, np.ndarray]
@@ -86,7 +87,8 @@ def parse(path: Path, text: str) -> Loaded:
         table, _ = from_rows(path, rows, start)
     if delimiter == ";":
         pattern = r"^\s*([-+]?\d+),(\d+([eE][-+]?\d+)?)\s*$"
-        points = [pc.replace_substring_regex(each, pattern, r"\1.\2") for each in table.columns]
+        plain = map(without_thousands_points, table.columns)
+        points = [pc.replace_substring_regex(each, pattern, r"\1.\2") for each in plain]
         table = pa.table(points, names=table.column_names)
     return table, np.arange(len(table)) + start + 2
 
