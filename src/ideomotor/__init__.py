@@ -12,6 +12,7 @@ _PUBLIC = {
     "fit": "workflows.fit",
     "measure": "workflows.measure",
     "models": "workflows.models",
+    "reproduce": "workflows.reproduce",
     "simulate": "workflows.simulate",
     "load": "results",
     "Result": "results",

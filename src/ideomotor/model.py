@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, TypeAlias
 
@@ -20,6 +20,9 @@ Values: TypeAlias = Mapping[str, Any]
 
 Arrays: TypeAlias = Mapping[str, Any]
 """A `Prepared`'s arrays, shared arrays and constants, by name."""
+
+Spread: TypeAlias = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
+"""Like `map`, but on the user's cores or cluster: for heavy work that is separate per item."""
 
 
 @dataclass(frozen=True)
@@ -146,7 +149,7 @@ class Paradigm(Options):
         """One person's trials without responses, as `read` would give them; None is the usual."""
         raise InputError(f"The {self.name} paradigm has no trial design to simulate.")
 
-    def measure(self, table: Table) -> Measured:
+    def measure(self, table: Table, spread: Spread) -> Measured:
         """Model-free measures, per trial and per person."""
         raise InputError(f"The {self.name} paradigm has no model-free measures.")
 

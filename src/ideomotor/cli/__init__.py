@@ -20,6 +20,7 @@ COMMANDS = [
     "fit",
     "simulate",
     "measure",
+    "reproduce",
 ]
 
 app = typer.Typer(

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ideomotor.model import Fitted, Measured, Paradigm
+from ideomotor.model import Fitted, Measured, Paradigm, Spread
 from ideomotor.paradigms.two_choice import figures, measures, reading
 from ideomotor.sections import Section
 from ideomotor.tables import EXCLUDED, RUN, UNSEEN, Data, Reading, Table
@@ -41,7 +41,7 @@ class TwoChoice(Paradigm):
             }
         )
 
-    def measure(self, table: Table) -> Measured:
+    def measure(self, table: Table, spread: Spread) -> Measured:
         tables = measures.measure(table.frame)
         return Measured(tables, figures.describe_measures(tables))
 
