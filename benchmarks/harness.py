@@ -1,6 +1,6 @@
 """What a row uses: timed processes, peers' environments and the figures that it reports.
 
-Peers' interpreters import this module too, so it needs only the standard library.
+Peers' interpreters import this module too, so its top level needs only the standard library.
 """
 
 from __future__ import annotations
@@ -12,8 +12,10 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -45,7 +47,7 @@ def require(condition: Any, message: str) -> None:
 
 @dataclass(frozen=True)
 class Cost:
-    """CPU seconds over all threads, wall seconds, and a whole process's peak bytes."""
+    """CPU seconds over all threads, wall seconds, and the peak bytes of a process and its children."""
 
     cpu: float
     wall: float
@@ -116,6 +118,17 @@ class Peer:
         return python
 
 
+def _watch_memory(pid: int, sizes: list[int], done: threading.Event) -> None:
+    """Note the summed resident size of a process and its descendants, ten times a second."""
+    import psutil
+
+    while not done.wait(0.1):
+        with suppress(psutil.Error):
+            parent = psutil.Process(pid)
+            family = [parent, *parent.children(recursive=True)]
+            sizes.append(sum(each.memory_info().rss for each in family))
+
+
 @dataclass(frozen=True)
 class Bench:
     """Runs each side in a process of its own, in the scratch `folder`, where they share files.
@@ -147,13 +160,17 @@ class Bench:
             process = subprocess.Popen(
                 words, cwd=self.folder, env=environment, stdout=log, stderr=log
             )
+            sizes, done = [0], threading.Event()
+            watched = (process.pid, sizes, done)
+            threading.Thread(target=_watch_memory, args=watched, daemon=True).start()
             _, status, usage = os.wait4(process.pid, 0)
             wall = time.perf_counter() - began
+            done.set()
             process.returncode = os.waitstatus_to_exitcode(status)
             log.seek(0)
             failure = f"{words[0]} exited with {process.returncode}:\n{log.read()[-4000:]}"
         require(process.returncode in statuses, failure)
-        memory = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        memory = max(*sizes, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
         return Cost(usage.ru_utime + usage.ru_stime, wall, memory)
 
     def ideomotor(self, line: str, cache: str | None = None) -> Cost:

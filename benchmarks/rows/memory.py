@@ -1,7 +1,8 @@
 """The memory that a large study needs.
 
 The figure is the peak resident size of a cold `ideomotor fit --model dbm-ddm` of 500 simulated
-people of 1,000 trials, on two workers, with the report. The workers are threads of that process.
+people of 1,000 trials, on two workers, with the report. It is summed over the process and its
+workers, ten times a second, so libraries that they share count once for each.
 """
 
 from benchmarks.harness import Bench, Limit
