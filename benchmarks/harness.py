@@ -47,7 +47,7 @@ def require(condition: Any, message: str) -> None:
 
 @dataclass(frozen=True)
 class Cost:
-    """CPU seconds over all threads, wall seconds, and the peak bytes of a process and its children."""
+    """CPU seconds, wall seconds and peak bytes, over all threads and child processes."""
 
     cpu: float
     wall: float
