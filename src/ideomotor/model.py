@@ -260,8 +260,11 @@ class Model(Options):
         """Scalar functions of the parameters, reported beside them with their uncertainty."""
         return {}
 
-    def scores(self, best: Values, prepared: Prepared) -> Mapping[str, float]:
-        """Further columns of `fits.csv`, such as a paper's own score."""
+    def scores(self, best: Values, prepared: Prepared, held: Values) -> Mapping[str, float]:
+        """Further columns of `fits.csv`, such as a paper's own score.
+
+        Here and in `remarks`, a parameter under `--vary` maps each level to its value.
+        """
         return {}
 
     def remarks(self, best: Values, trials: pd.DataFrame) -> Sequence[str]:

@@ -77,12 +77,13 @@ def fit_person(likelihood: Likelihood, rng: np.random.Generator) -> PersonFit:
         raise InputError("the data are impossible at these parameter values")
     free = sum(likelihood.observed(each.parameter, each.level) for each in space.coordinates)
     counted = prepared.observations or int(prepared.scored.sum())
+    scores = model.scores(space.values(fit.best), prepared, space.held)
     return dataclasses.replace(
         fit,
         log_likelihood=total,
         log_evidence=total if not (space.size or model.bare) else fit.log_evidence,
         bic=math.nan if model.bare else free * math.log(counted) - 2 * total,
-        scores={k: float(v) for k, v in model.scores(space.values(fit.best), prepared).items()},
+        scores={name: float(value) for name, value in scores.items()},
     )
 
 

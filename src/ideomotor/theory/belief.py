@@ -7,6 +7,7 @@ Every function returns the prediction made before each trial's outcome, shape (t
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -33,21 +34,22 @@ def positions(restart: np.ndarray) -> np.ndarray:
     return counts_before(np.ones(len(restart), dtype=int), restart)
 
 
-def predict_fixed(counts: Array, pseudo_counts: Array, weights: Array) -> jax.Array:
-    """The prediction of rates that never change, after `counts` of shape (trials, K).
+def predict_fixed(counts: Any, pseudo_counts: Any) -> Any:
+    """The prediction of rates that never change, from Dirichlet `pseudo_counts` and `counts`."""
+    posterior = counts + pseudo_counts
+    return posterior / posterior.sum(axis=-1, keepdims=True)
 
-    The prior is a mixture of Dirichlets with `pseudo_counts` (M, K) and `weights` (M,).
-    """
-    posterior = jnp.asarray(counts)[:, None, :] + pseudo_counts
-    means = posterior / posterior.sum(axis=-1, keepdims=True)
-    if means.shape[1] == 1:
-        return means[:, 0]
 
-    def log_beta(counts: Array) -> jax.Array:
-        return jax.lax.lgamma(counts).sum(axis=-1) - jax.lax.lgamma(jnp.sum(counts, axis=-1))
-
-    shares = jax.nn.softmax(jnp.log(weights) + log_beta(posterior) - log_beta(pseudo_counts))
-    return (shares[:, :, None] * means).sum(axis=1)
+def predict_fixed_mixture(
+    outcomes: np.ndarray, restart: np.ndarray, pseudo_counts: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """As `predict_fixed`, for a mixture of Dirichlets: `pseudo_counts` (M, K), `weights` (M,)."""
+    means = np.asarray(predict_fixed(counts_before(outcomes, restart)[:, None], pseudo_counts))
+    log_chances = (np.log(means) * outcomes[:, None]).sum(axis=-1)
+    # Only differences between components matter, and they lose less to rounding when summed.
+    log_shares = np.log(weights) + counts_before(log_chances - log_chances[:, -1:], restart)
+    shares = np.exp(log_shares - log_shares.max(axis=1, keepdims=True))
+    return (shares[:, :, None] * means).sum(axis=1) / shares.sum(axis=1, keepdims=True)
 
 
 def predict_by_run_length(
@@ -62,8 +64,10 @@ def predict_by_run_length(
     """The exact prediction, as a mixture over the trial at which the rates last changed.
 
     Each one-hot row of `contexts` (trials, C) selects a set of rates, such as those that follow
-    each outcome; all sets change together. The prior is as in `predict_fixed`. `position` counts
-    trials from the block's start, and is below `longest`. Time is proportional to trials × longest.
+    each outcome; all sets change together. The prior is as in `predict_fixed_mixture`, which is the
+    one to use for a mixture that never changes: here a component can underflow for good.
+    `position` counts trials from the block's start, and is below `longest`. Time is proportional to
+    trials × longest.
     """
     outcomes, contexts, pseudo_counts = map(jnp.asarray, (outcomes, contexts, pseudo_counts))
     totals = pseudo_counts.sum(axis=1)
@@ -88,8 +92,7 @@ def predict_by_run_length(
         chance = event @ by_slot
         mass = mass * chance / (event @ prediction)
         joint = scaled * ((pseudo_counts @ event)[:, None] + event @ seen)
-        # The floor lets a component that a long run all but ruled out come back.
-        shares = jnp.maximum(joint / chance, 1e-280)
+        shares = joint / chance
         return (mass, shares, counts + jnp.outer(context, outcome)[:, :, None]), prediction
 
     start = (
@@ -147,7 +150,7 @@ def predict_by_quadrature(
 
     chance = jax.lax.scan(step, prior, (outcomes, keep))[1]
     # With no renewal at all, nodes that a long run has underflowed could never recover.
-    fixed = predict_fixed(counts, beta_prior(mean), jnp.ones(1))[:, 1]
+    fixed = predict_fixed(counts, beta_prior(mean))[:, 1]
     never_changes = jnp.all(keep * (1 - keep) == 0) & jnp.any(keep == 1)
     chance = jnp.where(never_changes, fixed, chance)
     return jnp.stack([1 - chance, chance], axis=-1)

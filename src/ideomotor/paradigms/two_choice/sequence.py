@@ -52,7 +52,7 @@ def predict(data: Arrays, tracks: Tracks, mean: Any, stability: Any = None) -> j
     mean = jnp.clip(mean, 1e-9, 1 - 1e-9)
     prior = belief.beta_prior(mean), jnp.ones(1)
     if stability is None:
-        return belief.predict_fixed(data["counts"], *prior)[:, 1]
+        return belief.predict_fixed(data["counts"], prior[0])[:, 1]
     outcomes, position = data["outcomes"], data["position"]
     keep = belief.keep_probability(stability, data["steps"], position == 0)
     if tracks == "transitions":
