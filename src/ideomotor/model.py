@@ -219,6 +219,9 @@ class Model(Options):
         """How many parameter vectors to evaluate at once."""
         return 16
 
+    def review(self, study: pd.DataFrame) -> None:
+        """Raise `InputError`, before any fit, if this model cannot be right for the study."""
+
     def prepare(self, table: pd.DataFrame) -> Prepared:
         """One person's rows of the checked table to arrays and constants."""
         raise NotImplementedError(f"{self.name} must define prepare(table)")

@@ -9,8 +9,12 @@ def log_beta(counts):
 
 
 def predictions(outcomes, stability, pseudo_counts, weights=(1.0,), contexts=None):
-    """Before each of one block's `outcomes` (None: unseen), the chance of every outcome."""
-    pseudo_counts = np.asarray(pseudo_counts, float)
+    """Before each of one block's `outcomes` (None: unseen), the chance of every outcome.
+
+    Infinite pseudo-counts stand for equal rates that are known for certain.
+    """
+    certain = np.isinf(pseudo_counts).any(axis=1)
+    pseudo_counts = np.where(certain[:, None], 1.0, pseudo_counts)
     length, kinds = len(outcomes), pseudo_counts.shape[1]
     contexts = [0] * length if contexts is None else contexts
     seen = np.zeros((length + 1, max(contexts) + 1, kinds))
@@ -24,7 +28,11 @@ def predictions(outcomes, stability, pseudo_counts, weights=(1.0,), contexts=Non
     log_start, found = np.zeros(length), []
     for trial in range(length):
         posterior = (seen[trial] - seen[: trial + 1])[:, None] + pseudo_counts[None, :, None]
-        segment = (log_beta(posterior) - log_beta(pseudo_counts)[:, None]).sum(-1) + np.log(weights)
+        segment = (log_beta(posterior) - log_beta(pseudo_counts)[:, None]).sum(-1)
+        segment[:, certain] = (
+            -np.log(kinds) * (seen[trial] - seen[: trial + 1]).sum((1, 2))[:, None]
+        )
+        segment += np.log(weights)
         if trial:
             ages = trial - 1 - np.arange(trial)
             log_start[trial] = log_change + logsumexp(
@@ -32,6 +40,6 @@ def predictions(outcomes, stability, pseudo_counts, weights=(1.0,), contexts=Non
             )
         joint = (log_start[: trial + 1] + np.arange(trial, -1, -1) * log_keep)[:, None] + segment
         own = posterior[:, :, contexts[trial]]
-        means = own / own.sum(axis=-1, keepdims=True)
+        means = np.where(certain[:, None], 1 / kinds, own / own.sum(axis=-1, keepdims=True))
         found.append(np.einsum("sm,smk->k", np.exp(joint - logsumexp(joint)), means))
     return np.array(found)

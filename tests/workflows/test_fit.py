@@ -178,6 +178,13 @@ def test_awkward_people_are_fitted_and_a_hopeless_one_stops_nobody(study):
     assert "absent" in result.report
 
 
+def test_learning_models_refuse_rows_that_were_sorted_by_rt(study):
+    table = one(study).sort_values("rt").drop(columns=["trial", "block"])
+    with pytest.raises(InputError, match="sorted by response time"):
+        ideomotor.fit(table, ["ddm", "dbm-ddm"])
+    assert ideomotor.fit(table, "ddm").ok
+
+
 def test_models_of_different_trials_are_not_compared(study):
     result = ideomotor.fit(one(study), ["ddm", "ddm:method=published"])
     assert "comparison" not in result.tables

@@ -52,6 +52,8 @@ def _options(
 
 def main() -> None:
     """Exit with 0 when done, 2 on bad input, and 3 when a fit failed or is unreliable."""
+    # An id must not stop the printing in a terminal that cannot show it.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="ideomotor")
     except (InputError, OSError) as error:

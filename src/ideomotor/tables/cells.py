@@ -178,6 +178,13 @@ def whole(column: pd.Series) -> pd.Series:
     return column
 
 
+def in_order(values: pd.Series) -> list[str]:
+    """The distinct labels: in numerical order if numbers, otherwise alphabetical."""
+    labels = pd.Series(values.dropna().unique())
+    numbers = as_number(labels)
+    return list(labels[(numbers if numbers.notna().all() else labels.str.lower()).argsort()])
+
+
 def simplified(name: object) -> str:
     """A column's name without its case and punctuation."""
     return re.sub(r"[\W_]+", "", str(name).casefold()) or str(name)

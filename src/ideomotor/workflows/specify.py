@@ -135,7 +135,9 @@ def _space(
 def with_levels(
     spaces: Sequence[Space], vary: Mapping[str, str], frame: pd.DataFrame
 ) -> list[Space]:
-    """The spaces with each parameter in `vary` given a value per level of its column."""
+    """The spaces as they apply to a study: each parameter in `vary` has a value per level."""
+    for space in spaces:
+        space.model.review(frame)
     require_parameters([space.model for space in spaces], list(vary))
     varied = {}
     for name, column in vary.items():

@@ -16,8 +16,9 @@ from ideomotor.model import Arrays, Model, Parameter, Prepared, Values, included
 from ideomotor.options import option
 from ideomotor.paradigms.two_choice import parameters, sequence
 from ideomotor.paradigms.two_choice.paradigm import TwoChoice
+from ideomotor.paradigms.two_choice.plausibility import disorder
 from ideomotor.paradigms.two_choice.reading import SIDE
-from ideomotor.tables import EXCLUDED
+from ideomotor.tables import EXCLUDED, FILE
 from ideomotor.theory import diffusion
 
 NAVARRO = (
@@ -272,6 +273,10 @@ class FbmDdm(Ddm):
             f"(Yu & Cohen, 2009), and shifted the {shifted[self.bias]} by their log odds "
             "(Huang, 2014)."
         )
+
+    def review(self, study: pd.DataFrame) -> None:
+        if warning := disorder(study, study[SIDE]):
+            raise InputError(f"{study[FILE].iloc[0]}: {warning}")
 
     def _stimuli(self, table: pd.DataFrame) -> tuple[dict[str, Any], dict[str, int]]:
         arrays, constants = sequence.sequence_arrays(table, self.tracks)

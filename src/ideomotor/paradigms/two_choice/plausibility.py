@@ -96,12 +96,20 @@ def _remark(table: Table, side: pd.Series) -> None:
     rt = frame["rt"][frame[EXCLUDED] == ""]
     if fast := int((rt < 0.1).sum()):
         notes.append(f"Faster than 0.1 s, and kept: {counted(fast, 'response')}.")
-    if "trial" not in frame and len(frame) >= 40 * frame[RUN].nunique():
-        inside = frame[RUN].diff() == 0
-        steps = frame["rt"].diff()[inside].dropna()
-        by_time = max((steps >= 0).mean(), (steps <= 0).mean()) > 0.9
-        if by_time or (side.diff()[inside] == 0).mean() > 0.95:
-            notes.append(
-                f"The rows look sorted by {'response time' if by_time else 'stimulus'}. Models "
-                "that learn need the order in which trials were run: add --column trial=NAME."
-            )
+    if warning := disorder(frame, side):
+        notes.append(warning)
+
+
+def disorder(frame: pd.DataFrame, side: pd.Series) -> str:
+    """What to tell the user if the rows have no numbers and are plainly not in the order run."""
+    if "trial" in frame or len(frame) < 40 * frame[RUN].nunique():
+        return ""
+    inside = frame[RUN].diff() == 0
+    steps = frame["rt"].diff()[inside].dropna()
+    by_time = steps.any() and max((steps >= 0).mean(), (steps <= 0).mean()) > 0.9
+    if not (by_time or (side.diff()[inside] == 0).mean() > 0.95):
+        return ""
+    return (
+        f"The rows look sorted by {'response time' if by_time else 'stimulus'}. Models that learn "
+        "need the order in which trials were run: add --column trial=NAME."
+    )

@@ -105,13 +105,6 @@ def _is_timeout(label: str) -> bool:
     return len(label) > 2 and label.lower() in cells.NO_ANSWER
 
 
-def _labels(values: pd.Series) -> list[str]:
-    """The distinct labels: in numerical order if numbers, otherwise alphabetical."""
-    labels = pd.Series(values.dropna().unique())
-    numbers = cells.as_number(labels)
-    return list(labels[(numbers if numbers.notna().all() else labels.str.lower()).argsort()])
-
-
 def _coded(values: pd.Series, labels: list[str]) -> pd.Series:
     fold = str.lower if len({label.lower() for label in labels}) == len(labels) else str
     codes = {fold(label): float(code) for code, label in enumerate(labels)}
@@ -201,13 +194,13 @@ def _two_labels(table: Table, role: str, rows: pd.Series) -> list[str]:
         raise InputError(
             f"{place(frame, stray)}, column {table.columns[role]!r}: a two-choice {role} has two "
             f"values, not {len(tally):,}: {listed(tally.index)}. Keep two with --where "
-            f'"{role} in {_labels(pd.Series(tally.index[:2]))}", or sort them into two with '
+            f'"{role} in {cells.in_order(pd.Series(tally.index[:2]))}", or sort them into two with '
             f'--derive "{role}={role} in [...]".'
         )
     labels = list(tally.index)
     if len(labels) == 1:  # The other may have been dropped by --where.
         labels += [each for each in frame[role].value_counts().index if each != labels[0]][:1]
-    return _labels(pd.Series(labels, dtype="str"))
+    return cells.in_order(pd.Series(labels, dtype="str"))
 
 
 def _complete(table: Table, counts: pd.Series) -> None:

@@ -1,0 +1,51 @@
+"""The chapter's blocks and its points."""
+
+from __future__ import annotations
+
+import itertools
+import math
+
+import numpy as np
+import pandas as pd
+
+from ideomotor.tables import EXCLUDED, RUN, UNSEEN
+
+BLOCK_LENGTH = 90
+
+
+def block_rates(locations: int = 3) -> np.ndarray:
+    """Each block's target rates: six arrangements of the odds 1:3:9, then two blocks of 1:1:1."""
+    odds = itertools.islice(itertools.cycle(itertools.permutations(3.0 ** np.arange(locations))), 6)
+    rates = np.array([*odds, *np.ones((2, locations))])
+    return rates / rates.sum(axis=1, keepdims=True)
+
+
+def schedule(rng: np.random.Generator, trials: int | None, locations: int = 3) -> pd.DataFrame:
+    """Blocks of 90 in random order: all eight, or as many of `block_rates` as `trials` need."""
+    rates = block_rates(locations)
+    trials = trials or len(rates) * BLOCK_LENGTH
+    rates = rates[rng.permutation(math.ceil(trials / BLOCK_LENGTH)) % len(rates)]
+    block, trial = np.divmod(np.arange(trials), BLOCK_LENGTH)
+    names = [str(number + 1) for number in range(locations)]
+    return pd.DataFrame(
+        {
+            "block": block + 1,
+            "condition": np.where(np.ptp(rates, axis=1) > 0, "biased", "uniform")[block],
+            "trial": trial + 1,
+            "target": pd.Categorical.from_codes(draw(rates[block], rng), names),
+            RUN: block,
+            UNSEEN: 0,
+            EXCLUDED: "",
+        }
+    )
+
+
+def draw(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """One location per row of `weights`, in proportion to them."""
+    total = weights.cumsum(axis=1)
+    return (total <= rng.random((len(weights), 1)) * total[:, -1:]).sum(axis=1)
+
+
+def points(seconds: float, switches: int, correct: bool) -> float:
+    """A trial's score. The chapter prints +25 a switch, but describes a penalty."""
+    return 100 - 12.5 * seconds - 25 * switches + (50 if correct else -50)

@@ -1,0 +1,225 @@
+"""The chapter's figures 2.1 to 2.4: data, with each model's predictions beside them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from ideomotor import plotting
+from ideomotor.model import Fitted
+from ideomotor.paradigms.search import measures
+from ideomotor.paradigms.search.reading import codes
+from ideomotor.sections import Listing, Panels, Section, count, listed
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_RANKS = (
+    "Locations are ranked by how often the block's target was there: 1 is the commonest. Points "
+    "are means over people, with standard errors."
+)
+_STRETCH = 40
+
+
+class Choices:
+    """The observed trials and each model's simulated ones, summarised in the same ways."""
+
+    def __init__(self, observed: pd.DataFrame, predicted: Mapping[str, pd.DataFrame]) -> None:
+        self.locations = len(observed["target"].cat.categories)
+        self.trials = {"data": measures.annotate(observed)}
+        self.trials |= {label: measures.annotate(each) for label, each in predicted.items()}
+        self.key = {"data": plotting.INK} | plotting.colours(predicted)
+        self.ranked = bool(self.trials["data"]["choice_rank"].notna().any())
+
+    def _by_rank(self, axes: Axes, shares: Mapping[str, pd.DataFrame], label: str) -> None:
+        ranks = np.arange(1, self.locations + 1)
+        offsets = np.linspace(-0.3, 0.3, len(shares)) if len(shares) > 1 else [0.0]
+        for offset, (name, each) in zip(offsets, shares.items(), strict=True):
+            if name == "data":
+                plotting.observed(axes, ranks + offset, 100 * each.mean(), 100 * each.sem())
+            width = 0.6 / max(len(shares) - 1, 1) * 0.9
+            colour = plotting.FAINT if name == "data" else self.key[name]
+            axes.bar(ranks + offset, 100 * each.mean(), width, color=colour)
+        axes.set(xticks=ranks[:: 1 + len(ranks) // 8], xlabel="Rank of the location", ylabel=label)
+
+    def allocation(self) -> Panels:
+        """Figures 2.1d and 2.3c."""
+
+        def first(trials: pd.DataFrame, by: list[str], locations: int) -> pd.DataFrame:
+            return measures.shares(trials, "choice_rank", by, locations)
+
+        kinds = {"First choices (%)": first, "Last ten less first ten (points)": measures.changes}
+        text = "First choices; and their change from a block's first ten trials to its last ten"
+        if self.locations > 2 and self.trials["data"]["second_choice_rank"].notna().any():
+            kinds["Second choices (%)"] = measures.second_shares
+            text += "; and second choices after missing at the commonest location"
+        plots = []
+        for label, kind in kinds.items():
+            shares = {name: kind(t, ["subject"], self.locations) for name, t in self.trials.items()}
+            plots.append(plotting.panel(partial(self._by_rank, shares=shares, label=label), label))
+        return Panels(plots, f"{text}. {_RANKS}", self.key)
+
+    def learning(self) -> Panels:
+        """Figure 2.3a and b."""
+        width = max(1, round(self.trials["data"]["trial_in_block"].quantile(0.99) / 9))
+        curves = {}
+        for name, trials in self.trials.items():
+            middle = (trials["trial_in_block"] - 1) // width * width + (width + 1) / 2
+            shares = measures.shares(
+                trials.assign(middle=middle), "choice_rank", ["subject", "middle"], self.locations
+            )
+            curves[name] = shares.groupby(level=1)
+
+        def draw(axes: Axes, rank: int) -> None:
+            for name, curve in curves.items():
+                mean = 100 * curve[rank].mean()
+                if name == "data":
+                    plotting.observed(axes, mean.index, mean, 100 * curve[rank].sem())
+                else:
+                    axes.plot(mean.index, mean, color=self.key[name])
+            axes.set(xlabel="Trial in the block", ylabel=f"Choices of rank {rank} (%)")
+
+        ranks = range(1, min(self.locations - 1, 2) + 1)
+        plots = [plotting.panel(partial(draw, rank=r), f"Choices of rank {r}") for r in ranks]
+        return Panels(
+            plots, f"Learning within a block, in bins of {count(width, 'trial')}.", self.key
+        )
+
+    def history(self) -> tuple[Panels, dict[str, float]]:
+        """Figure 2.4, and each model's divergence from the data."""
+        after = {n: measures.after_target(t, self.locations) for n, t in self.trials.items()}
+
+        def draw(axes: Axes, rank: int) -> None:
+            own = {n: a[a.index.get_level_values(1) == rank] for n, a in after.items()}
+            self._by_rank(axes, own, "First choices (%)")
+            axes.set(title=f"After a target at rank {rank}", ylim=(0, 100))
+
+        ranks = range(1, min(self.locations, 3) + 1)
+        size = plotting.THIRD if len(ranks) == 3 else plotting.HALF
+        plots = [plotting.panel(partial(draw, rank=r), f"After rank {r}", size) for r in ranks]
+        caption = "Choices given the previous target. A fixed belief is barely moved by it."
+        data = after["data"]
+        divergences = {n: measures.divergence(data, a) for n, a in after.items() if n != "data"}
+        return Panels(plots, caption, self.key), divergences
+
+    def finding(self) -> str:
+        """How the choices of the commonest location compare with how often it held the target."""
+        trials = self.trials["data"]
+        chosen, target = (
+            measures.shares(trials, column, ["subject"], self.locations)[1].mean()
+            for column in ("choice_rank", "target_rank")
+        )
+        return (
+            f"The commonest location held {target:.0%} of targets, and drew {chosen:.0%} of first "
+            "choices. Matching would make these equal; maximising would approach 100%."
+        )
+
+
+def describe_measures(frame: pd.DataFrame, tables: Mapping[str, pd.DataFrame]) -> list[Section]:
+    """The report of `measure search`."""
+    choices, subjects = Choices(frame, {}), tables["subjects"]
+    people = subjects.drop_duplicates("subject")
+    findings = [
+        "Choosing the commonest of the last few targets predicts best with a memory of "
+        f"{people['best_memory'].median():g} (the median over people)."
+    ]
+    warnings = []
+    if len(flagged := people[people["flag"] != ""]):
+        names = [f"{row.subject} ({row.flag})" for row in flagged.itertuples()]
+        warnings.append(f"The chapter's rules would exclude {listed(names)}. Nobody was dropped.")
+    content: list[Panels | Listing | str] = [_performance(subjects)]
+    if choices.ranked:
+        findings.insert(0, choices.finding())
+        content += [choices.allocation(), choices.learning(), choices.history()[0]]
+    else:
+        content.append("No block's targets were clearly uneven, so locations have no ranks.")
+    content.append(Listing(subjects, "Each person's measures.", source="subjects.csv", folded=True))
+    return [Section("Choices", content, findings, warnings)]
+
+
+def _performance(subjects: pd.DataFrame) -> Panels:
+    """Figure 2.1b and c."""
+    groups = subjects.groupby(subjects.get("condition", pd.Series("all", subjects.index)))
+
+    def draw(axes: Axes, column: str, label: str) -> None:
+        mean = groups[column].mean()
+        axes.bar(range(len(mean)), mean, 0.6, color=plotting.FAINT)
+        plotting.observed(axes, range(len(mean)), mean, groups[column].sem())
+        axes.set_xticks(range(len(mean)), [plotting.shorten(each, 12) for each in mean.index])
+        axes.set(ylabel=label, xlim=(-0.7, len(mean) - 0.3))
+
+    labels = {
+        "hit_rate": "First choice right",
+        "accuracy": "Accuracy",
+        "search_time": "Search time (s)",
+    }
+    plots = [
+        plotting.panel(partial(draw, column=column, label=label), label, plotting.THIRD)
+        for column, label in labels.items()
+        if column in subjects
+    ]
+    return Panels(plots, "Performance by condition: means over people, with standard errors.")
+
+
+def describe_fit(fitted: Fitted) -> list[Section]:
+    """The data beside each model, the chapter's score, and one person's beliefs."""
+    choices = Choices(fitted.observed, fitted.predicted)
+    content: list[Panels | Listing | str] = [
+        "Each model was run again on the targets that each person saw, at that person's best fit."
+    ]
+    scores = fitted.fits.groupby("model", sort=False)[["predictive_accuracy", "cv_accuracy"]].mean()
+    scores.columns = ["Predictive accuracy", "Cross-validated"]
+    ranks = fitted.trials.groupby("model")["choice_belief_rank"].value_counts(normalize=True)
+    for rank, word in [(2, "second"), (3, "third")][: choices.locations - 1]:
+        scores[f"Chose {word} (%)"] = [100 * ranks.get((m, rank), 0.0) for m in scores.index]
+    if choices.ranked:
+        history, divergences = choices.history()
+        content += [choices.allocation(), choices.learning(), history]
+        scores["Divergence"] = pd.Series(divergences, dtype=float)
+    caption = (
+        "Predictive accuracy is the mean probability that a model's policy gave to the choice. It "
+        "favours maximising even in people who match, so rank models by their evidence. Then how "
+        "often people chose the location that the model held second or third most probable, and "
+        "the divergence in nats of the data from the model, in choices given the previous target."
+    )
+    content.append(Listing(scores.dropna(axis=1, how="all").reset_index(names="Model"), caption))
+    return [
+        Section("Data and predictions", content, [choices.finding()] if choices.ranked else []),
+        Section("Beliefs", [_stretch(fitted)]),
+    ]
+
+
+def _stretch(fitted: Fitted) -> Panels:
+    """Figure 2.2b: the best model's beliefs, for the person whom it fits as well as most."""
+    fits = fitted.fits[fitted.fits["status"] != "failed"]
+    label = fits.groupby("model")["log_evidence"].mean().idxmax()
+    own = fits[fits["model"] == label]
+    person = own.iloc[np.argsort(own["log_likelihood"] / own["n_trials"]).iloc[len(own) // 2]]
+    keys = ["model", *(key for key in fitted.person if person[key] != "all" or key != "subject")]
+    trials = fitted.trials[(fitted.trials[keys] == person[keys]).all(axis=1)].head(_STRETCH)
+    names = list(fitted.observed["target"].cat.categories)
+    trials = trials.assign(target=pd.Categorical(trials["target"], names))
+    key, steps = plotting.colours(names), np.arange(1, len(trials) + 1)
+
+    def events(axes: Axes) -> None:
+        for column, style in [("target", "+"), ("choice", "o")]:
+            places = np.where(codes(trials, column) < 0, np.nan, codes(trials, column))
+            axes.plot(steps, places, style, color=plotting.INK, fillstyle="none", markersize=5)
+        axes.set_yticks(range(len(names)), [plotting.shorten(name, 10) for name in names])
+        axes.set(xlabel="Trial", ylabel="Location", ylim=(-0.5, len(names) - 0.5))
+
+    def beliefs(axes: Axes) -> None:
+        for name, colour in key.items():
+            axes.plot(steps, trials[f"belief_{name}"], color=colour)
+        axes.set(xlabel="Trial", ylabel="Belief", ylim=(0, 1))
+
+    return Panels(
+        [plotting.panel(events, "Targets and choices"), plotting.panel(beliefs, "Beliefs")],
+        f"The first trials of subject {trials['subject'].iloc[0]}: targets (crosses) and first "
+        f"choices (circles), and the belief in each location before each trial, under {label}.",
+        key,
+    )

@@ -1,0 +1,92 @@
+"""What a person expects before each trial: a weight per location, shape (trials, K)."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from ideomotor.engine import jax, jnp, padded_length
+from ideomotor.model import Arrays
+from ideomotor.paradigms.search.reading import codes
+from ideomotor.tables import RUN, UNSEEN
+from ideomotor.theory import belief
+
+PriorKind = Literal["chapter", "symmetric"]
+LONGEST_MEMORY = 10
+_CERTAIN = 1e14
+"""A pseudo-count so large that the component's rates are fixed."""
+
+
+def dirichlets(
+    locations: int, kind: PriorKind, concentration: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The prior as a mixture of Dirichlets: pseudo-counts (M, K) and weights (M,)."""
+    if locations != 3 or kind == "symmetric":
+        return np.full((1, locations), concentration), np.ones(1)
+    biased = concentration * np.array(list(itertools.permutations([9, 3, 1]))) / 13
+    return np.vstack([np.full(3, _CERTAIN), biased]), np.r_[1 / 4, np.full(6, 1 / 8)]
+
+
+def _targets(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """One-hot targets, all zero where one is missing, and where blocks begin."""
+    locations = np.arange(len(table["target"].cat.categories))
+    run = table[RUN].to_numpy()
+    return 1.0 * (codes(table, "target")[:, None] == locations), np.r_[True, run[1:] != run[:-1]]
+
+
+def fixed_beliefs(table: pd.DataFrame, kind: PriorKind, concentration: float) -> np.ndarray:
+    """The prediction of a learner for whom the rates never change within a block."""
+    outcomes, restart = _targets(table)
+    prior = dirichlets(outcomes.shape[1], kind, concentration)
+    return belief.predict_fixed_mixture(outcomes, restart, *prior)
+
+
+def dynamic_arrays(table: pd.DataFrame) -> tuple[dict[str, Any], dict[str, int]]:
+    """Arrays and constants for `dynamic_beliefs`."""
+    outcomes, restart = _targets(table)
+    position = belief.positions(restart)
+    arrays = {
+        "outcomes": outcomes,
+        "counts": belief.counts_before(outcomes, restart),
+        "steps": table[UNSEEN].to_numpy(float) + 1,
+        "position": position,
+    }
+    longest = int(position.max()) + 1
+    return arrays, {"longest": padded_length(longest), "nodes": belief.node_count(longest)}
+
+
+def dynamic_beliefs(
+    data: Arrays, stability: Any, kind: PriorKind, concentration: float
+) -> jax.Array:
+    """The prediction of a learner for whom the rates are kept with probability `stability`."""
+    outcomes, position = data["outcomes"], data["position"]
+    keep = belief.keep_probability(stability, data["steps"], position == 0)
+    if outcomes.shape[1] == 2 and concentration == 1:
+        return belief.predict_by_quadrature(outcomes, keep, data["counts"], 0.5, data["nodes"])
+    prior = dirichlets(outcomes.shape[1], kind, concentration)
+    contexts = jnp.ones((len(keep), 1))
+    found = belief.predict_by_run_length(
+        outcomes, contexts, keep, position, *prior, data["longest"]
+    )
+    return jnp.where(stability == 1, data["fixed"], found)
+
+
+def recent_counts(table: pd.DataFrame) -> np.ndarray:
+    """Each location's targets in the block's last 1, 2, ... 10 trials: (trials, 10, K).
+
+    Unseen trials take up room in the memory, but count for no location.
+    """
+    outcomes, restart = _targets(table)
+    clock = np.cumsum(np.where(restart, LONGEST_MEMORY + 1, table[UNSEEN].to_numpy() + 1))
+    before = np.vstack([0 * outcomes[:1], outcomes.cumsum(axis=0)])
+    oldest = np.searchsorted(clock, clock[:, None] - np.arange(1, LONGEST_MEMORY + 1))
+    return before[:-1, None] - before[oldest]
+
+
+def maximise(weights: Any) -> Any:
+    """All on the heaviest location, shared equally in a tie; for NumPy or JAX arrays."""
+    top = 1.0 * (weights >= weights.max(axis=-1, keepdims=True) - 1e-12)
+    return top / top.sum(axis=-1, keepdims=True)

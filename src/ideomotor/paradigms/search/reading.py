@@ -1,0 +1,130 @@
+"""Search files to targets and choices among one set of locations."""
+
+from __future__ import annotations
+
+import dataclasses
+
+import numpy as np
+import pandas as pd
+
+from ideomotor.errors import InputError
+from ideomotor.model import included
+from ideomotor.tables import (
+    CORRECT_ROLE,
+    EXCLUDED,
+    FILE,
+    RT_ROLE,
+    RUN,
+    TRIAL_ROLE,
+    Data,
+    Reading,
+    Role,
+    Table,
+    cells,
+    place,
+    read_table,
+)
+
+MOST_LOCATIONS = 20
+
+ROLES = (
+    Role(
+        "target",
+        "where the target turned out to be",
+        "label",
+        aliases=("outcome", "target_location", "target_position", "target_loc", "target_pos"),
+        fallbacks=("stimulus",),
+    ),
+    Role(
+        "choice",
+        "the location chosen, or fixated, first",
+        "label",
+        aliases=("first_choice", "first_fixation", "prediction", "guess"),
+        fallbacks=("response",),
+    ),
+    Role("second_choice", "the next one", "label", required=False, aliases=("second_fixation",)),
+    dataclasses.replace(CORRECT_ROLE, meaning="whether the final answer was right"),
+    dataclasses.replace(
+        FILE,
+        RT_ROLE,
+        RUN,
+        meaning="the search time",
+        required=False,
+        aliases=(*RT_ROLE.aliases, "search_time"),
+    ),
+    TRIAL_ROLE,
+)
+
+
+def codes(table: pd.DataFrame, column: str) -> np.ndarray:
+    """Each row's location as a number from 0, or −1 for none. `target`'s categories list them."""
+    return table["target"].cat.categories.get_indexer(table[column].astype(object))
+
+
+def read(data: Data, instructions: Reading) -> Table:
+    """A study whose locations are all that are ever a target. Other choices are not scored."""
+    table = read_table(data, ROLES, instructions)
+    frame = table.frame
+    locations = _locations(table)
+    changes = (frame["target"] != frame["target"].shift()).groupby(frame[RUN]).agg(["sum", "size"])
+    if (
+        "trial" not in frame
+        and ((changes["sum"] <= len(locations)) & (changes["size"] >= 40)).all()
+    ):
+        raise InputError(
+            f"{frame[FILE].iloc[0]}: the rows look sorted by target. Learning needs the order in "
+            "which trials were run: add --column trial=NAME."
+        )
+    spelling = {name.casefold(): name for name in locations}
+    if len(spelling) == len(locations):
+        for column in {"choice", "second_choice"} & set(frame):
+            frame[column] = cells.by_value(
+                frame[column], lambda each: each.str.casefold().map(spelling).fillna(each)
+            )
+    frame["target"] = pd.Categorical(frame["target"], locations)
+    table.notes.append(f"The targets show {len(locations)} locations: {cells.listed(locations)}.")
+
+    kept = included(frame)
+    absent = kept & (frame["choice"].isna() | frame["choice"].str.lower().isin(cells.NO_ANSWER))
+    stray = kept & (codes(frame, "choice") < 0)
+    absent, stray = absent & stray, stray & ~absent
+    if stray.any():
+        strangers = cells.listed(frame["choice"][stray].unique())
+        # Numbering from 0 in one column and from 1 in the other leaves one location unchosen.
+        unchosen = set(locations) - set(frame["choice"].dropna())
+        if stray.sum() > 0.25 * kept.sum() or (unchosen and stray.sum() > 0.05 * kept.sum()):
+            raise InputError(
+                f"{place(frame, stray)}: column {table.columns['choice']!r} has {strangers} on "
+                f"{stray.sum():,} trials, but the targets are {cells.listed(locations)}. Give both "
+                'the same labels, as with --derive "choice=choice + 1", or drop those trials with '
+                "--where."
+            )
+        table.notes.append(
+            f"{cells.counted(stray.sum(), 'choice')} of no location ({strangers}) are not scored; "
+            f"the first is in {place(frame, stray)}."
+        )
+    frame[EXCLUDED] = frame[EXCLUDED].mask(absent, "no choice").mask(stray, "choice is no location")
+    if "rt" in frame:
+        frame["rt"] = frame["rt"].where(frame["rt"] > 0)
+    return table
+
+
+def _locations(table: Table) -> list[str]:
+    frame, column = table.frame, table.columns["target"]
+    locations = cells.in_order(frame["target"])
+    if not 2 <= len(locations) <= MOST_LOCATIONS:
+        raise InputError(
+            f"{place(frame, frame['target'].notna())}: column {column!r} has "
+            f"{cells.counted(len(locations), 'value')} ({cells.listed(locations)}), but the target "
+            f"must have 2 to {MOST_LOCATIONS} locations. Name another with --column target=NAME."
+        )
+    # One mistyped target would add a location, and so change every belief.
+    counts = frame["target"].value_counts()
+    for name in set(counts.index[counts < 0.01 * len(frame)]):
+        rows = frame["target"] == name
+        if (frame["choice"][~rows] != name).all():
+            raise InputError(
+                f"{place(frame, rows)}: the target {name!r} in column {column!r} is rare and never "
+                "chosen on another trial, so it looks like a slip. Correct it, or empty the cell."
+            )
+    return locations

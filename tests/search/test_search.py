@@ -1,0 +1,175 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import ideomotor
+from ideomotor import InputError
+from ideomotor.paradigms.search import design
+from tests.search import reference
+from tests.support import shared
+
+MODELS = [
+    "dbm-softmax",
+    "fbm-softmax",
+    "dbm-max",
+    "fbm-max",
+    "fbm-match",
+    "dbm-match",
+    "melioration",
+]
+FEHER = {"columns": {"target": "x", "choice": "y"}}
+HELD = {"stability": 0.87, "exponent": 3.27, "memory": 1, "lapse": 0.05}
+
+
+def beliefs(targets, stability):
+    table = pd.DataFrame({"target": targets, "choice": np.resize([0, 1, 2], len(targets))})
+    trials = ideomotor.fit(table, "dbm-match", held={"stability": stability, "lapse": 0}).trials
+    return trials[["belief_0", "belief_1", "belief_2"]].to_numpy()
+
+
+@pytest.mark.parametrize(
+    ("stability", "expected"),
+    [
+        (
+            0.87,
+            [
+                [0.61775641, 0.191121795, 0.191121795],
+                [0.383020936, 0.185664061, 0.431315003],
+                [0.226179459, 0.618509328, 0.155311213],
+            ],
+        ),
+        (
+            1,
+            [
+                [0.66025641, 0.169871795, 0.169871795],
+                [0.502176445, 0.15704126, 0.340782294],
+                [0.368175706, 0.347447751, 0.284376544],
+            ],
+        ),
+    ],
+)
+def test_check_values(stability, expected):
+    found = beliefs([0, 0, 2, 0, 1, 0, 0, 1, 1, 1, 0], stability)
+    np.testing.assert_allclose(found[[1, 3, 10]], expected, atol=1e-8)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("stability", [0.87, 1 - 1e-12, 1])
+def test_a_block_of_ten_thousand(stability):
+    """One location after another: equal rates are ruled out for long, and right in the end."""
+    rates = np.repeat(np.eye(3) * 0.94 + 0.02, 3334, axis=0)[:10_000]
+    targets = list(design.draw(rates, np.random.default_rng(0)))
+    model = ideomotor.find_model("dbm-match")
+    expected = reference.expectations(model, {"stability": stability}, targets, 3)
+    np.testing.assert_allclose(beliefs(targets, stability), expected, atol=1e-6, rtol=0)
+
+
+def test_the_chapters_scores_for_simulated_people():
+    people = {"stability": 0.87, "exponent": 3.27, "lapse": 0}
+    study = ideomotor.simulate("dbm-softmax", subjects=22, trials=540, held=people)
+    expected = {
+        "dbm-max": 0.84,
+        "fbm-max": 0.75,
+        "dbm-match": 0.57,
+        "fbm-match": 0.57,
+        "melioration": 0.81,
+    }
+    held = {"stability": 0.87, "memory": 1, "lapse": 0.05}
+    scores = ideomotor.fit(study, list(expected), held=held).fits.groupby("model")
+    assert scores["predictive_accuracy"].mean().to_dict() == pytest.approx(expected, abs=0.03)
+    shares = ideomotor.measure("search", study).subjects.filter(regex="^share_rank").mean()
+    assert shares.tolist() == pytest.approx([0.74, 0.18, 0.08], abs=0.03)
+
+
+def test_cross_validation_leaves_out_each_block():
+    study = ideomotor.simulate("dbm-softmax", trials=270, held={"exponent": 1.5})
+    model = ideomotor.find_model("melioration")
+    sums = np.array(
+        [[b.sum() for b in reference.policies(model, {"memory": k}, study)] for k in range(1, 11)]
+    )
+    held_out = sum(sums[np.delete(sums, b, axis=1).sum(axis=1).argmax(), b] for b in range(3))
+    fit = ideomotor.fit(study, model).fits.iloc[0]
+    assert fit["predictive_accuracy"] == pytest.approx(sums.sum(axis=1).max() / 270)
+    assert fit["cv_accuracy"] == pytest.approx(held_out / 270)
+
+
+@pytest.mark.parametrize("people", [6, pytest.param(100, marks=pytest.mark.slow)])
+def test_maximisers_and_matchers_are_told_apart(people):
+    for truth, sign in [("dbm-max", 1), ("fbm-match", -1)]:
+        result = ideomotor.fit(ideomotor.simulate(truth, people), ["dbm-max", "fbm-match"])
+        assert (sign * result.bayes_factors["log_bayes_factor"] > 0).sum() >= 0.95 * people
+
+
+def test_feher_da_silva_log_likelihood():
+    held = {"stability": 0.9, "exponent": 3, "lapse": 0.05}
+    fits = ideomotor.fit(
+        shared("search/feherdasilva2017/bdata.csv"), "dbm-softmax", held=held, **FEHER
+    ).fits
+    assert fits["log_likelihood"].sum() == pytest.approx(-15559.852802, abs=1e-4)
+
+
+@pytest.mark.slow
+def test_feher_da_silva_evidence():
+    result = ideomotor.fit(shared("search/feherdasilva2017/bdata.csv"), MODELS, **FEHER)
+    assert result.ok
+    found = result.comparison.set_index("model")["log_evidence"][MODELS[:6]]
+    assert found.tolist() == pytest.approx([-13945, -14291, -14350, -14427, -14672, -14690], abs=5)
+
+
+@pytest.mark.parametrize("name", ["dbm-softmax", "fbm-max", "melioration"])
+def test_words_gaps_and_choices_that_are_no_location(name):
+    table = ideomotor.simulate("dbm-softmax", trials=180).drop(index=[5, 6, 100])
+    words = {"1": "left", "2": "top", "3": "right"}
+    table = table[["block", "trial"]].join(table[["target", "choice"]].astype(str).replace(words))
+    table.loc[[10, 11], "choice"] = ["centre", None]
+    table.loc[30, "target"] = None
+    model = ideomotor.find_model(name)
+    held = {each.name: (HELD | {"memory": 3})[each.name] for each in model.parameters}
+    result = ideomotor.fit(table.assign(choice=table["choice"].str.upper()), model, held=held)
+    expected = reference.log_likelihood(model, held, table)
+    assert result.fits["log_likelihood"].item() == pytest.approx(expected)
+    assert set(result.trials["excluded"]) == {"", "no choice", "choice is no location"}
+    assert "'CENTRE'" in " ".join(result.run["notes"])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda t: t.assign(choice=t["choice"].astype(int) - 1), "same labels"),
+        (lambda t: t.assign(target=t["target"].astype(str).mask(t.index == 7, "33")), "a slip"),
+        (lambda t: t.sort_values(["block", "target"]).drop(columns="trial"), "sorted by target"),
+        (lambda t: t.assign(target=t["trial"]), "2 to 20 locations"),
+    ],
+)
+def test_implausible_locations_are_refused(change, message):
+    with pytest.raises(InputError, match=message):
+        ideomotor.measure("search", change(ideomotor.simulate("fbm-match")))
+
+
+def test_measures_of_a_block_worked_by_hand():
+    targets = list("aaaaaaaaab" * 2 + "aaaaaaaabc")
+    table = pd.DataFrame({"target": targets, "choice": ["c", *targets[:-1]], "correct": 0})
+    result = ideomotor.measure("search", table)
+    person = result.subjects.iloc[0]
+    assert person[["share_rank_1", "share_rank_2", "share_rank_3"]].tolist() == [
+        26 / 30,
+        3 / 30,
+        1 / 30,
+    ]
+    assert person["change_rank_2"] == pytest.approx(0.2)
+    assert (person["chose_last_target"], person["best_memory"]) == (1, 1)
+    assert person["flag"] == "accuracy under 50%"
+    assert "could not be drawn" not in result.report
+
+
+def test_a_person_who_keeps_to_one_place_is_flagged_and_kept():
+    study = ideomotor.simulate("fbm-match", subjects=11)
+    study.loc[study["subject"] == "4", "choice"] = "2"
+    subjects = ideomotor.measure("search", study).subjects
+    assert set(subjects.query("flag == 'spatial bias'")["subject"]) == {"4"}
+    assert subjects["subject"].nunique() == 11
+
+
+def test_points():
+    assert design.points(2.0, 1, True) == 100
+    assert design.points(0.0, 0, False) == 50
