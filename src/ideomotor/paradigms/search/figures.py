@@ -198,7 +198,7 @@ def _stretch(fitted: Fitted) -> Panels:
     fits = fitted.fits[fitted.fits["status"] != "failed"]
     label = fits.groupby("model")["log_evidence"].mean().idxmax()
     own = fits[fits["model"] == label]
-    person = own.iloc[np.argsort(own["log_likelihood"] / own["n_trials"]).iloc[len(own) // 2]]
+    person = own.loc[(own["log_likelihood"] / own["n_trials"]).sort_values().index[len(own) // 2]]
     keys = ["model", *(key for key in fitted.person if person[key] != "all" or key != "subject")]
     trials = fitted.trials[(fitted.trials[keys] == person[keys]).all(axis=1)].head(_STRETCH)
     names = list(fitted.observed["target"].cat.categories)

@@ -45,9 +45,7 @@ ROLES = (
     Role("second_choice", "the next one", "label", required=False, aliases=("second_fixation",)),
     dataclasses.replace(CORRECT_ROLE, meaning="whether the final answer was right"),
     dataclasses.replace(
-        FILE,
         RT_ROLE,
-        RUN,
         meaning="the search time",
         required=False,
         aliases=(*RT_ROLE.aliases, "search_time"),
