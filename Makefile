@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 # The extras of pyproject.toml that the tests need.
-EXTRAS = dev cluster
+EXTRAS = dev cluster faces
 
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
