@@ -6,7 +6,7 @@ import hashlib
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -27,7 +27,7 @@ Formats = Mapping[str, Callable[[Path], pd.DataFrame]]
 Reshape = Callable[[pd.DataFrame], pd.DataFrame]
 """What a paradigm does to each file's raw columns, mostly text, before roles are found."""
 
-_SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".json", ".jsonl", ".parquet", ".xlsx", ".xls", ".ods"}
+SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".json", ".jsonl", ".parquet", ".xlsx", ".xls", ".ods"}
 _DOUBTFUL = {".txt", ".dat", ".json"}
 _PAPERWORK = re.compile(
     r"(readme|licen[cs]e|copying|changes|changelog|citation)\b.*", re.IGNORECASE
@@ -76,12 +76,13 @@ def _natural_order(name: str) -> list[tuple[int, str]]:
     return [(int(digits or 0), text) for digits, text in re.findall(r"(\d{1,30})|(\D+)", name)]
 
 
-def _ending(path: Path, own: Formats) -> str | None:
+def _ending(path: Path, own: Iterable[str]) -> str | None:
     name = path.name.lower().removesuffix(".gz")
     return next((ending for ending in own if name.endswith(ending.removesuffix(".gz"))), None)
 
 
-def _walk(folder: Path, own: Formats) -> Iterator[Path]:
+def walk(folder: Path, own: Iterable[str]) -> Iterator[Path]:
+    """A folder's tables, and its files with the endings `own`, in natural order."""
     for place, folders, files in os.walk(folder):
         if "run.json" in files and Path(place) != folder:  # Our own results.
             folders.clear()
@@ -97,13 +98,13 @@ def _walk(folder: Path, own: Formats) -> Iterator[Path]:
         )
         for name in sorted(files, key=_natural_order):
             path = Path(place, name)
-            wanted = _ending(path, own) or formats.suffix(path) in _SUFFIXES
+            wanted = _ending(path, own) or formats.suffix(path) in SUFFIXES
             clutter = name.startswith((".", "~$")) or _PAPERWORK.fullmatch(name)
             if wanted and not clutter and not bids.is_metadata(path) and path.is_file():
                 yield path
 
 
-def _people(paths: Sequence[Path]) -> list[str]:
+def file_people(paths: Sequence[Path]) -> list[str]:
     """Each file's name without its ending; with its folders, where names alone would collide."""
     stems = [Path(re.sub(r"(?i)\.gz$", "", str(path.absolute()))).with_suffix("") for path in paths]
     if len({stem.name for stem in stems}) == len(stems):
@@ -151,7 +152,7 @@ def gather(data: Data, own: Formats | None = None, reshape: Reshape | None = Non
     for path, _ in paths.values():
         enforce("bytes in a file", size := path.stat().st_size, str(path))
         enforce("bytes in all", total := total + size, str(path))
-    people = _people([path for path, _ in paths.values()])
+    people = file_people([path for path, _ in paths.values()])
     for (path, found), person in zip(paths.values(), people, strict=True):
         packed = path.read_bytes()
         content = formats.unpack(path, packed)
@@ -187,10 +188,10 @@ def _is_prose(path: Path, paths: Mapping[Path, object]) -> bool:
 
 def _files(path: Path, own: Formats) -> Iterator[tuple[Path, bool]]:
     if path.is_dir():
-        files = _walk(path, own)
+        files = walk(path, own)
         first = next(files, None)
         if first is None:
-            endings = ", ".join(sorted({*_SUFFIXES, *own}))
+            endings = ", ".join(sorted({*SUFFIXES, *own}))
             raise InputError(f"{path} holds no data files. These endings are read: {endings}.")
         yield first, True
         yield from ((each, True) for each in files)
