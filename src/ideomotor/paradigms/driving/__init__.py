@@ -1,0 +1,1 @@
+"""Sensorimotor speed, goal and motivation from driving (Huang 2014, chapters 5 and 6)."""
