@@ -54,7 +54,7 @@ class Recipe(Mean):
     bare = True
 
     def estimate(self, prepared, held):
-        return {"mean": np.median(prepared.arrays["value"])}
+        return {"mean": np.median(prepared.arrays["value"][prepared.scored])}
 
 
 class Squared(Mean):

@@ -1,6 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
+from scipy.special import expit, logit, logsumexp
 
 import ideomotor
 from ideomotor import InputError
@@ -108,12 +110,57 @@ def test_feher_da_silva_log_likelihood():
     assert fits["log_likelihood"].sum() == pytest.approx(-15559.852802, abs=1e-4)
 
 
+def quadrature_evidence(file, stabilities, weights):
+    """Each person's log evidence for the three dynamic models, on a plain grid."""
+    rates, prior = np.polynomial.legendre.leggauss(64)
+    rates, prior = (rates + 1) / 2, prior / 2
+    lapses, lapse_weights = np.polynomial.legendre.leggauss(24)
+    lapses = (lapses[:, None, None] + 1) / 2
+    log_weights = np.log(np.outer(lapse_weights / 2, weights))
+    spreads = np.linspace(-3, 4, 29)
+    found = {}
+    for person, trials in pd.read_csv(file).groupby("participant"):
+        mass, chances = np.tile(prior, (len(stabilities), 1)), []
+        for target, choice in zip(trials["x"], trials["y"], strict=True):
+            chances.append(mass @ (rates if choice else 1 - rates))
+            mass = mass * (rates if target else 1 - rates)
+            mass *= stabilities[:, None] / mass.sum(axis=1, keepdims=True)
+            mass += np.outer(1 - stabilities, prior)
+        chances = np.array(chances).T
+
+        def evidence(policy, every=1):
+            mixed = (1 - lapses) * policy[every // 2 :: every] + lapses / 2
+            total = np.log(mixed).sum(axis=-1) + log_weights[:, every // 2 :: every]
+            return logsumexp(total) + np.log(every)
+
+        every = max(len(stabilities) // 60, 1)
+        powers = [evidence(expit(2 * np.exp(z) * logit(chances)), every) for z in spreads]
+        found[str(person)] = {
+            "dbm-match": evidence(chances, every),
+            "dbm-max": evidence((1 + np.sign((chances - 0.5).round(12))) / 2),
+            "dbm-softmax": logsumexp(powers + stats.norm.logpdf(spreads)) + np.log(0.25),
+        }
+    return pd.DataFrame(found).T
+
+
 @pytest.mark.slow
 def test_feher_da_silva_evidence():
-    result = ideomotor.fit(shared("search/feherdasilva2017/bdata.csv"), MODELS, **FEHER)
+    file = shared("search/feherdasilva2017/bdata.csv")
+    result = ideomotor.fit(file, MODELS, **FEHER)
     assert result.ok
-    found = result.comparison.set_index("model")["log_evidence"][MODELS[:6]]
-    assert found.tolist() == pytest.approx([-13945, -14291, -14350, -14427, -14672, -14690], abs=5)
+    found = result.fits.pivot(index="subject", columns="model", values="log_evidence")
+    fixed = {"fbm-softmax": -14291, "fbm-max": -14427, "fbm-match": -14672}
+    assert found[list(fixed)].sum().to_dict() == pytest.approx(fixed, abs=5)
+    # The reference totals for the dynamic models are those of 50 even steps of stability, which
+    # are too coarse where it lies near 1. The same quadrature on a fine grid is the test.
+    coarse = quadrature_evidence(file, np.arange(0.01, 1, 0.02), np.full(50, 0.02)).sum()
+    assert coarse.tolist() == pytest.approx([-14690, -14350, -13945], abs=0.5)
+    log_odds = np.linspace(-9, 13, 3000)
+    stabilities = expit(log_odds)
+    expected = quadrature_evidence(file, stabilities, np.gradient(stabilities))
+    errors = (found - expected).dropna(axis=1)
+    assert errors.sum().abs().max() < 1.5
+    assert errors.abs().max(axis=None) < 0.2
 
 
 @pytest.mark.parametrize("name", ["dbm-softmax", "fbm-max", "melioration"])

@@ -20,6 +20,9 @@ COMMANDS = [
     "fit",
     "simulate",
     "measure",
+    "recover",
+    "power",
+    "reliability",
     "reproduce",
 ]
 

@@ -44,6 +44,20 @@ Priors = Annotated[
     list[str] | None,
     repeated("--prior", "PARAMETER=DISTRIBUTION", "Replace a prior: 'lapse=Beta(1, 20)'."),
 ]
+Vary = Annotated[
+    list[str] | None, repeated("--vary", "PARAMETER=COLUMN", "One value per level of a column.")
+]
+From = Annotated[
+    Path | None,
+    repeated("--from", "RESULT", "Hold shared parameters at each person's earlier estimates."),
+]
+Population = Annotated[
+    list[str] | None,
+    repeated("--population", "PARAMETER=DISTRIBUTION", "Draw simulated people's values from this."),
+]
+Trials = Annotated[
+    int | None, typer.Option(metavar="N", help="Trials each.  [default: the usual design]")
+]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Fixes the result.")]
 Workers = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Cores to use.  [default: all]")
@@ -71,6 +85,28 @@ def reading(columns: list[str] | None, where: list[str] | None, derive: list[str
         "columns": pairs("--column", columns),
         "where": where or (),
         "derive": pairs("--derive", derive),
+    }
+
+
+def modelling(held: list[str] | None, vary: list[str] | None, priors: list[str] | None) -> Any:
+    """The keyword arguments that say how each parameter is treated."""
+    return {
+        "held": pairs("--set", held),
+        "vary": pairs("--vary", vary),
+        "priors": pairs("--prior", priors),
+    }
+
+
+def running(
+    seed: int, workers: int | None, scheduler: str | None, out: Path, overwrite: bool
+) -> Any:
+    """The keyword arguments that say where a workflow runs and writes."""
+    return {
+        "seed": seed,
+        "workers": workers,
+        "scheduler": scheduler,
+        "out": out,
+        "overwrite": overwrite,
     }
 
 

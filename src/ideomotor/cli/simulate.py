@@ -4,16 +4,14 @@ from typing import Annotated
 import typer
 
 import ideomotor
-from ideomotor.cli.common import Held, Priors, Seed, pairs
+from ideomotor.cli.common import Held, Priors, Seed, Trials, pairs
 
 
 def simulate(
     model: Annotated[str, typer.Option(metavar="NAME[:option=value,...]", help="The model.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV or TSV file to write.")],
     subjects: Annotated[int, typer.Option(metavar="N", help="How many people.")] = 1,
-    trials: Annotated[
-        int | None, typer.Option(metavar="N", help="Trials each.  [default: the usual design]")
-    ] = None,
+    trials: Trials = None,
     held: Held = None,
     priors: Priors = None,
     seed: Seed = 0,

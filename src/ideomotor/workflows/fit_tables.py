@@ -17,6 +17,7 @@ from ideomotor.model import included
 from ideomotor.sections import count, listed
 from ideomotor.tables import EXCLUDED, set_aside
 from ideomotor.workflows.fit_task import Outcome
+from ideomotor.workflows.specify import rivals
 from ideomotor.workflows.study import Person
 
 if TYPE_CHECKING:
@@ -93,13 +94,9 @@ class Fits:
 
     def comparisons(self) -> tuple[dict[str, pd.DataFrame], list[str]]:
         """The `comparison` and `bayes_factors` tables, and warnings of what they leave out."""
-        rivals: dict[str, list[str]] = {}
-        for space in self.spaces:
-            if not space.model.bare:
-                rivals.setdefault(space.model.observations, []).append(space.label)
-        labels = max(rivals.values(), key=len, default=[])
+        labels, others = rivals(self.spaces)
         warnings = []
-        if others := [label for group in rivals.values() for label in group if label not in labels]:
+        if others:
             warnings.append(
                 f"Evidence for {listed(others)} is not comparable with that for {listed(labels)}: "
                 "they score different observations."

@@ -65,10 +65,10 @@ def simulate(
     return study
 
 
-def require_count(name: str, value: int, most: int) -> None:
-    """Refuse what is not a whole number from 1 to `most`."""
-    if not isinstance(value, int | np.integer) or not 1 <= value <= most:
-        raise InputError(f"{name} must be a whole number from 1 to {most:,}, not {value!r}.")
+def require_count(name: str, value: int, most: int, least: int = 1) -> None:
+    """Refuse what is not a whole number from `least` to `most`."""
+    if not isinstance(value, int | np.integer) or not least <= value <= most:
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
 
 
 def design(

@@ -133,10 +133,10 @@ def _space(
 
 
 def with_levels(
-    spaces: Sequence[Space], vary: Mapping[str, str], frame: pd.DataFrame
+    spaces: Sequence[Space], vary: Mapping[str, str], frame: pd.DataFrame, review: bool = True
 ) -> list[Space]:
     """The spaces as they apply to a study: each parameter in `vary` has a value per level."""
-    for space in spaces:
+    for space in spaces if review else ():
         space.model.review(frame)
     require_parameters([space.model for space in spaces], list(vary))
     varied = {}
@@ -174,6 +174,16 @@ def levels(frame: pd.DataFrame, column: str) -> tuple[str, ...]:
         distinct[numbers.sort_values().index] if numbers.notna().all() else distinct.sort_values()
     )
     return tuple(dict.fromkeys(level_names(ordered)))
+
+
+def rivals(spaces: Sequence[Space]) -> tuple[list[str], list[str]]:
+    """The largest set of models whose evidence is comparable, and the others that have evidence."""
+    sets: dict[str, list[str]] = {}
+    for space in spaces:
+        if not space.model.bare:
+            sets.setdefault(space.model.observations, []).append(space.label)
+    labels = max(sets.values(), key=len, default=[])
+    return labels, [label for group in sets.values() for label in group if label not in labels]
 
 
 def describe(spaces: Sequence[Space]) -> dict[str, Any]:

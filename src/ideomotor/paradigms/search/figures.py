@@ -52,15 +52,18 @@ class Choices:
         def first(trials: pd.DataFrame, by: list[str], locations: int) -> pd.DataFrame:
             return measures.shares(trials, "choice_rank", by, locations)
 
-        kinds = {"First choices (%)": first, "Last ten less first ten (points)": measures.changes}
+        kinds = {"First choices (%)": first, "Late less early (points)": measures.changes}
         text = "First choices; and their change from a block's first ten trials to its last ten"
         if self.locations > 2 and self.trials["data"]["second_choice_rank"].notna().any():
             kinds["Second choices (%)"] = measures.second_shares
             text += "; and second choices after missing at the commonest location"
         plots = []
+        size = plotting.THIRD if len(kinds) == 3 else plotting.HALF
         for label, kind in kinds.items():
             shares = {name: kind(t, ["subject"], self.locations) for name, t in self.trials.items()}
-            plots.append(plotting.panel(partial(self._by_rank, shares=shares, label=label), label))
+            plots.append(
+                plotting.panel(partial(self._by_rank, shares=shares, label=label), label, size)
+            )
         return Panels(plots, f"{text}. {_RANKS}", self.key)
 
     def learning(self) -> Panels:

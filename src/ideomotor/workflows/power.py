@@ -1,0 +1,185 @@
+"""`power`: how many people and trials it takes to detect an effect on a parameter."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import brentq
+
+from ideomotor.errors import InputError, unknown
+from ideomotor.inference import detection
+from ideomotor.inference.agreement import correlation as correlate
+from ideomotor.inference.person import generator
+from ideomotor.inference.space import Space
+from ideomotor.priors import Prior
+from ideomotor.results import Folder, Result, provenance
+from ideomotor.results.trust_report import describe_power
+from ideomotor.workflows import specify
+from ideomotor.workflows.refit import Population, Refit, distributions, refit_all
+from ideomotor.workflows.simulate import MOST_TRIALS, design, require_count
+from ideomotor.workflows.tasks import Runner
+
+MOST_PEOPLE = 10_000
+_PER_STRATUM = 21
+
+
+def power(
+    model: specify.ModelName,
+    parameter: str,
+    *,
+    difference: float | None = None,
+    effect_size: float | None = None,
+    correlation: float | None = None,
+    subjects: int | Sequence[int] = (10, 20, 40, 80, 160),
+    trials: int | Sequence[int] = (),
+    alpha: float = 0.05,
+    simulations: int = 100,
+    population: Mapping[str, Prior | str] | None = None,
+    held: Mapping[str, float | str] | None = None,
+    priors: Mapping[str, Prior | str] | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    scheduler: Any = None,
+    progress: bool = True,
+    out: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
+) -> Result:
+    """The chance of a significant two-sided test on people's estimates of `parameter`.
+
+    Give one effect: a `difference` between two groups' means in natural units, the same as an
+    `effect_size` in SDs of the first group's true values, or a `correlation` with a score.
+    `subjects` are per group. At each number of `trials`, `simulations` people per group are
+    simulated and fitted, and studies are drawn from them. A parameter in `population` is drawn from
+    that distribution. The other arguments are as in `fit`.
+
+    The result's `power` table has the chance, its Monte Carlo error, and the `ceiling` that the
+    same test would reach on the true values.
+    """
+    runner = Runner(workers, scheduler, progress)
+    (space,) = specify.specify([model], held, priors)
+    given = distributions([model], held, population)
+    if parameter not in space.priors:
+        raise unknown("free parameter", parameter, space.priors)
+    sizes, lengths = (sorted(set(np.atleast_1d(each).tolist())) for each in (subjects, trials))
+    _check([difference, effect_size, correlation], sizes, lengths, alpha, simulations)
+
+    plausible = Population(space, given)
+    # Evenly spaced quantiles make a small pool stand for the population well.
+    rng = generator(seed, "quantiles")
+    many = np.sort([plausible.draw(rng)[parameter] for _ in range(_PER_STRATUM * simulations)])
+    groups = [many[_PER_STRATUM // 2 :: _PER_STRATUM]]
+    if effect_size is not None:
+        difference = effect_size * groups[0].std()
+    if difference is not None:
+        groups.append(_shifted(space, parameter, groups[0], difference))
+
+    settings = {
+        "models": specify.describe([space]),
+        "parameter": parameter,
+        "mean": groups[0].mean(),
+        "sd": groups[0].std(),
+        "difference": difference,
+        "correlation": correlation,
+        "subjects": sizes,
+        "trials": lengths,
+        "alpha": alpha,
+        "simulations": simulations,
+        "population": given,
+    }
+    run = provenance("power", settings, seed=seed)
+    folder = None if out is None else Folder(out, run, overwrite)
+    tasks = [
+        Refit(
+            {"subject": str(number), "group": group, "trials": length or _usual_trials(space)},
+            space,
+            plausible.draw(generator(seed, number, "values")) | {parameter: float(value)},
+            [space],
+            seed,
+            length,
+        )
+        for length in lengths or [None]
+        for group, values in enumerate(groups, 1)
+        for number, value in enumerate(values, 1)
+    ]
+    refits = refit_all(tasks, runner, folder)
+    tables = {"power": _power(refits["estimates"], parameter, correlation, sizes, alpha, seed)}
+    tables |= refits
+    result = Result(
+        "power", tables, run, describe_power(tables, run), title=f"Power for {parameter}"
+    )
+    return folder.finish(result) if folder else result
+
+
+def _check(
+    effects: list[float | None],
+    sizes: list[int],
+    lengths: list[int],
+    alpha: float,
+    simulations: int,
+) -> None:
+    stated = [each for each in effects if each is not None]
+    if len(stated) != 1 or not np.isfinite(stated[0]):
+        raise InputError("Give one of --difference, --effect-size and --correlation, as a number.")
+    if not abs(effects[2] or 0) < 1:
+        raise InputError("A correlation lies between -1 and 1.")
+    if not 0 < alpha < 1:
+        raise InputError("alpha lies between 0 and 1.")
+    require_count("simulations", simulations, MOST_PEOPLE, least=10)
+    for size in sizes or [0]:
+        require_count("subjects", size, MOST_PEOPLE, least=3)
+    for length in lengths:
+        require_count("trials", length, MOST_TRIALS)
+
+
+def _usual_trials(space: Space) -> int:
+    table = design(space, "1", None, generator(0))
+    keys = [name for name in ("session", "block", "trial") if name in table]
+    return len(table.drop_duplicates(keys)) if "trial" in keys else len(table)
+
+
+def _shifted(space: Space, parameter: str, values: np.ndarray, difference: float) -> np.ndarray:
+    """`values` moved along the unconstrained scale until their mean has changed by `difference`."""
+    prior = space.priors[parameter]
+    free = prior.unconstrain(values)
+
+    def excess(shift: float) -> float:
+        return float(prior.constrain(free + shift).mean() - values.mean() - difference)
+
+    reach = 2 * abs(difference) + 1 if prior.link == "identity" else 30.0
+    if not excess(-reach) < 0 < excess(reach):
+        raise InputError(
+            f"{parameter} averages {values.mean():.3g} here, and under its prior {prior} no group "
+            f"can differ from that by {difference:.3g}. Change the effect, --population or --prior."
+        )
+    return prior.constrain(free + brentq(excess, -reach, reach))
+
+
+def _power(
+    estimates: pd.DataFrame,
+    parameter: str,
+    correlation: float | None,
+    sizes: list[int],
+    alpha: float,
+    seed: int,
+) -> pd.DataFrame:
+    rows = []
+    for trials, own in estimates[estimates["parameter"] == parameter].groupby("trials"):
+        wide = own.pivot(index="subject", columns="group", values=["true", "estimate"]).dropna()
+        true, found = wide["true"].to_numpy(), wide["estimate"].to_numpy()
+        recovery = correlate(true[:, 0], found[:, 0])
+        study: detection.Study = detection.difference
+        if correlation is not None:
+            study = detection.association(correlation)
+            true, found = np.hstack([true, true]), np.hstack([true, found])
+        for size in sizes:
+            chance, error = detection.chance(study, found, size, alpha, generator(seed, size))
+            ceiling, _ = detection.chance(study, true, size, alpha, generator(seed, size))
+            rows.append((size, trials, chance, error, ceiling, recovery, len(wide)))
+    if not rows:
+        raise InputError("Every simulated person's fit failed. Try more trials.")
+    names = ["subjects", "trials", "power", "mc_error", "ceiling", "recovery", "n_simulated"]
+    return pd.DataFrame(rows, columns=names)

@@ -1,0 +1,144 @@
+"""`reliability`: would the same people get the same estimates again?"""
+
+from __future__ import annotations
+
+import itertools
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ideomotor.errors import InputError
+from ideomotor.inference.agreement import correlation, intraclass
+from ideomotor.inference.person import generator
+from ideomotor.model import included
+from ideomotor.priors import Prior
+from ideomotor.results import Folder, Result, describe_reading, provenance
+from ideomotor.results.trust_report import describe_reliability
+from ideomotor.sections import listed
+from ideomotor.tables import TRIAL, Data, set_aside
+from ideomotor.workflows import specify
+from ideomotor.workflows.fit import fit_people
+from ideomotor.workflows.inherit import Inherited
+from ideomotor.workflows.study import divide, instructions
+from ideomotor.workflows.tasks import Runner
+
+HALVES = "halves"
+
+
+def reliability(
+    data: Data,
+    models: specify.ModelNames,
+    *,
+    between: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    where: str | Sequence[str] = (),
+    derive: Mapping[str, str] | None = None,
+    held: Mapping[str, float | str] | None = None,
+    vary: Mapping[str, str] | None = None,
+    priors: Mapping[str, Prior | str] | None = None,
+    from_result: Result | str | os.PathLike[str] | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    scheduler: Any = None,
+    progress: bool = True,
+    out: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
+) -> Result:
+    """Fit each person on each occasion, and say how well each parameter agrees.
+
+    The occasions are the levels of the column `between`, or with "halves" two random halves of
+    each person's trials. By default they are sessions if people have several, otherwise halves.
+    The other arguments are as in `fit`. The result has `reliability`, `estimates` and `fits`.
+    """
+    runner = Runner(workers, scheduler, progress)
+    spaces = specify.specify(models, held, priors)
+    reading = instructions(columns, where, derive)
+    table = spaces[0].model.paradigm.read(data, reading)
+    frame = table.frame
+    spaces = specify.with_levels(spaces, vary or {}, frame)
+    if between is None:
+        repeated = "session" in frame and (frame.groupby("subject")["session"].nunique() > 1).any()
+        between = "session" if repeated else HALVES
+    column = between
+    if between == HALVES:
+        column = set_aside("half", list(frame)) if "half" in frame else "half"
+        frame = frame.assign(**{column: _halves(frame, seed)})
+    people = divide(frame, [column])
+    occasions = _occasions(
+        pd.DataFrame([each.key for each in people]), specify.levels(frame, column)
+    )
+    inherited = None if from_result is None else Inherited(from_result, spaces, people)
+    if inherited:
+        spaces = [inherited.without(space) for space in spaces]
+
+    settings = {
+        "models": specify.describe(spaces),
+        "between": between,
+        "from": inherited.describe() if inherited else None,
+    }
+    run = provenance("reliability", settings | vars(reading), table, seed)
+    folder = None if out is None else Folder(out, run, overwrite)
+    fits = fit_people(frame, people, spaces, seed, runner, folder, inherited, predict=False)
+    tables = {"estimates": fits.estimates(), "fits": fits.fits()}
+    keys = ["subject", column, "model"]
+    sound = tables["estimates"].merge(tables["fits"].query("status == 'ok'")[keys], on=keys)
+    scores = {
+        key: own.pivot(index="subject", columns=column, values="estimate")
+        .reindex(columns=occasions)
+        .dropna()
+        for key, own in sound.groupby(["model", "parameter", "level"], sort=False)
+    }
+    scores = {key: each for key, each in scores.items() if len(each) > 2}
+    tables = {"reliability": _agreement(scores, between == HALVES), **tables}
+    sections = [*describe_reliability(tables, scores, between), *describe_reading(run)]
+    result = Result("reliability", tables, run, sections, title="Reliability of the estimates")
+    return folder.finish(result) if folder else result
+
+
+def _halves(frame: pd.DataFrame, seed: int) -> np.ndarray:
+    """1 or 2 per row. Each pair of successive scored trials is split at random, so that the halves
+    share any drift over time, and a design that alternates cannot line up with them.
+    """
+    halves = np.ones(len(frame), dtype=int)
+    trials = frame[TRIAL].to_numpy() if TRIAL in frame else np.arange(len(frame))
+    scored = included(frame)
+    for subject, rows in frame.groupby("subject", sort=False).indices.items():
+        rows = rows[scored[rows]]
+        order = pd.factorize(trials[rows])[0]
+        flips = generator(seed, subject, HALVES).integers(2, size=len(rows))
+        halves[rows] = 1 + (order + flips[order // 2]) % 2
+    return halves
+
+
+def _occasions(keys: pd.DataFrame, levels: Sequence[str]) -> list[str]:
+    """The levels that most people have, since the correlation needs everyone on every occasion."""
+    present = pd.crosstab(keys["subject"], keys.iloc[:, 1]).reindex(columns=list(levels)) > 0
+    counts = present.sum()
+    usual = [level for level in levels if counts[level] >= 0.8 * counts.nlargest(2).min()]
+    if len(usual) < 2 or present[usual].all(axis=1).sum() < 3:
+        raise InputError(
+            f"Reliability needs three or more people with the same two or more levels of "
+            f"{keys.columns[1]!r}; these data have {len(present)} people, and levels "
+            f"{listed(levels)}. Name another column with --between, or use --between halves."
+        )
+    return usual
+
+
+def _agreement(scores: Mapping[Any, pd.DataFrame], halves: bool) -> pd.DataFrame:
+    rows = []
+    for (model, parameter, level), each in scores.items():
+        values = each.to_numpy()
+        row = {"model": model, "parameter": parameter, "level": level, **intraclass(values)}
+        row["correlation"] = np.mean(
+            [correlation(*two) for two in itertools.combinations(values.T, 2)]
+        )
+        if halves:
+            # Spearman and Brown: what twice the trials, the whole task, would reach.
+            for name, source in [("", "icc"), ("_lower", "lower"), ("_upper", "upper")]:
+                row[f"full_length{name}"] = 2 * max(row[source], 0) / (1 + max(row[source], 0))
+        rows.append(row | {"n": len(values), "occasions": values.shape[1]})
+    names = ["model", "parameter", "level", "icc", "lower", "upper"]
+    return pd.DataFrame(rows, columns=None if rows else names)
