@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
@@ -131,6 +132,19 @@ class Measured:
     sections: Sequence[Section] = ()
 
 
+@dataclass(frozen=True)
+class Context:
+    """What `measure` was given beside the data.
+
+    `models` is a folder of trained networks, `aligned` the checked table of the task that ran
+    during the recording, and `estimates` a fit's table, with each fit's `status`.
+    """
+
+    models: Path | None = None
+    aligned: Table | None = None
+    estimates: pd.DataFrame | None = None
+
+
 class Paradigm(Options):
     """A kind of experiment: its columns, trial design, model-free measures and figures.
 
@@ -140,6 +154,8 @@ class Paradigm(Options):
     name: ClassVar[str]
     summary: ClassVar[str] = ""
     roles: ClassVar[tuple[Role, ...]]
+    aligns_with: ClassVar[str] = ""
+    """The paradigm whose files `measure --align` reads."""
 
     def read(self, data: Data, instructions: Reading) -> Table:
         """Files or frames to a checked table, refusing what is implausible."""
@@ -148,6 +164,13 @@ class Paradigm(Options):
     def design(self, rng: np.random.Generator, trials: int | None) -> pd.DataFrame:
         """One person's trials without responses, as `read` would give them; None is the usual."""
         raise InputError(f"The {self.name} paradigm has no trial design to simulate.")
+
+    def situate(self, table: Table, context: Context) -> Table:
+        """The table to `measure`, holding what it needs of `context`; called before any work."""
+        if context.models is not None or context.estimates is not None:
+            flag = "--from" if context.models is None else "--models"
+            raise InputError(f"The {self.name} measures have no use for {flag}. Leave it out.")
+        return table
 
     def measure(self, table: Table, spread: Spread) -> Measured:
         """Model-free measures, per trial and per person."""
@@ -252,7 +275,7 @@ class Model(Options):
         return ()
 
     def estimate(self, prepared: Prepared, held: Values) -> Mapping[str, float] | None:
-        """A `bare` model's closed-form estimates; None asks for maximum likelihood."""
+        """A `bare` model's estimates from the `scored` terms; None asks for maximum likelihood."""
         return None
 
     def latents(self, values: Values, data: Arrays) -> Mapping[str, Any]:

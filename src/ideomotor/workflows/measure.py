@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
+import dataclasses
+import hashlib
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-from ideomotor.model import Paradigm
+import pandas as pd
+
+from ideomotor.errors import InputError
+from ideomotor.model import Context, Paradigm
 from ideomotor.paradigms import find_paradigm
-from ideomotor.results import Folder, Result, describe_reading, provenance
+from ideomotor.results import Folder, Result, describe_reading, load, provenance
 from ideomotor.sections import count
-from ideomotor.tables import Data
+from ideomotor.tables import Data, Reading, Table, set_aside
+from ideomotor.tables.participants import read_participants
 from ideomotor.workflows.study import instructions
 from ideomotor.workflows.tasks import Runner
 
@@ -22,6 +29,13 @@ def measure(
     columns: Mapping[str, str] | None = None,
     where: str | Sequence[str] = (),
     derive: Mapping[str, str] | None = None,
+    participants: Data | None = None,
+    models: str | os.PathLike[str] | None = None,
+    align: Data | None = None,
+    align_columns: Mapping[str, str] | None = None,
+    align_where: str | Sequence[str] = (),
+    align_derive: Mapping[str, str] | None = None,
+    from_result: Result | str | os.PathLike[str] | None = None,
     workers: int | None = None,
     scheduler: Any = None,
     progress: bool = True,
@@ -32,6 +46,9 @@ def measure(
 
     `paradigm` is `NAME[:option=value,...]`, and `data` is files, folders or DataFrames.
     `columns` says which column plays a role, `where` keeps rows and `derive` computes columns.
+    `participants` has a row per person, whose columns join the result's.
+    For faces, `models` is a folder of networks, `align` the driving files (read by the other
+    `align_` arguments) and `from_result` their fit.
     `workers` and `scheduler` are as in `fit`.
     With `out` the result is also saved there; other results are replaced only with `overwrite`.
     The result has `measures`, a row per trial, and `subjects`, a row per person and condition.
@@ -39,15 +56,87 @@ def measure(
     if isinstance(paradigm, str):
         paradigm = find_paradigm(paradigm)
     reading = instructions(columns, where, derive)
+    settings: dict[str, Any] = {"paradigm": paradigm.label, **vars(reading)}
+    align_reading = instructions(align_columns, align_where, align_derive)
+    context = Context(
+        None if models is None else Path(models).expanduser(),
+        _aligned(paradigm, align, align_reading),
+        None if from_result is None else _estimates(from_result),
+    )
     table = paradigm.read(data, reading)
-    run = provenance("measure", {"paradigm": paradigm.label, **vars(reading)}, table)
+    if context.aligned is not None:
+        settings["align"] = vars(align_reading)
+        table.inputs |= context.aligned.inputs
+        table.notes += [f"For --align: {note}" for note in context.aligned.notes]
+    if context.estimates is not None:
+        settings["from"] = hashlib.sha256(context.estimates.to_csv().encode()).hexdigest()
+    described = [] if participants is None else _join(paradigm, table, participants)
+    table = paradigm.situate(table, context)
+
+    run = provenance("measure", settings, table)
     folder = None if out is None else Folder(out, run, overwrite)
     runner = Runner(workers, scheduler, progress)
     measured = paradigm.measure(
         table, lambda function, items: runner.map(function, items, len(items), "Measuring")
     )
+    tables = dict(measured.tables)
+    if described and "subjects" in tables:
+        tables["subjects"] = _with_columns(tables["subjects"], table.frame, described)
     people = count(table.frame["subject"].nunique(), "person", "people")
     sections = [*measured.sections, *describe_reading(run)]
     title = f"{paradigm.name.capitalize()} measures of {people}"
-    result = Result("measure", measured.tables, run, sections, title=title)
+    result = Result("measure", tables, run, sections, title=title)
     return folder.finish(result) if folder else result
+
+
+def _aligned(paradigm: Paradigm, data: Data | None, reading: Reading) -> Table | None:
+    if data is None:
+        if any(vars(reading).values()):
+            raise InputError("--align-column, --align-where and --align-derive need --align.")
+        return None
+    if not paradigm.aligns_with:
+        raise InputError(f"The {paradigm.name} measures have no use for --align. Leave it out.")
+    try:
+        return find_paradigm(paradigm.aligns_with).read(data, reading)
+    except InputError as error:
+        message = str(error)
+        for flag in ("column", "where", "derive"):
+            message = message.replace(f"--{flag}", f"--align-{flag}")
+        raise InputError(f"--align: {message}") from None
+
+
+def _estimates(source: Result | str | os.PathLike[str]) -> pd.DataFrame:
+    result = source if isinstance(source, Result) else load(source)
+    if "estimates" not in result.tables:
+        raise InputError(f"--from needs the result of a fit, not of {result.kind}.")
+    keys = list(result.estimates.loc[:, :"model"])
+    return result.estimates.merge(result.fits[[*keys, "status"]], on=keys)
+
+
+def _join(paradigm: Paradigm, table: Table, data: Data) -> list[str]:
+    """Add the participants' columns to `table`, and give their names."""
+    people = read_participants(data, table.columns.get("subject"))
+    sampled = {role.name for role in paradigm.roles if role.series}
+    # A questionnaire's `fear` is not the face's, and a patient's `status` is not a fit's.
+    names = {
+        name: set_aside(name, people.columns)
+        for name in people.columns
+        if name in sampled or name == "status"
+    }
+    people = dataclasses.replace(people, frame=people.frame.rename(columns=names))
+    table.notes += people.notes + people.check(table.frame)
+    table.notes += [f"The participants' {old!r} is kept as {new!r}." for old, new in names.items()]
+    table.inputs |= people.inputs
+    table.frame = people.join(table.frame)
+    return people.columns
+
+
+def _with_columns(subjects: pd.DataFrame, frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """`subjects` with those of the columns `names` that have one value for each of its rows."""
+    keys = [key for key in ("subject", "session") if key in subjects and key in frame]
+    new = [name for name in names if name not in subjects]
+    rows = frame[[*keys, *new]].drop_duplicates()
+    steady = [
+        name for name in new if not rows[[*keys, name]].drop_duplicates().duplicated(keys).any()
+    ]
+    return subjects.merge(rows[[*keys, *steady]].drop_duplicates(), on=keys, how="left")

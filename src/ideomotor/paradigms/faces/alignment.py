@@ -1,0 +1,182 @@
+"""Frames placed in driving trials, by one clock.
+
+A frame is at `video_start + time` on the task's clock, and a driving sample at `onset + time`.
+Both offsets must be given: nothing here is estimated.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ideomotor.errors import InputError
+from ideomotor.model import included
+from ideomotor.paradigms.faces.evidence import RECORDING, START
+from ideomotor.sections import listed
+from ideomotor.tables import FILE, TRIAL, cells, place, set_aside
+from ideomotor.tables.participants import key_text, near_miss
+
+_CLOCK = "_clock"
+_TOLERANCE = 0.002
+"""Seconds, for times that were rounded when they were written."""
+_LABELS = {"trial": "trial", "block": "trial_block", "condition": "trial_condition"}
+
+
+@dataclass(frozen=True)
+class Drives:
+    """Driving samples with their `task_time`, and the columns that tell one clock from another."""
+
+    samples: pd.DataFrame
+    keys: list[str]
+
+    @property
+    def trials(self) -> pd.DataFrame:
+        """A row per trial, indexed by its `_trial`."""
+        firsts = self.samples.drop_duplicates(TRIAL).set_index(TRIAL)
+        return firsts[[name for name in (*self.keys, *_LABELS.values(), "onset") if name in firsts]]
+
+
+def _clock(frame: pd.DataFrame, keys: list[str]) -> pd.Series:
+    """A name for each row's clock. A session or run numbered 01 is the one numbered 1."""
+    names = key_text(frame["subject"], "subject")
+    for key in keys[1:]:
+        label = key_text(frame[key], key).str.replace(r"^0+(\d)", r"\1", regex=True)
+        names = names + f", {key} " + label.fillna("none")
+    return names
+
+
+def check(faces: pd.DataFrame, driving: pd.DataFrame) -> Drives:
+    """The trials on the task's clock, refusing whatever would leave the alignment to a guess."""
+    _check_starts(faces)
+    driving = driving.assign(onset=_onsets(driving))
+    keys = ["subject", *(key for key in ("session", "run") if key in faces and key in driving)]
+    for what, frame in (("faces", faces), ("driving files", driving)):
+        for key in {"session"} & set(frame) - set(keys):
+            if (frame.groupby("subject")[key].nunique() > 1).any():
+                raise InputError(
+                    f"Only the {what} tell a person's sessions apart, and each session has its "
+                    "own clock. Name the session on both sides, as in sub-01_ses-2_video.mp4."
+                )
+    driving["position"] = driving["position"].where(included(driving))
+    driven = driving["position"].groupby(driving[TRIAL]).transform("count") > 0
+    driving = driving[driven & driving["time"].notna()]
+    labels = {new: driving[old] for old, new in _LABELS.items() if old in driving}
+    samples = driving[[*keys, TRIAL, FILE, "onset", "position"]].assign(
+        task_time=driving["onset"] + driving["time"], **labels
+    )
+    samples[_CLOCK] = _clock(samples, keys)
+    spans = _spans(samples, TRIAL)
+    if (overlap := _overlapping(spans)) is not None:
+        raise InputError(
+            f"{overlap[FILE]}: two trials of {overlap[_CLOCK]} are both under way at "
+            f"{overlap['first']:g} s on the task's clock. `onset` must run on from trial to "
+            "trial; where the clock begins again, give videos and trials a session or a run."
+        )
+    gaps = spans.groupby(_CLOCK)["first"].diff()
+    if gaps.median() > 200 * (spans["last"] - spans["first"]).median():
+        raise InputError(
+            f"{spans[FILE].iloc[0]}: onsets lie {gaps.median():,.0f} apart, which cannot be "
+            'seconds. Rescale them, as with --align-derive "onset=onset/1000".'
+        )
+    ours, theirs = _clock(faces.drop_duplicates(RECORDING), keys).unique(), spans[_CLOCK].unique()
+    if not set(ours) & set(theirs):
+        raise InputError(
+            f"No one is in both the faces ({listed(ours, 4)}) and the driving files "
+            f"({listed(theirs, 4)}).{near_miss(ours, theirs)} Name each video after its person."
+        )
+    return Drives(samples.sort_values("task_time", kind="stable"), keys)
+
+
+def _check_starts(faces: pd.DataFrame) -> None:
+    starts = cells.as_number(faces[START]) if START in faces else pd.Series(np.nan, faces.index)
+    if starts.isna().any():
+        raise InputError(
+            f"--align needs to know when {listed(faces[FILE][starts.isna()].unique(), 3)} began on "
+            'the task\'s clock, in seconds. Write {"StartTime": 12.5} in a JSON file with the '
+            f"video's name, or give a column {START} in the table or in --participants."
+        )
+    if "time" in faces and (untimed := faces["time"].isna().groupby(faces[FILE]).all()).any():
+        raise InputError(
+            f"--align needs each frame's time, and {untimed.idxmax()} has none. For py-feat, give "
+            "the video's frame rate, as in faces:fps=30."
+        )
+
+
+def _onsets(driving: pd.DataFrame) -> pd.Series:
+    names = [name for name in driving if cells.simplified(name) in ("onset", "trialonset")]
+    names = ["onset"] if "onset" in names else names
+    if len(names) != 1:
+        raise InputError(
+            f"--align needs one column `onset` in {driving[FILE].iloc[0]}: the seconds on the "
+            "task's clock at which each trial's time is 0. Name yours with --align-derive "
+            "onset=NAME; if `time` is itself the task's clock, add --align-derive onset=0."
+        )
+    given = cells.as_number(driving[names[0]])
+    trial = given.groupby(driving[TRIAL])
+    onsets = trial.transform("first")
+    if (lacking := onsets.isna() & included(driving)).any():
+        raise InputError(f"{place(driving, lacking)}: {names[0]!r} holds no number. Fill it in.")
+    if (moving := (given - onsets).abs() > _TOLERANCE).any():
+        raise InputError(
+            f"{place(driving, moving)}: {names[0]!r} changes within a trial. If it is each "
+            f"sample's own time on the task's clock, add --align-derive \"onset={names[0]}-time\"."
+        )
+    return onsets
+
+
+def _spans(frame: pd.DataFrame, unit: str) -> pd.DataFrame:
+    """When each trial or recording begins and ends, in order on its clock."""
+    groups = frame.groupby(unit)
+    spans = groups[[_CLOCK, FILE]].first()
+    spans = spans.assign(first=groups["task_time"].min(), last=groups["task_time"].max())
+    return spans.sort_values([_CLOCK, "first"])
+
+
+def _overlapping(spans: pd.DataFrame) -> pd.Series | None:
+    early = spans[spans["first"] < spans.groupby(_CLOCK)["last"].shift() - _TOLERANCE]
+    return early.iloc[0] if len(early) else None
+
+
+def align(frames: pd.DataFrame, drives: Drives) -> pd.DataFrame:
+    """`frames` with `task_time` and, from a trial's first sample to its last, that trial's columns.
+
+    These are `_trial`, its labels, `trial_time`, and the `position`, interpolated linearly.
+    A frame next to a sample that is missing or excluded is in no trial.
+    """
+    task_time = cells.as_number(frames[START]) + frames["time"]
+    placed = frames[[RECORDING, FILE]].assign(task_time=task_time)
+    placed[_CLOCK] = _clock(frames, drives.keys)
+    if (overlap := _overlapping(_spans(placed, RECORDING))) is not None:
+        raise InputError(
+            f"{overlap[FILE]} begins at {overlap['first']:g} s on the task's clock, before another "
+            f"recording of {overlap[_CLOCK]} ends. Mend its start, or keep one camera."
+        )
+    if (back := task_time.groupby(frames[RECORDING]).diff() < -1).any():
+        raise InputError(
+            f"{frames[FILE][back].iloc[0]}: time goes back at frame "
+            f"{frames['frame'][back].iloc[0]}. --align needs a recording's frames in order, on a "
+            "clock that runs on through it."
+        )
+    times = task_time.to_numpy(float)
+    trial, position = np.full(len(frames), -1), np.full(len(frames), np.nan)
+    rows = placed.groupby(_CLOCK).indices
+    for (clock, number), samples in drives.samples.groupby([_CLOCK, TRIAL]):
+        own, at = rows.get(clock, np.empty(0, int)), samples["task_time"].to_numpy()
+        own = own[(times[own] >= at[0]) & (times[own] <= at[-1])]
+        trial[own], position[own] = number, np.interp(times[own], at, samples["position"])
+    trial[np.isnan(position)] = -1
+    if (trial < 0).all():
+        at = drives.samples["task_time"]
+        raise InputError(
+            f"No frame falls in a trial: frames span {task_time.min():g} to {task_time.max():g} s "
+            f"on the task's clock, and trials {at.min():g} to {at.max():g} s. Give the videos' "
+            "starts and the trials' onsets on the same clock, in seconds."
+        )
+    during = drives.trials.reindex(trial).set_axis(frames.index)
+    added = {name: during[name].convert_dtypes() for name in _LABELS.values() if name in during}
+    added = {"task_time": task_time, **added}
+    added |= {"trial_time": task_time - during["onset"], "position": position, TRIAL: trial}
+    theirs = {name: set_aside(name, list(frames)) for name in added if name in frames}
+    return frames.rename(columns=theirs).assign(**added)

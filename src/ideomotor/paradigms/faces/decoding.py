@@ -1,0 +1,133 @@
+"""A video's frames, one at a time, with their own time stamps."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ideomotor.errors import InputError
+from ideomotor.paradigms.faces.model_files import extra
+
+# Containers only: a playlist under a video's name must not make FFmpeg open anything else.
+_OPTIONS = {
+    "format_whitelist": "mov,matroska,avi,asf,mpeg,mpegts,flv,ogg",
+    "protocol_whitelist": "file",
+}
+_SLACK = 0.25
+"""Seconds by which a sound video may fall short of the length that it states."""
+_LARGEST = 8192 * 4352
+
+
+class Video:
+    """An open video. Once `frames` is spent, `problem` says what was wrong with it, if anything."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.problem = path, ""
+        self._av = extra("av")
+        self._scalers: dict[str, Any] = {}
+        try:
+            self._container = self._av.open(
+                f"file:{path.absolute()}", options=_OPTIONS, metadata_errors="ignore"
+            )
+        except self._av.FFmpegError:
+            raise self.unreadable() from None
+
+    def __enter__(self) -> Video:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._container.close()
+
+    def unreadable(self) -> InputError:
+        """The error for a file with no frame to read."""
+        return InputError(
+            f"{self.path} is not a video that can be read. Give videos (MP4, MOV, MKV, WebM, AVI, "
+            "WMV) or tables of evidence. An MP4 that was cut short before its index was written "
+            "cannot be opened at all: copy it again, repair it, or leave it out."
+        )
+
+    def frames(self) -> Iterator[tuple[float, Any, bool]]:
+        """Each frame's time stamp in seconds, the frame, and whether damage may have reached it."""
+        stream = self._container.streams.best("video")
+        if stream is None or stream.codec_context is None:
+            raise self.unreadable()
+        if stream.disposition & self._av.stream.Disposition.attached_pic:
+            raise self.unreadable()
+        if stream.width * stream.height > _LARGEST:
+            raise InputError(f"{self.path} is larger than 8K. Scale it down.")
+        stream.thread_count = 1
+        packets, reached, spoiled, damaged = 0, 0.0, np.inf, False
+        for packet in self._packets():
+            stamp = None if packet is None else _seconds(packet)
+            if stamp is not None:
+                reached = max(reached, stamp + float((packet.duration or 0) * packet.time_base))
+            if packet is not None and packet.stream_index != stream.index:
+                continue
+            packets += packet is not None
+            try:
+                frames, failed = stream.decode(packet), packet is not None and packet.is_corrupt
+            except self._av.FFmpegError:
+                frames, failed = [], True
+            if failed and stamp is not None:
+                spoiled, damaged = min(spoiled, stamp), True
+            for frame in frames:
+                ticks = frame.dts if frame.pts is None else frame.pts
+                if ticks is None:
+                    raise InputError(
+                        f"{self.path} has frames without time stamps. Export it again."
+                    )
+                time = float(ticks * stream.time_base)
+                # Each frame is coded from others, so damage lasts until the next key frame.
+                if frame.is_corrupt:
+                    spoiled, damaged = min(spoiled, time), True
+                elif frame.key_frame and time > spoiled:
+                    spoiled = np.inf
+                yield time, frame, time >= spoiled
+        if self._is_short(stream, packets, reached):
+            self.problem = "truncated"
+        elif damaged:
+            self.problem = self.problem or "damaged"
+
+    def _packets(self) -> Iterator[Any]:
+        """Every stream's packets, then None, which draws the last frames from a decoder."""
+        try:
+            yield from (packet for packet in self._container.demux() if packet.size)
+        except self._av.FFmpegError:
+            self.problem = "truncated"
+        yield None
+
+    def _is_short(self, stream: Any, packets: int, reached: float) -> bool:
+        """Whether the file ends before its header says."""
+        kind = self._container.format.name
+        if "mp4" in kind and packets < stream.frames:
+            return True
+        stated = (self._container.duration or 0) / self._av.time_base
+        if kind == "avi":
+            stated = float(stream.frames * stream.time_base)
+        return bool(reached < stated - _SLACK)
+
+    def picture(self, frame: Any, colours: str, side: int | None = None) -> np.ndarray:
+        """A frame as it is shown, upright, in FFmpeg's `colours`; `side` is its longer side."""
+        scale = 1 if side is None else side / max(frame.width, frame.height)
+        if colours not in self._scalers:
+            self._scalers[colours] = self._av.video.reformatter.VideoReformatter()
+        width, height = (max(round(scale * n), 1) for n in (frame.width, frame.height))
+        scaled = self._scalers[colours].reformat(
+            frame, width, height, colours, interpolation="AREA", threads=1
+        )
+        return np.rot90(scaled.to_ndarray(), round(frame.rotation / 90))
+
+
+def _seconds(packet: Any) -> float | None:
+    ticks = packet.dts if packet.pts is None else packet.pts
+    return None if ticks is None else float(ticks * packet.time_base)
+
+
+def probe(path: Path) -> None:
+    """Refuse a file without a first frame, before any long work starts."""
+    with Video(path) as video:
+        if next(video.frames(), None) is None:
+            raise video.unreadable()

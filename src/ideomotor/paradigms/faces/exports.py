@@ -1,0 +1,167 @@
+"""Tables of evidence: iMotions' FACET exports, py-feat's, and plain ones."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import PureWindowsPath
+
+import numpy as np
+import pandas as pd
+
+from ideomotor.errors import InputError
+from ideomotor.paradigms.faces.evidence import (
+    EMOTIONS,
+    RECORDING,
+    SCORED_BY,
+    START,
+    SYNONYMS,
+    from_probability,
+)
+from ideomotor.paradigms.faces.following import follow
+from ideomotor.paradigms.faces.videos import identity, is_video
+from ideomotor.sections import count, listed
+from ideomotor.tables import FILE, TRIAL, Data, Reading, Role, Table, cells, place, read_table
+
+ROLES = (
+    Role("time", "when, in the recording", "clock", series=True, aliases=("t", "timestamp")),
+    Role("face_found", "whether the face was seen", "flag", required=False, series=True),
+    *(
+        Role(
+            name,
+            f"evidence of {name}, in log10 odds",
+            required=False,
+            series=True,
+            aliases=(f"{name} evidence", *SYNONYMS[name]),
+        )
+        for name in EMOTIONS
+    ),
+    Role(START, "the task's clock at the recording's time 0", required=False, unit="s"),
+)
+FACET, PY_FEAT, PLAIN = "FACET", "py-feat", "a table"
+_MAKER = "ideomotor_scored_by"
+_WHOLE = {"probability": 1, "percent": 100}
+
+
+def read(data: Data, reading: Reading, scale: str | None, fps: float | None) -> Table:
+    """A row per frame, with evidence for every emotion, which is empty where there is none."""
+    named = " ".join([*reading.columns.values(), *reading.where, *reading.derive.values()])
+    table = read_table(
+        data, ROLES, reading, reshape=partial(_reshape, cells.simplified(named), fps)
+    )
+    frame = table.frame.rename(columns={_MAKER: SCORED_BY, TRIAL: RECORDING})
+    given = [name for name in EMOTIONS if name in frame]
+    if not given:
+        raise InputError(
+            f"{frame[FILE].iloc[0]} has no column for any of {', '.join(EMOTIONS)}. Name one with "
+            "--column joy=NAME. OpenFace exports hold no emotions: measure the videos instead."
+        )
+    values = frame.reindex(columns=list(EMOTIONS)).astype(float)
+    if "face_found" in frame:
+        values.loc[frame["face_found"] == 0] = np.nan
+    for (_, maker), rows in frame.groupby([FILE, SCORED_BY], observed=True).groups.items():
+        kind = {FACET: "evidence", PY_FEAT: "probability"}.get(str(maker), scale)
+        values.loc[rows] = _evidence(values.loc[rows], kind, frame.loc[rows])
+    frame[list(EMOTIONS)] = values
+    frame["face_found"] = values.notna().any(axis=1).astype(int)
+    if "frame" not in frame:
+        frame["frame"] = frame.groupby(RECORDING).cumcount()
+    people = count(frame["subject"].nunique(), "person", "people")
+    makers = frame[SCORED_BY].unique()
+    table.notes[0] = f"Read {count(len(frame), 'frame')} of {people}, from {listed(makers)}."
+    if PY_FEAT in makers or (scale in _WHOLE and PLAIN in makers):
+        table.notes.append("Turned probabilities into evidence.")
+    table.frame = frame
+    return table
+
+
+def _evidence(values: pd.DataFrame, scale: str | None, frame: pd.DataFrame) -> pd.DataFrame:
+    if scale in _WHOLE:
+        shares = values / _WHOLE[scale]
+        if (wrong := (shares < 0) | (shares > 1 + 1e-6)).any(axis=None):
+            name = wrong.any().idxmax()
+            raise InputError(
+                f"{place(frame, wrong[name])}: {name} is {values[name][wrong[name]].iloc[0]:g}, "
+                f"which is no {scale}. Mend it, or say the right scale with faces:scale=."
+            )
+        return shares.clip(upper=1).apply(from_probability)
+    if scale is None and (values.min(axis=None) >= 0 or values.abs().max(axis=None) > 50):
+        raise InputError(
+            f"{frame[FILE].iloc[0]}: the scores run from {values.min(axis=None):g} to "
+            f"{values.max(axis=None):g}, which is not like evidence (log10 odds). Say what they "
+            "are with faces:scale=probability, faces:scale=percent or faces:scale=evidence. "
+            "Leave a frame without a face empty, or give it face_found 0."
+        )
+    return values
+
+
+def _reshape(named: str, fps: float | None, raw: pd.DataFrame) -> pd.DataFrame:
+    """An export under our names, with those of its other columns that the user `named`."""
+    own = {cells.simplified(name): raw[name] for name in raw}
+    if {"joyevidence", "timestamp", "nooffaces"} <= own.keys():
+        maker, (columns, frames) = FACET, _facet(own)
+    elif (
+        "frame" in own
+        and own.keys() & {"facerectx", "input"}
+        and own.keys() & {"happiness", "happy"}
+    ):
+        maker, (columns, frames) = PY_FEAT, _py_feat(own, fps)
+    else:
+        return raw.assign(**{_MAKER: PLAIN}).where(_filled(raw), axis=0)
+    for name in raw:
+        key = cells.simplified(name)
+        if key and (key in named or key in ("subject", "session", "group", "videostart")):
+            taken = {cells.simplified(each) for each in columns}
+            columns |= {} if key in taken else {name: raw[name]}
+    # Rows that are no frames are emptied, not removed, so that messages keep the file's numbers.
+    return pd.DataFrame(columns).assign(**{_MAKER: maker}).where(frames, axis=0)
+
+
+def _filled(raw: pd.DataFrame) -> pd.Series:
+    """Whether each row holds something other than the header."""
+    return (raw.notna() & (raw != "") & (raw != raw.columns)).any(axis=1)
+
+
+def _facet(own: dict[str, pd.Series]) -> tuple[dict[str, pd.Series], pd.Series]:
+    """`Timestamp` runs on through a person's stimuli, where the other clocks begin again."""
+    names = {"subject": "name", "condition": "stimulusname", "time_ms": "timestamp"}
+    names |= {"frame": "frameno"} | {name: f"{name}evidence" for name in EMOTIONS}
+    faces = cells.as_number(own["nooffaces"])
+    columns = {ours: own[theirs] for ours, theirs in names.items() if theirs in own}
+    columns |= {"face_found": (faces > 0).astype(float), "n_faces": faces.clip(lower=0)}
+    if "eventsource" not in own:
+        return columns, faces.notna()
+    return columns, own["eventsource"].astype("str").str.contains("facet", case=False)
+
+
+def _py_feat(
+    own: dict[str, pd.Series], fps: float | None
+) -> tuple[dict[str, pd.Series], pd.Series]:
+    """py-feat writes a row per face, and no time stamp finer than a second."""
+    number = cells.as_number(own["frame"])
+    columns = {"frame": number, "time_s": number / (fps or np.nan)}
+    for name in EMOTIONS:
+        if keys := own.keys() & {name, *SYNONYMS[name]}:
+            columns[name] = own[min(keys)]
+    source = cells.as_text(own.get("input", pd.Series("", number.index))).fillna("")
+    if source[number.notna()].map(is_video).all():
+        paths = {each: PureWindowsPath(each) for each in source.unique()}
+        stems = {each: path.stem for each, path in paths.items()}
+        # Videos of one name, in a folder for each person, keep their folders.
+        stems = stems if len(set(stems.values())) == len(stems) else {each: each for each in paths}
+        who = pd.DataFrame([identity(paths[each].name, stems[each]) for each in paths], list(paths))
+        columns |= {name: source.map(column) for name, column in who.items()}
+    else:
+        source[:] = ""
+
+    box = [own.get(f"facerect{side}") for side in ("x", "y", "width", "height")]
+    x, y, width, height = (number * 0 + 1 if e is None else cells.as_number(e) for e in box)
+    boxes = np.column_stack([x + width / 2, y + height / 2, width])
+    seen = np.isfinite(boxes).all(axis=1) & (width > 0) & number.notna()
+    chosen = np.zeros(len(number), dtype=bool)
+    for rows in number[seen].sort_values(kind="stable").groupby(source).groups.values():
+        chosen[rows] = follow(pd.factorize(number[rows])[0], boxes[rows])
+    by_frame = [source, number]
+    columns["face_found"] = pd.Series(chosen, dtype=float)
+    columns["n_faces"] = seen.groupby(by_frame).transform("sum")
+    lacking = ~pd.Series(chosen).groupby(by_frame).transform("any").fillna(True).astype(bool)
+    return columns, chosen | (lacking & (number.groupby(by_frame).cumcount() == 0))

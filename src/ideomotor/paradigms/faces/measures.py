@@ -1,0 +1,191 @@
+"""From frames to tables per recording, person, group, trial and distance, and their tests."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+
+from ideomotor.model import included
+from ideomotor.paradigms.faces import statistics
+from ideomotor.paradigms.faces.alignment import Drives
+from ideomotor.paradigms.faces.evidence import EMOTIONS, RECORDING, SCORED_BY
+from ideomotor.paradigms.faces.statistics import Test
+from ideomotor.tables import EXCLUDED, FILE, TRIAL, public
+from ideomotor.tables.participants import key_text
+
+SCORES = list(EMOTIONS)
+WIDTH = 0.25
+"""Of a histogram's bins, in evidence."""
+FAMILIES = {
+    "mean": "groups",
+    "distribution": "groups",
+    "approach": "distance",
+    "approach by group": "distance",
+    "goal": "goal",
+    "goal within groups": "goal",
+}
+"""Each test, and the question whose tests are adjusted together."""
+_TEST_COLUMNS = [
+    "test",
+    "emotion",
+    "n_people",
+    "estimate",
+    "lower",
+    "upper",
+    "statistic",
+    "df",
+    "p",
+]
+
+
+def _means(frames: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    groups = frames.groupby(by, sort=False, dropna=False, observed=True)
+    counts = groups["face_found"].agg(n_frames="size", face_found="mean")
+    return counts.join(groups[SCORES].mean())
+
+
+def tabulate(
+    frames: pd.DataFrame,
+    groups: pd.Series | None,
+    drives: Drives | None,
+    goals: pd.Series | None,
+    problems: list[str],
+) -> dict[str, pd.DataFrame]:
+    """Every table of the result.
+
+    `groups` is each person's group, and `goals` their fitted goal, by an id without `sub-`.
+    `problems` has a word for each recording, if they were videos.
+    """
+    kept = frames[included(frames)]
+    named = [name for name in ("subject", "session", "run", "condition") if name in frames]
+    first = [*named, "frame", "time", "face_found", *SCORES]
+    rest = [name for name in public(frames) if name not in (*first, EXCLUDED)]
+    recordings = frames.groupby(RECORDING).agg(
+        subject=("subject", "first"),
+        file=(FILE, "first"),
+        scored_by=(SCORED_BY, "first"),
+        n_frames=("face_found", "size"),
+        last_time=("time", "max"),
+        face_found=("face_found", "mean"),
+    )
+    faces = frames["n_faces"] if "n_faces" in frames else frames["face_found"]
+    recordings["other_faces"] = (faces > frames["face_found"]).groupby(frames[RECORDING]).sum()
+    recordings["problem"] = problems or ""
+    people = _means(kept, ["subject"])
+    tables = {
+        "measures": frames[[*first, *rest, EXCLUDED]],
+        "subjects": _means(kept, [name for name in named if name != "run"]).reset_index(),
+        "recordings": recordings.reset_index(drop=True),
+        "histograms": _histograms(kept),
+    }
+    if groups is not None:
+        people.insert(0, "group", groups)
+        long = people.melt("group", SCORES, "emotion").dropna()
+        summary = long.groupby(["emotion", "group"], observed=True)["value"]
+        tables["groups"] = summary.agg(
+            n_people="size", mean="mean", sd="std", se="sem"
+        ).reset_index()
+    if drives is not None:
+        driving = kept[kept[TRIAL] >= 0]
+        tables["trials"] = _trials(driving, drives)
+        tables["distance"] = _by_distance(driving)
+        people = people.join(_means(driving, ["subject"])[SCORES].add_suffix("_in_trials"))
+        people = people.join(_approach(tables["distance"]).add_suffix("_approach"))
+    if goals is not None:
+        people["goal"] = key_text(people.index.to_series(), "subject").map(goals)
+    tables["people"] = people.reset_index()
+    if frames[SCORED_BY].nunique() == 1 and len(tests := _tests(people, kept)):
+        tables["tests"] = tests
+    return tables
+
+
+def _histograms(frames: pd.DataFrame) -> pd.DataFrame:
+    """The share of each person's frames with a face in each bin that holds any."""
+    parts = {
+        name: (np.floor(frames[name] / WIDTH) * WIDTH + WIDTH / 2)
+        .groupby(frames["subject"], sort=False)
+        .value_counts(normalize=True, sort=False)
+        .rename_axis(["subject", "evidence"])
+        .sort_index()
+        for name in SCORES
+    }
+    table = pd.concat(parts, names=["emotion"]).rename("share").reset_index()
+    return table[["subject", "emotion", "evidence", "share"]]
+
+
+def _trials(frames: pd.DataFrame, drives: Drives) -> pd.DataFrame:
+    trials = drives.trials.sort_index().join(_means(frames, [TRIAL]))
+    return trials.assign(n_frames=trials["n_frames"].fillna(0).astype(int)).reset_index(drop=True)
+
+
+def _by_distance(frames: pd.DataFrame) -> pd.DataFrame:
+    """Each person's means in bins of 1 cm, named by their middles; the line is an edge."""
+    binned = frames.assign(position=np.floor(frames["position"]) + 0.5)
+    return _means(binned, ["subject", "position"]).sort_index().reset_index()
+
+
+def _approach(distance: pd.DataFrame) -> pd.DataFrame:
+    """Each person's slope of evidence on position, per cm, over 3 or more bins before the line.
+
+    Bins count equally: most frames show the car waiting, and would otherwise set the slope alone.
+    """
+
+    def slope(values: pd.Series) -> float:
+        values = values.dropna()
+        if len(values) < 3:
+            return np.nan
+        return np.polyfit(distance["position"][values.index], values, 1)[0]
+
+    return distance[distance["position"] < 0].groupby("subject")[SCORES].agg(slope)
+
+
+def _tests(people: pd.DataFrame, frames: pd.DataFrame) -> pd.DataFrame:
+    rows = [
+        {"test": name, "emotion": emotion, "n_people": n, **asdict(test)}
+        for emotion in SCORES
+        for name, n, test in _each_test(people, frames, emotion)
+        if test is not None
+    ]
+    table = pd.DataFrame(rows, columns=_TEST_COLUMNS)
+    family = table["test"].map(FAMILIES)
+    table["p_holm"] = table["p"].groupby(family).transform(lambda p: statistics.holm(p.to_numpy()))
+    order = table["test"].map(list(FAMILIES).index)
+    return table.iloc[np.argsort(order.to_numpy(), kind="stable")].reset_index(drop=True)
+
+
+def _each_test(
+    people: pd.DataFrame, frames: pd.DataFrame, emotion: str
+) -> Iterator[tuple[str, int, Test | None]]:
+    if "group" in people:
+        people = people.assign(group=people["group"].cat.codes.where(people["group"].notna()))
+
+    def complete(*names: str) -> tuple[int, list[np.ndarray]]:
+        rows = people.reindex(columns=list(names)).dropna()
+        return len(rows), list(rows.to_numpy(float).T)
+
+    n, (values, group) = complete(emotion, "group")
+    if n:
+        yield "mean", n, statistics.means(values, group)
+        own = frames[emotion].dropna().groupby(frames["subject"])
+        ids = people[[emotion, "group"]].dropna().index
+        samples = [own.get_group(each).to_numpy() for each in ids]
+        yield "distribution", n, statistics.distributions(samples, group)
+    n, (values,) = complete(f"{emotion}_approach")
+    yield "approach", n, statistics.nonzero(values)
+    n, (values, group) = complete(f"{emotion}_approach", "group")
+    yield "approach by group", n, statistics.means(values, group)
+    shown = while_driving(people, emotion)
+    n, (values, goal) = complete(shown, "goal")
+    if n:
+        yield "goal", n, statistics.correlation(values, goal, np.zeros(n))
+    n, (values, goal, group) = complete(shown, "goal", "group")
+    if len(np.unique(group)) > 1:
+        yield "goal within groups", n, statistics.correlation(values, goal, group)
+
+
+def while_driving(people: pd.DataFrame, emotion: str) -> str:
+    """The column that is set against the goal: the mean in trials, if frames were aligned."""
+    return f"{emotion}_in_trials" if f"{emotion}_in_trials" in people else emotion

@@ -1,0 +1,155 @@
+"""Facial expression during a task."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from ideomotor.errors import InputError, unknown
+from ideomotor.model import Context, Measured, Paradigm, Spread, included, level_names
+from ideomotor.options import option
+from ideomotor.paradigms.faces import alignment, exports, findings, measures, scoring, videos
+from ideomotor.paradigms.faces.model_files import ModelFiles, find_models
+from ideomotor.paradigms.faces.networks import Classifier, Detector
+from ideomotor.sections import listed
+from ideomotor.tables import EXCLUDED, FILE, Data, Reading, Table, public, set_aside
+from ideomotor.tables.participants import key_text, near_miss
+
+_MOST_GROUPS = 8
+
+
+@dataclass
+class Study(Table):
+    """A row per frame; or, where `later` holds the instructions that await frames, per video."""
+
+    later: Reading | None = None
+    networks: ModelFiles | None = None
+    groups: pd.Series | None = None
+    drives: alignment.Drives | None = None
+    goals: pd.Series | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+class Faces(Paradigm):
+    """Evidence of seven expressions in each frame of a video, or of another program's export."""
+
+    name = "faces"
+    summary = "Facial expression, frame by frame"
+    roles = exports.ROLES
+    aligns_with = "driving"
+
+    group: str | None = option(None, "The column that names people's groups; by default, `group`.")
+    fps: float | None = option(None, "The frame rate of the videos behind py-feat's exports.")
+    scale: Literal["evidence", "probability", "percent"] | None = option(
+        None, "What a plain table's scores are; by default evidence, if they look like it."
+    )
+    model: str | None = option(None, "Whose goal to use, where the --from fit has several models.")
+
+    def validate(self) -> None:
+        if self.fps is not None and self.fps <= 0:
+            raise InputError(f"Option fps must be above 0, not {self.fps:g}.")
+
+    def read(self, data: Data, instructions: Reading) -> Table:
+        if paths := videos.find(data):
+            if self.fps or self.scale:
+                raise InputError("Options fps and scale are for tables. Leave them out for videos.")
+            later = videos.divide(instructions)[1]
+            return Study(**vars(videos.read(paths, instructions)), later=later)
+        return Study(**vars(exports.read(data, instructions, self.scale, self.fps)))
+
+    def situate(self, table: Table, context: Context) -> Table:
+        assert isinstance(table, Study)
+        study = replace(table, warnings=[])
+        study.groups = self._groups(study)
+        if context.aligned is not None:
+            study.drives = alignment.check(study.frame, context.aligned.frame)
+        if context.estimates is not None:
+            study.goals = self._goals(study, context.estimates)
+        if study.later is not None:
+            study.networks = files = find_models(context.models)
+            Detector(files), Classifier(files)  # Unfit models are refused before any work.
+            study.inputs |= {str(path): videos.checksum(path) for path in files.inputs}
+        elif context.models is not None:
+            raise InputError("--models is for videos, and these are tables. Leave it out.")
+        return study
+
+    def measure(self, table: Table, spread: Spread) -> Measured:
+        assert isinstance(table, Study)
+        frames, problems = table.frame, []
+        if table.later is not None:
+            tasks = [(Path(name).absolute(), table.networks) for name in frames[FILE]]
+            parts, problems = map(list, zip(*spread(scoring.score, tasks), strict=True))
+            each = np.repeat(frames.index, [len(part) for part in parts])
+            about = frames.drop(columns=EXCLUDED).loc[each].reset_index(drop=True)
+            about = about.rename(columns={n: set_aside(n, list(about)) for n in scoring.COLUMNS})
+            frames = videos.instructed(about.join(pd.concat(parts, ignore_index=True)), table.later)
+        if table.drives is not None:
+            frames = alignment.align(frames, table.drives)
+        tables = measures.tabulate(frames, table.groups, table.drives, table.goals, problems)
+        return Measured(tables, findings.describe(tables, table.networks, table.warnings))
+
+    def _groups(self, study: Study) -> pd.Series | None:
+        """Each person's group, as a categorical."""
+        frame = study.frame[included(study.frame)]
+        wanted = (self.group or "group").lower()
+        names = {str(name).lower(): name for name in public(frame)}
+        name = names.get(wanted, names.get(set_aside(wanted, ())))
+        if name is None:
+            if self.group:
+                raise unknown("group column", self.group, public(frame))
+            return None
+        rows = frame[["subject", name]].dropna().drop_duplicates().sort_values(name)
+        labels = level_names(rows[name])
+        levels = list(dict.fromkeys(labels))
+        trouble = ""
+        if rows["subject"].duplicated().any():
+            trouble = f"Column {name!r} changes within a person"
+        elif len(levels) > _MOST_GROUPS:
+            trouble = f"Column {name!r} has {len(levels)} values, and {_MOST_GROUPS} is the most"
+        elif len({level.lower() for level in levels}) < len(levels):
+            raise InputError(
+                f"Column {name!r} has groups that differ only in case ({listed(levels)}). "
+                "Write each one way."
+            )
+        if trouble:
+            trouble += ", so groups cannot be compared here. Use `ideomotor groups` on the result."
+            if self.group:
+                raise InputError(trouble)
+            study.warnings.append(trouble)
+            return None
+        return pd.Series(pd.Categorical(labels, levels), index=rows["subject"]) if levels else None
+
+    def _goals(self, study: Study, estimates: pd.DataFrame) -> pd.Series:
+        """Each person's fitted goal, averaged over any levels."""
+        rows = estimates[estimates["parameter"] == "goal"].dropna(subset="estimate")
+        models = list(rows["model"].unique())
+        if not models:
+            raise InputError("The --from result has no estimate of `goal`. Give a driving fit.")
+        if self.model:
+            named = [each for each in models if each.partition(":")[0] == self.model]
+            chosen = [self.model] if self.model in models else named
+            if not chosen:
+                raise unknown("model", self.model, models)
+            models = chosen
+        if len(models) > 1:
+            raise InputError(
+                f"The --from result has a goal from several models ({listed(models)}). Choose "
+                f"one, as in faces:model={models[0].partition(':')[0]}, or give a fit of one."
+            )
+        rows = rows[rows["model"] == models[0]]
+        ids = key_text(rows["subject"], "subject")
+        ours = key_text(study.frame["subject"].drop_duplicates(), "subject")
+        if not ours.isin(ids).any():
+            raise InputError(
+                f"The --from result has no fit of {listed(ours, 4)}; it has {listed(ids, 4)}."
+                f"{near_miss(list(ours), list(ids))} Give the fit of these people's driving."
+            )
+        if ids.duplicated().any():
+            study.notes.append("A person's goal is the mean of their several fitted goals.")
+        if len(doubtful := rows["subject"][rows["status"] != "ok"].unique()):
+            study.warnings.append(f"The goals of {listed(doubtful)} come from unreliable fits.")
+        return rows["estimate"].groupby(ids).mean()

@@ -1,0 +1,169 @@
+"""Videos to a table with a row for each: whose it is, and when it began."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import math
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from ideomotor.errors import InputError, unknown
+from ideomotor.paradigms.faces.decoding import probe
+from ideomotor.paradigms.faces.evidence import RECORDING, SCORED_BY, START
+from ideomotor.paradigms.faces.scoring import COLUMNS
+from ideomotor.sections import count
+from ideomotor.tables import (
+    DROPPED,
+    EXCLUDED,
+    FILE,
+    RUN,
+    Data,
+    Expression,
+    Reading,
+    Table,
+    evaluate,
+    public,
+)
+from ideomotor.tables.sources import SUFFIXES, file_people, walk
+from ideomotor.tables.study import FROM_FILE
+
+ENDINGS = (
+    *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv"),
+    *(".mpg", ".mpeg", ".mts", ".m2ts", ".flv", ".ogv", ".3gp"),
+)
+
+
+def is_video(name: object) -> bool:
+    """Whether a file's name is a video's."""
+    return str(name).lower().endswith(ENDINGS)
+
+
+def find(data: Data) -> list[Path]:
+    """The videos in `data`; none if it is tables. Tables in a folder of videos are not data."""
+    sources = [data] if isinstance(data, str | os.PathLike | pd.DataFrame) else data
+    videos: dict[Path, Path] = {}
+    tables = []
+    for source in sources if isinstance(sources, Sequence) else ():
+        path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
+        if path is None:
+            found = []
+        elif path.is_dir():
+            found = list(filter(is_video, walk(path, ENDINGS)))
+        elif not path.exists():
+            raise InputError(f"There is no file or folder {str(path)!r}.")
+        else:
+            found = [] if path.suffix.lower() in (*SUFFIXES, ".gz") else [path]
+        videos |= {each.resolve(): each for each in found}
+        if not found:
+            tables.append(path or "a DataFrame")
+    if videos and tables:
+        raise InputError(
+            f"Both videos and {tables[0]} were given. Measure videos and exports separately. "
+            "Driving files go after --align, and a list of people after --participants."
+        )
+    return list(videos.values())
+
+
+def identity(name: str, person: str) -> dict[str, str]:
+    """The subject, session and run in a BIDS file's `name`; for any other, just `person`."""
+    pairs = dict(re.findall(r"(?:^|_)(sub|ses|run)-([^_.]+)", name))
+    if not name.startswith("sub-") or "sub" not in pairs:
+        return {"subject": person}
+    named = {"session": pairs.get("ses"), "run": pairs.get("run")}
+    return {"subject": f"sub-{pairs['sub']}"} | {key: v for key, v in named.items() if v}
+
+
+def read(paths: Sequence[Path], reading: Reading) -> Table:
+    """A row per video. Each is opened to see that it is one, but not yet decoded."""
+    for role, name in reading.columns.items():
+        if role not in ("subject", "session") or name != FROM_FILE:
+            raise InputError(
+                f"--column {role}={name}: a video has no columns. Only subject={FROM_FILE} and "
+                f"session={FROM_FILE} apply; --derive can give any other value."
+            )
+    rows = [
+        identity(path.name, person)
+        | dict.fromkeys(reading.columns, person)
+        | {"video": path.name, FILE: str(path), START: _start(path), SCORED_BY: "video"}
+        for path, person in zip(paths, file_people(paths), strict=True)
+    ]
+    frame = pd.DataFrame(rows).assign(**{EXCLUDED: ""})
+    names = [*public(frame), *COLUMNS, *reading.derive]
+    for text in (*reading.derive.values(), *reading.where):
+        # A misspelling should not wait for an hour's decoding.
+        if strange := set(Expression(text).names) - {*names, "true", "false"}:
+            raise unknown("column", min(strange), names)
+    frame = instructed(frame, divide(reading)[0])
+    frame = frame[frame[EXCLUDED] == ""].reset_index(drop=True)
+    frame[RECORDING] = frame[RUN] = frame.index
+
+    inputs: dict[str, str] = {}
+    for path in map(Path, frame[FILE]):
+        probe(path)
+        digest = checksum(path)
+        if twin := next((name for name, other in inputs.items() if other == digest), None):
+            raise InputError(f"{path} is an exact copy of {twin}. Remove one of them.")
+        inputs[str(path)] = digest
+    sidecars = [Path(name).with_suffix(".json") for name in inputs]
+    inputs |= {str(each): checksum(each) for each in sidecars if each.is_file()}
+    people = count(frame["subject"].nunique(), "person", "people")
+    notes = [f"Found {count(len(frame), 'video')} of {people}, going by the files' names."]
+    if dropped := len(paths) - len(frame):
+        notes.append(f"--where dropped {count(dropped, 'video')}.")
+    if frame[START].isna().all():
+        frame = frame.drop(columns=START)
+    return Table(frame, {"subject": FROM_FILE}, notes, inputs)
+
+
+def checksum(path: Path) -> str:
+    """A file's SHA-256, without holding it."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _start(video: Path) -> float:
+    """`StartTime` in the JSON file of the video's name; NaN if it is not given."""
+    sidecar = video.with_suffix(".json")
+    if not sidecar.is_file():
+        return math.nan
+    try:
+        start = json.loads(sidecar.read_bytes()).get("StartTime")
+    except (ValueError, AttributeError) as error:
+        raise InputError(f"{sidecar} is not a JSON object ({error}). Mend it.") from None
+    if start is not None and (type(start) not in (int, float) or not abs(start) < 1e12):
+        raise InputError(f"{sidecar}: StartTime must be a number of seconds, not {start!r}.")
+    return math.nan if start is None else start
+
+
+def divide(reading: Reading) -> tuple[Reading, Reading]:
+    """The instructions that concern whole videos, and those that must wait for their frames."""
+    waiting = set(COLUMNS)
+    for name, text in reading.derive.items():
+        if not waiting.isdisjoint(Expression(text).names):
+            waiting.add(name)
+
+    def part(later: bool) -> Reading:
+        return Reading(
+            {},
+            [t for t in reading.where if waiting.isdisjoint(Expression(t).names) != later],
+            {name: text for name, text in reading.derive.items() if (name in waiting) == later},
+        )
+
+    return part(False), part(True)
+
+
+def instructed(frame: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+    """`frame` with the columns of `--derive`, and the rows that `--where` drops marked."""
+    for name, text in reading.derive.items():
+        frame = frame.assign(**{name: evaluate(text, frame)})
+    for text in reading.where:
+        kept = Expression(text).holds(frame.__getitem__, frame.index)
+        frame = frame.assign(**{EXCLUDED: frame[EXCLUDED].where(kept, DROPPED)})
+        if (frame[EXCLUDED] == DROPPED).all():
+            raise InputError(f"--where {text!r} leaves no frames.")
+    return frame.astype({"subject": "str"})
