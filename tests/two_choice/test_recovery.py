@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 import ideomotor
 
@@ -25,3 +26,11 @@ def test_42_people_of_240_trials():
         assert np.arctanh(found) > np.arctanh(BASELINE[name]) - 2 * np.sqrt(2 / 39)
         covered += list((rows["lower"] <= true) & (true <= rows["upper"]))
     assert 0.90 <= np.mean(covered) <= 0.99
+
+
+def test_the_published_recipe_overestimates_drift():
+    held = {"drift": 2.0, "boundary": 1.2, "lapse": 0.0}
+    study = ideomotor.simulate("ddm", subjects=20, held=held)
+    estimates = ideomotor.fit(study, "ddm:method=published").estimates
+    drift = estimates.query("parameter == 'drift'")["estimate"]
+    assert drift.mean() == pytest.approx(2.45, abs=0.15)

@@ -20,6 +20,7 @@ COMMANDS = [
     "fit",
     "simulate",
     "measure",
+    "groups",
     "recover",
     "power",
     "reliability",

@@ -128,7 +128,9 @@ def _verdicts(
     known = rows.dropna(subset="coverage")
     if len(known):
         covered = np.average(known["coverage"], weights=known["n"])
-        findings.append(f"Its 95% intervals held the true value {covered:.0%} of the time.")
+        findings.append(
+            f"The 95% intervals of {model} held the true value {covered:.0%} of the time."
+        )
     warnings = []
     low = known.index[bdtr((known["coverage"] * known["n"]).round(), known["n"], 0.95) < 0.005]
     if len(low):
@@ -189,7 +191,7 @@ def describe_power(tables: Tables, run: Mapping[str, Any]) -> list[Section]:
         )
         findings.append(
             f"With {count(trials, 'trial')}, {row['subjects']:.0f} {unit} give a power of "
-            f"{row['power']:.0%} ± {100 * row['mc_error']:.0f}: {verdict}."
+            f"{row['power']:.0%} ± {100 * row['mc_error']:.0f} points: {verdict}."
         )
     key = plotting.colours(count(trials, "trial") for trials in table["trials"].unique())
 

@@ -167,14 +167,11 @@ def _power(
     seed: int,
 ) -> pd.DataFrame:
     rows = []
+    study = detection.difference if correlation is None else detection.association(correlation)
     for trials, own in estimates[estimates["parameter"] == parameter].groupby("trials"):
         wide = own.pivot(index="subject", columns="group", values=["true", "estimate"]).dropna()
-        true, found = wide["true"].to_numpy(), wide["estimate"].to_numpy()
-        recovery = correlate(true[:, 0], found[:, 0])
-        study: detection.Study = detection.difference
-        if correlation is not None:
-            study = detection.association(correlation)
-            true, found = np.hstack([true, true]), np.hstack([true, found])
+        found = wide.sort_values(("true", 1)).to_numpy().reshape(len(wide), 2, -1)
+        true, recovery = found[:, [0, 0]], correlate(found[:, 0, 0], found[:, 1, 0])
         for size in sizes:
             chance, error = detection.chance(study, found, size, alpha, generator(seed, size))
             ceiling, _ = detection.chance(study, true, size, alpha, generator(seed, size))

@@ -25,8 +25,7 @@ from ideomotor.workflows.tasks import Runner
 class Refit:
     """A person of `source` at `values`, on their own `table` or else `trials` of the design.
 
-    `key` becomes the first columns of the results. People with the same `subject` in it share their
-    random numbers, which sharpens contrasts between them.
+    `key` becomes the first columns of the results. Its `subject` seeds the simulation.
     """
 
     key: Mapping[str, Any]

@@ -138,6 +138,7 @@ def with_levels(
     """The spaces as they apply to a study: each parameter in `vary` has a value per level."""
     for space in spaces if review else ():
         space.model.review(frame)
+    spaces = [_with_own_priors(space, frame) for space in spaces]
     require_parameters([space.model for space in spaces], list(vary))
     varied = {}
     for name, column in vary.items():
@@ -155,6 +156,14 @@ def with_levels(
         dataclasses.replace(space, varied={n: v for n, v in varied.items() if n in space.priors})
         for space in spaces
     ]
+
+
+def _with_own_priors(space: Space, frame: pd.DataFrame) -> Space:
+    """`space` with the model's priors for this study, wherever the user gave none."""
+    usual = {each.name: each.prior for each in space.model.parameters}
+    own = space.model.priors_for(frame)
+    priors = {n: own.get(n, p) if p is usual[n] else p for n, p in space.priors.items()}
+    return dataclasses.replace(space, priors=priors)
 
 
 def levels(frame: pd.DataFrame, column: str) -> tuple[str, ...]:

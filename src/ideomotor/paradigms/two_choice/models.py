@@ -49,7 +49,7 @@ class Ddm(Model):
     method: Literal["joint", "published"] = option(
         "joint",
         "published is the chapter's recipe: boundary from accuracy, non-decision time from the "
-        "fastest trial, no lapses. It overestimates drift.",
+        "fastest trial, no lapses. Its drift is biased.",
     )
     variability: Literal["none", "drift", "nondecision", "both"] = option(
         "none", "What varies across trials, as in the full diffusion model."

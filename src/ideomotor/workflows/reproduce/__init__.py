@@ -63,9 +63,18 @@ def reproduce(
         finding = f"{module.TITLE}. {count(len(table), 'claim')} ({tally})."
         listing = Listing(table.rename(columns=str.capitalize), "Claims.", source="claims.csv")
         sections.append(Section(module.TITLE, [listing], findings=[finding]))
-        sections += [Section(each.title, each.content) for each in found.sections]
+        sections += map(_quiet, found.sections)
         table.insert(0, "study", name)
         tables.append(table)
     claims = {"claims": pd.concat(tables, ignore_index=True)}
     result = Result("reproduce", claims, run, sections, title="The published results, reproduced")
     return folder.finish(result) if folder else result
+
+
+def _quiet(section: Section) -> Section:
+    """The section's content alone: its findings are of simulated people, and its files not kept."""
+    content = [
+        dataclasses.replace(each, printed=False, source="") if isinstance(each, Listing) else each
+        for each in section.content
+    ]
+    return Section(section.title, content)

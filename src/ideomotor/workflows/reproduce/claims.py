@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from ideomotor.results import Result
 from ideomotor.sections import Section
 
 
@@ -36,3 +37,9 @@ class Reproduction:
 
     claims: Sequence[Claim]
     sections: Sequence[Section]
+
+
+def drawn(result: Result, study: str, *titles: str) -> list[Section]:
+    """The sections of an ordinary report whose titles begin so, retitled for the `study`."""
+    chosen = (each for each in result.sections if each.title.startswith(titles))
+    return [Section(f"{study}: {each.title.lower()}", each.content) for each in chosen]
