@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
@@ -51,22 +51,26 @@ class Variable:
         """The columns that it is computed from."""
         return Expression(self.expression).names
 
-    def values(self, frame: pd.DataFrame) -> pd.Series:
-        """Floats, or a categorical whose first category is the reference, if one was chosen."""
+    def labels(self, frame: pd.DataFrame) -> pd.Series:
+        """The values exactly as typed, for grouping: ids that differ in case are not merged."""
         for name in self.columns:
             if name not in frame:
                 raise unknown("column", name, [each for each in frame if str(each)[:1] != "_"])
-            if self.function != "factor":
-                _refuse_stray_text(frame, name)
-        values = Expression(self.expression).values(frame.__getitem__, frame.index)
+        return Expression(self.expression).values(frame.__getitem__, frame.index)
+
+    def values(self, frame: pd.DataFrame) -> pd.Series:
+        """Floats, or a categorical whose first category is the reference, if one was chosen."""
+        values = self.labels(frame)
+        for name in self.columns if self.function != "factor" else ():
+            _refuse_stray_text(frame, name)
         if self.function != "factor" and cells.is_numeric(values):
             values = cells.as_number(values)
         elif self.function in ("scale", "center"):
             raise InputError(f"{self.name} needs numbers, but the column holds text.")
         else:
             values = _factor(values, self.name, self.reference)
-        known = frame[self.columns].notna().all(axis=1)
-        if self.function in ("I", *_ARITHMETIC) and (lost := known & values.isna()).any():
+        computed = self.function in ("I", *_ARITHMETIC)
+        if computed and (lost := frame[self.columns].notna().all(axis=1) & values.isna()).any():
             raise InputError(
                 f"{_where(frame, lost)}{self.name} has no finite value. Leave such rows out "
                 "with --where, or choose another function."

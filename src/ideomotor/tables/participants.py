@@ -115,7 +115,7 @@ class Participants:
         return data.assign(**added)
 
     def check(self, data: pd.DataFrame) -> list[str]:
-        """Refuse anyone in `data` who has no row here; give a note on the rows that have no data."""
+        """Refuse anyone in `data` who has no row here, and note the rows that have no data."""
         ours, theirs = self._keys(data)
         first = ~ours.duplicated()
         unlisted = first & ~ours.isin(theirs)

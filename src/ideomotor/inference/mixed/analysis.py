@@ -1,0 +1,194 @@
+"""A mixed model's tables: coefficients, variances, tests of terms, means and contrasts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import combinations, product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ideomotor.inference.design import Design, design
+from ideomotor.inference.formula import Term, term_name
+from ideomotor.inference.mixed.effects import Fit
+from ideomotor.inference.mixed.linear import Satterthwaite
+from ideomotor.inference.mixed.model import MixedModel
+
+MOST_CONTRASTS = 2_000
+"""In one family; a larger one is left out."""
+_CURVE_POINTS = 25
+
+
+def holm(p: np.ndarray) -> np.ndarray:
+    """p values adjusted so that the chance of any false alarm among them is held (Holm 1979)."""
+    order = np.argsort(p)
+    adjusted = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
+    return np.minimum(adjusted, 1)[np.argsort(order)]
+
+
+class Analysis:
+    """Everything that is reported of one model. `fits` holds each fit that a table rests on."""
+
+    def __init__(self, model: MixedModel) -> None:
+        self.model = model
+        self.terms = [term for term in model.formula.fixed if term]
+        self.fits: list[Fit] = [model.best]
+        self.skipped: list[str] = []
+
+    @cached_property
+    def _small(self) -> Satterthwaite | None:
+        return self._small_sample(self.model.design)
+
+    def _small_sample(self, fixed: Design) -> Satterthwaite | None:
+        small = self.model.small_sample(fixed)
+        self.fits += [small.fit] if small else []
+        return small
+
+    def coefficients(self) -> pd.DataFrame:
+        """term, estimate, se and t, which is z in a logistic model."""
+        fit = self.model.best
+        errors = np.sqrt(np.diag(fit.covariance))
+        columns = {"term": self.model.design.names, "estimate": fit.coefficients, "se": errors}
+        return pd.DataFrame(columns | {"t": fit.coefficients / errors})
+
+    def variances(self) -> pd.DataFrame:
+        """Each random effect's variance and SD, and each pair's covariance and correlation."""
+        fit, rows = self.model.best, []
+        for each, matrix in zip(self.model.effects.groupings, fit.components, strict=True):
+            spread = np.sqrt(np.diag(matrix))
+            rows += [
+                (each.name, name, "", sd**2, sd, np.nan)
+                for name, sd in zip(each.names, spread, strict=True)
+            ]
+            for a, b in np.argwhere(np.triu(each.together, 1)):
+                correlation = matrix[a, b] / max(spread[a] * spread[b], 1e-300)
+                rows.append(
+                    (each.name, *np.take(each.names, [a, b]), matrix[a, b], np.nan, correlation)
+                )
+        if self.model.event is None:
+            rows.append(("Residual", "", "", fit.sigma**2, fit.sigma, np.nan))
+        return pd.DataFrame(
+            rows, columns=["group", "term", "with", "variance", "sd", "correlation"]
+        )
+
+    def tests(self) -> pd.DataFrame:
+        """Each term against the model without it, leaving out of both the terms that contain it."""
+        model = self.model
+        # Even without an intercept, a factor's levels are tested against one another.
+        factors = set(model.design.levels)
+        base: list[Term] = [()] * any(set(term) <= factors for term in model.formula.fixed)
+        known = {frozenset(base + self.terms): model.best}
+
+        def fitted(terms: list[Term], fixed: Design) -> Fit:
+            if frozenset(terms) not in known:
+                known[frozenset(terms)] = model.refit(fixed)
+                self.fits.append(known[frozenset(terms)])
+            return known[frozenset(terms)]
+
+        rows = []
+        for term in self.terms:
+            kept = base + [other for other in self.terms if not set(term) <= set(other)]
+            without, within = design(kept, model.values), design([*kept, term], model.values)
+            gain = (
+                fitted([*kept, term], within).log_likelihood - fitted(kept, without).log_likelihood
+            )
+            chisq, count = max(2 * gain, 0.0), len(within.columns) - len(without.columns)
+            ratio = freedom = np.nan
+            same = within.names == model.design.names
+            if small := self._small if same else self._small_sample(within):
+                ratio, freedom = small.joint(np.eye(len(within.columns))[-count:])
+            p, p_f = special.chdtrc(count, chisq), special.fdtrc(count, freedom, ratio)
+            rows.append((term_name(term), chisq, count, p, ratio, freedom, p_f))
+        return pd.DataFrame(rows, columns=["term", "chisq", "df", "p", "f", "df_error", "p_f"])
+
+    def _estimate(self, rows: np.ndarray) -> dict[str, np.ndarray]:
+        fit = self._small.fit if self._small else self.model.best
+        estimate = rows @ fit.coefficients
+        error = np.sqrt(((rows @ fit.covariance) * rows).sum(axis=1))
+        with np.errstate(invalid="ignore"):  # Without an intercept, a row can be all zeros.
+            freedom = self._small.freedom(rows) if self._small else np.full(len(rows), np.inf)
+        margin = special.stdtrit(freedom, 0.975) * error
+        interval = {"lower": estimate - margin, "upper": estimate + margin}
+        return {"estimate": estimate, "se": error, "df": freedom, **interval}
+
+    def _cells(self, factors: Sequence[str]) -> list[dict[str, Any]]:
+        choices = product(*(self.model.design.levels[name] for name in factors))
+        return [dict(zip(factors, cell, strict=True)) for cell in choices]
+
+    def _related(self, name: str) -> list[str]:
+        """The fixed variables that are computed from the same columns, such as x and I(x^2)."""
+        variables, fixed = self.model.formula.variables, self.model.design
+        columns = variables[name].columns
+        return [
+            each for each in (*fixed.means, *fixed.levels) if variables[each].columns == columns
+        ]
+
+    def _families(self) -> Iterator[tuple[str, list[str]]]:
+        """Each variable overall, then within the factors of each of its interactions."""
+        levels = self.model.design.levels
+        for name in dict.fromkeys(name for term in self.terms for name in term):
+            shared = [term for term in self.terms if name in term]
+            within = [
+                tuple(each for each in term if each != name and each in levels) for term in shared
+            ]
+            if self._related(name) == [name]:
+                yield from ((name, list(factors)) for factors in dict.fromkeys([(), *within]))
+
+    def contrasts(self) -> pd.DataFrame:
+        """Pairwise differences between a factor's marginal means, and a number's slopes."""
+        fixed, tables = self.model.design, []
+        for name, factors in self._families():
+            pairs: list[tuple[Any, Any]] = [(0.0, 1.0)]
+            if name in fixed.levels:
+                pairs = list(combinations(fixed.levels[name], 2))
+            cases = list(product(self._cells(factors), pairs))
+            if len(cases) > MOST_CONTRASTS:
+                self.skipped.append(term_name((name, *factors)))
+                continue
+            low, high = (
+                fixed.rows(pd.DataFrame([cell | {name: pair[side]} for cell, pair in cases]))
+                for side in (0, 1)
+            )
+            table = pd.DataFrame(
+                {
+                    "term": name,
+                    "within": [_cell_name(cell) for cell, _ in cases],
+                    "level": [pair[1] if name in fixed.levels else "" for _, pair in cases],
+                    "against": [pair[0] if name in fixed.levels else "" for _, pair in cases],
+                }
+                | self._estimate(high - low)
+            )
+            table["t"] = table["estimate"] / table["se"]
+            table["p"] = 2 * special.stdtr(table["df"], -table["t"].abs())
+            tables.append(table.assign(p_adjusted=holm(table["p"].to_numpy())))
+        columns = ["term", "within", "level", "against", "estimate", "se", "df", "lower", "upper"]
+        empty = pd.DataFrame(columns=[*columns, "t", "p", "p_adjusted"])
+        return pd.concat(tables, ignore_index=True) if tables else empty
+
+    def means(self) -> dict[Term, tuple[pd.DataFrame, pd.DataFrame]]:
+        """For each term with at most one number, a grid of values and the marginal means on it."""
+        model, found = self.model, {}
+        for term in self.terms:
+            numbers = [name for name in term if name in model.design.means]
+            if len(numbers) > 1 or any(len(self._related(n)) > 1 for n in term if n not in numbers):
+                continue
+            grid = pd.DataFrame(self._cells([name for name in term if name not in numbers]))
+            for name in numbers:
+                seen = model.values[self._related(name)].drop_duplicates().sort_values(name)
+                even = np.linspace(seen[name].iloc[0], seen[name].iloc[-1], _CURVE_POINTS)
+                at = np.unique(np.searchsorted(seen[name], even).clip(max=len(seen) - 1))
+                grid = grid.merge(seen.iloc[at], how="cross")
+            means = pd.DataFrame(self._estimate(model.design.rows(grid)))
+            if model.event is not None:
+                ends = ["estimate", "lower", "upper"]
+                means[ends] = special.expit(means[ends])
+                means["se"] *= means["estimate"] * (1 - means["estimate"])
+            found[term] = grid[list(term)], means
+        return found
+
+
+def _cell_name(cell: dict[str, Any]) -> str:
+    return ", ".join(f"{name} = {level}" for name, level in cell.items())

@@ -1,0 +1,139 @@
+"""When a mixed model's answers should not be believed, or only in part."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from ideomotor.errors import InputError
+from ideomotor.inference.mixed.analysis import Analysis
+from ideomotor.inference.mixed.effects import Grouping
+from ideomotor.inference.mixed.model import MixedModel, varies_within
+from ideomotor.sections import count, listed
+from ideomotor.tables import cells
+
+FEW_PEOPLE = 40
+"""Below this, the likelihood-ratio test of two groups has a level above 6% for a nominal 5%."""
+_FEW_LEVELS = 5
+_WILD_LOG_ODDS = 5.0
+_OUTLYING = 5.0
+
+
+def _by_person(model: MixedModel) -> list[Grouping]:
+    """The groupings whose every level belongs to one person, the person's own first."""
+    assert model.people is not None
+    people = pd.factorize(model.people)[0]
+    own = [each for each in model.effects.groupings if not varies_within(people, each.codes).any()]
+    return sorted(own, key=lambda each: each.levels)
+
+
+def refuse_repeats(model: MixedModel) -> None:
+    """Several people's repeated rows are not independent, and the formula has to say so."""
+    if model.people is None or model.people.dropna().is_unique or model.people.nunique() < 2:
+        return
+    people = pd.factorize(model.people)[0]
+    # A fixed effect for each person allows for the repeats too.
+    factors = (model.values[name].cat.codes.to_numpy() for name in model.design.levels)
+    if _by_person(model) or any(not varies_within(people, each).any() for each in factors):
+        return
+    rows = model.people.value_counts()
+    raise InputError(
+        f"People repeat ({rows.index[0]!r} has {rows.iloc[0]:,} rows), but the formula treats "
+        "every row as a different person, which would make p values too small. Add "
+        "+ (1 | subject) to it, or keep one row per person with --where."
+    )
+
+
+def unreliable(analysis: Analysis) -> str:
+    """Why the fit cannot be trusted, or nothing."""
+    model = analysis.model
+    if not all(fit.converged for fit in analysis.fits):
+        return "A fit did not converge, so the results may be wrong. Try fewer random terms."
+    spreads = [np.linalg.norm(each) for each in model.effects.factors(model.best.point)]
+    if model.event is not None and max(spreads, default=0) > _WILD_LOG_ODDS:
+        return (
+            "Outcomes are nearly all alike within people or items, where the Laplace approximation "
+            "fails, so the results may be wrong. Analyse each person's proportion instead."
+        )
+    return ""
+
+
+def missing(model: MixedModel, frame: pd.DataFrame) -> list[str]:
+    """What was left out for want of a value."""
+    if not (lost := len(frame) - len(model.values)):
+        return []
+    names = listed(model.missing.columns[model.missing.any()])
+    said = f"Left out {count(lost, 'row')} of {len(frame):,} for a missing value of {names}."
+    if model.people is not None:
+        gone = frame["subject"][~frame["subject"].isin(model.people)].dropna().unique()
+        said += f" That leaves nothing of {cells.listed(gone, 20)}." * bool(len(gone))
+    return [said]
+
+
+def cautions(analysis: Analysis) -> list[str]:
+    """What to bear in mind, in sentences."""
+    model, said = analysis.model, []
+    fit, groupings = model.best, model.effects.groupings
+    units = len(model.outcome) if not groupings else min(each.levels for each in groupings)
+    if analysis.terms and units < FEW_PEOPLE:
+        fewest = min(groupings, key=lambda each: each.levels, default=None)
+        what = f"levels of {fewest.name}" if fewest else "rows"
+        better = "The F tests (p_f) and the contrasts allow for that."
+        said.append(
+            f"With only {units} {what}, likelihood-ratio tests give p values that are too small. "
+            + (better if model.event is None else "Treat those near 0.05 as undecided.")
+        )
+    said += [
+        f"{each.name} has only {each.levels} levels, too few to estimate a variance well. "
+        "Consider making it a fixed term."
+        for each in groupings
+        if each.levels < _FEW_LEVELS
+    ]
+    if fit.singular:
+        said.append(
+            "The fit is singular: a random effect has no variance, or two are perfectly "
+            "correlated. The fixed effects stand, but fewer random terms would fit as well."
+        )
+    if slopes := _unmodelled_slopes(analysis):
+        name = _by_person(model)[0].name
+        said.append(
+            f"The formula takes the effect of {listed(slopes)} to be the same in everyone. If it "
+            f"is not, p values that involve it are too small; ({' + '.join(slopes)} | {name}) "
+            "allows for that."
+        )
+    for name in model.design.means:
+        values = model.values[name].unique()
+        if 2 < len(values) <= 6 and (values % 1 == 0).all() and np.ptp(values) == len(values) - 1:
+            said.append(
+                f"{name} is taken as a quantity, with a straight line through its {len(values)} "
+                f"values. If they are labels, write factor({name})."
+            )
+    if model.event is None:
+        far = np.abs(model.outcome - fit.fitted) > _OUTLYING * fit.sigma
+        if far.sum() > 1e-5 * len(far):
+            said.append(
+                f"{count(far.sum(), 'row lies', 'rows lie')} over {_OUTLYING:g} residual SDs from "
+                "the fit. Look for stray values, or for skew that a logarithm would remove."
+            )
+    if analysis.skipped:
+        said.append(f"There are too many contrasts of {listed(analysis.skipped)} to list them.")
+    return said
+
+
+def _unmodelled_slopes(analysis: Analysis) -> list[str]:
+    """Variables that vary within people, with repeats enough for a slope, but that have none."""
+    model = analysis.model
+    if model.people is None or not (own := _by_person(model)):
+        return []
+    names, variables = {each.name for each in own}, model.formula.variables
+    parts = [part for part in model.formula.random if ":".join(part.group) in names]
+    varying = [name for part in parts for term in (part.group, *part.terms) for name in term]
+    covered = {column for name in varying for column in variables[name].columns}
+    slopes = []
+    for name in dict.fromkeys(name for term in analysis.terms for name in term):
+        within = varies_within(pd.factorize(model.values[name])[0], own[0].codes).any()
+        width = len(model.design.levels.get(name, range(2)))
+        roomy = len(model.outcome) > width * own[0].levels
+        if within and roomy and not covered.issuperset(variables[name].columns):
+            slopes.append(name)
+    return slopes
