@@ -28,6 +28,18 @@ def fit(
         Path | None,
         repeated("--from", "RESULT", "Hold shared parameters at each person's earlier estimates."),
     ] = None,
+    participants: Annotated[
+        Path | None,
+        repeated("--participants", "FILE", "A row per person (and session): group, scores."),
+    ] = None,
+    hierarchical: Annotated[
+        bool,
+        typer.Option("--hierarchical", help="Fit the population, and shrink people toward it."),
+    ] = False,
+    effects: Annotated[
+        list[str] | None,
+        repeated("--effect", "'PARAMETER ~ TERMS'", "Regress a parameter on people's columns."),
+    ] = None,
     seed: common.Seed = 0,
     workers: common.Workers = None,
     scheduler: common.Scheduler = None,
@@ -44,6 +56,9 @@ def fit(
         vary=pairs("--vary", vary),
         priors=pairs("--prior", priors),
         from_result=from_result,
+        participants=participants,
+        hierarchical=hierarchical,
+        effects=effects or (),
         seed=seed,
         workers=workers,
         scheduler=scheduler,

@@ -10,18 +10,21 @@ from typing import Any
 
 import pandas as pd
 
-from ideomotor.inference import comparison, posterior
+from ideomotor.inference import comparison, population, posterior
 from ideomotor.inference.person import PersonFit
 from ideomotor.inference.space import Space
 from ideomotor.model import Fitted
 from ideomotor.priors import Prior
 from ideomotor.results import Folder, Result, describe_fit, provenance
+from ideomotor.results.fit.population import Population
 from ideomotor.sections import Section
-from ideomotor.tables import Data
+from ideomotor.tables import Data, public
 from ideomotor.workflows import specify
+from ideomotor.workflows.effects import build_effects, parse_effects, read_joined
 from ideomotor.workflows.fit_tables import Fits
 from ideomotor.workflows.fit_task import FitTask, Outcome, run_fit
 from ideomotor.workflows.inherit import Inherited
+from ideomotor.workflows.population import pool_people, require_population
 from ideomotor.workflows.study import Person, as_list, divide, instructions
 from ideomotor.workflows.tasks import Runner
 
@@ -42,6 +45,9 @@ def fit(
     vary: Mapping[str, str] | None = None,
     priors: Mapping[str, Prior | str] | None = None,
     from_result: Result | str | os.PathLike[str] | None = None,
+    participants: Data | None = None,
+    hierarchical: bool = False,
+    effects: str | Sequence[str] = (),
     seed: int = 0,
     workers: int | None = None,
     scheduler: Any = None,
@@ -62,6 +68,11 @@ def fit(
         vary: For a parameter, the column at whose levels it takes separate values.
         priors: Replacements for default priors. A prior frees a parameter that is held by default.
         from_result: An earlier fit, at whose estimates each person's shared parameters are held.
+        participants: A file or DataFrame with a row per person, or per person and session, whose
+            columns `where`, `by`, `vary` and `effects` may then use.
+        hierarchical: Also fit the population, and shrink each person's estimates toward it.
+        effects: Regressions of parameters on people's columns, such as "drift ~ group + age".
+            Any effect makes the fit hierarchical.
         seed: Fixes the result, whatever the workers.
         workers: How many cores to use; all by default.
         scheduler: A Dask scheduler's address, or a `Client`, to run on instead.
@@ -77,12 +88,22 @@ def fit(
     spaces = specify.specify(models, held, priors)
     reading = instructions(columns, where, derive)
     paradigm = spaces[0].model.paradigm
-    table = paradigm.read(data, reading)
+    formulas = parse_effects(as_list(effects), spaces)
+    hierarchical = hierarchical or bool(formulas)
+    used = [
+        *as_list(by),
+        *(vary or {}).values(),
+        *(c for f in formulas.values() for c in f.columns),
+    ]
+    table, known = read_joined(paradigm, data, reading, participants, used)
     spaces = specify.with_levels(spaces, vary or {}, table.frame)
     people = divide(table.frame, as_list(by), pool)
     inherited = None if from_result is None else Inherited(from_result, spaces, people)
     if inherited:
         spaces = [inherited.without(space) for space in spaces]
+    if hierarchical:
+        require_population(spaces, people, formulas)
+    designs = build_effects(formulas, spaces, table.frame, people, known)
 
     settings = {
         "models": specify.describe(spaces),
@@ -92,13 +113,21 @@ def fit(
         "by": as_list(by),
         "pool": pool,
         "from": inherited.describe() if inherited else None,
-    } | _method(spaces, pool)
+    } | _method(spaces, pool, hierarchical)
+    if hierarchical:
+        settings["effects"] = {name: formula.text for name, formula in formulas.items()}
     run = provenance("fit", settings, table, seed)
     folder = None if out is None else Folder(out, run, overwrite)
     fits = fit_people(table.frame, people, spaces, seed, runner, folder, inherited)
+    pooled = None
+    if hierarchical:
+        pooled = pool_people(table.frame, fits, designs, seed, runner, inherited)
+        fits = pooled.fits
 
     compared, warnings = fits.comparisons()
     tables = {"estimates": fits.estimates(), "fits": fits.fits(), **compared}
+    if pooled:
+        tables["population"] = public(pooled.table)
     tables["trials"] = fits.trials()
     named = {space.label: space.model for space in spaces}
     fitted = Fitted(
@@ -113,18 +142,21 @@ def fit(
     own = [*paradigm.describe(fitted)] if (tables["fits"]["status"] != "failed").any() else []
     if warnings:
         own.append(Section("What is compared", warnings, warnings=warnings))
-    sections = describe_fit(tables, named, fits.keys, run, own)
+    shown = Population(pooled.table, pooled.curves, pooled.predictors) if pooled else None
+    sections = describe_fit(tables, named, fits.keys, run, own, shown)
     title = f"Fit of {paradigm.name} data"
-    result = Result("fit", tables, run, sections, fits.posterior(), title)
+    result = Result("fit", tables, run, sections, (pooled or fits).posterior(), title)
     return folder.finish(result) if folder else result
 
 
-def _method(spaces: Sequence[Space], pool: bool) -> dict[str, Any]:
+def _method(spaces: Sequence[Space], pool: bool, hierarchical: bool) -> dict[str, Any]:
     """The sentences and citations that describe the inference."""
     sampled = [space for space in spaces if space.size and not space.model.bare]
     parts: list[Any] = [posterior] if sampled else []
     if sum(not space.model.bare for space in spaces) > 1:
         parts.append(comparison)
+    if hierarchical:
+        parts.append(population)
     unit = "All people were fitted as one." if pool else "Each person was fitted separately."
     return {
         "method": " ".join([unit, *(part.METHOD for part in parts)]),

@@ -125,7 +125,7 @@ class Fits:
         }
         return {name: table for name, table in tables.items() if len(table)}, warnings
 
-    def posterior(self) -> dict[str, xr.Dataset] | None:
+    def posterior(self, chains: int = 1, length: int = DRAWS) -> dict[str, xr.Dataset] | None:
         """Draws with dimensions chain, draw, subject, any `--by` columns, and model if several."""
         import xarray as xr
 
@@ -147,19 +147,21 @@ class Fits:
                 name = each.parameter
                 if name not in arrays:
                     # Rounding to single precision is far below the Monte Carlo error.
-                    size = (*shape, len(levels.get(name, [""])), DRAWS)
+                    size = (*shape, len(levels.get(name, [""])), chains * length)
                     arrays[name] = np.full(size, np.nan, dtype=np.float32)
                 if [name, each.level] in outcome.fit.names:
                     arrays[name][(*place, levels.get(name, [""]).index(each.level))] = draws
         variables = {}
         for name, array in arrays.items():
             dimensions = ("chain", "draw", *coordinates, f"{name}_level")
-            variable = xr.DataArray(np.moveaxis(array, -1, 0)[None], dims=dimensions)
+            by_chain = np.moveaxis(array, -1, 0).reshape(chains, length, *array.shape[:-1])
+            variable = xr.DataArray(by_chain, dims=dimensions)
             variables[name] = variable if name in levels else variable.squeeze(dimensions[-1])
         if not variables:
             return None
         labels = {f"{name}_level": list(names) for name, names in levels.items() if name in arrays}
-        draws = xr.Dataset(variables, {"chain": [0], "draw": range(DRAWS), **coordinates, **labels})
+        steps = {"chain": range(chains), "draw": range(length)}
+        draws = xr.Dataset(variables, {**steps, **coordinates, **labels})
         return {"posterior": draws if len(spaces) > 1 else draws.squeeze("model", drop=True)}
 
 

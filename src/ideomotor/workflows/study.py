@@ -56,16 +56,20 @@ class Person:
         return table.assign(**{EXCLUDED: table[EXCLUDED].where(self.own, OTHER_LEVEL)})
 
 
+def result_column(name: str) -> InputError:
+    """The error for a `--by` column whose name a result's table needs."""
+    return InputError(
+        f"The result's tables have their own column {name!r}. Split by a copy of yours: "
+        f'--derive "my_{name}={name}" --by my_{name}.'
+    )
+
+
 def divide(frame: pd.DataFrame, by: Sequence[str] = (), pool: bool = False) -> list[Person]:
     """The people of `frame` in order, each split by the levels of the columns `by`."""
     if len(set(by)) < len(by):
         raise InputError("--by names a column twice.")
     if clash := _RESULT_COLUMNS.intersection(by):
-        name = min(clash)
-        raise InputError(
-            f"The result's tables have their own column {name!r}. Split by a copy of yours: "
-            f'--derive "my_{name}={name}" --by my_{name}.'
-        )
+        raise result_column(min(clash))
     order = {column: levels(frame, column) for column in by}
     names = {column: level_names(frame[column]) for column in by}
     runs = frame[RUN].to_numpy() if RUN in frame else np.zeros(len(frame))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from ideomotor.results.fit import checks, comparison, methods, parameters
+from ideomotor.results.fit import checks, comparison, methods, parameters, population
 from ideomotor.results.fit.study import Study
 from ideomotor.results.record import describe_reading
 from ideomotor.sections import Section
@@ -23,10 +23,12 @@ def describe_fit(
     person: Sequence[str],
     run: Mapping[str, Any],
     paradigm_sections: Sequence[Section] = (),
+    pooled: population.Population | None = None,
 ) -> list[Section]:
     """Every section of a fit's report. `person` is `subject`, then any `--by` columns."""
     study = Study(tables, models, list(person), run.get("settings", {}))
     diagnostics, compared = checks.diagnostics(study), comparison.describe(study)
+    hierarchy = [population.describe(study, pooled)] if pooled else []
     # Whether the fits hold and which model won are read first, though their sections come later.
     opening = Section(
         "Findings",
@@ -35,6 +37,7 @@ def describe_fit(
     )
     return [
         opening,
+        *hierarchy,
         *paradigm_sections,
         replace(compared, findings=(), warnings=()),
         parameters.describe(study),

@@ -71,4 +71,8 @@ def _choices(study: Study) -> str:
             phrases.append(phrase.format(name, value) + some)
         if phrases:
             sentences.append(sentence.format(listed(phrases, len(phrases))))
+    if effects := study.settings.get("effects"):
+        sentences.append(
+            f"The population's regressions were {listed(effects.values(), len(effects))}."
+        )
     return " ".join(sentences)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
@@ -37,6 +38,12 @@ def describe(study: Study) -> Section:
     leader = next(iter(source.values()))
     own = study.estimates["model"] == leader
     content: list[Any] = [_summary(study, study.estimates[own], f"Parameters of {leader}", True)]
+    if study.hierarchical:
+        # The population's own table is the one to print.
+        content = [
+            "These estimates are shrunken toward the population.",
+            replace(content[0], printed=False),
+        ]
     if len(shown) > len(source):
         content.append(_figure(study, shown))
     if not own.all():
@@ -55,11 +62,13 @@ def describe(study: Study) -> Section:
     return Section("Parameters", content, warnings=_mostly_prior(study, shown))
 
 
-def _unit(study: Study, label: str, name: str) -> str:
+def unit_of(study: Study, label: str, name: str) -> str:
+    """A parameter's unit in a model."""
     return next((p.unit for p in study.models[label].parameters if p.name == name), "")
 
 
-def _span(lower: float, upper: float) -> str:
+def span(lower: float, upper: float) -> str:
+    """An interval, for reading."""
     return "" if np.isnan(lower) else f"{number(lower)} to {number(upper)}"
 
 
@@ -71,16 +80,16 @@ def _summary(study: Study, rows: pd.DataFrame, title: str, printed: bool = False
     for (label, name, *levels), part in rows.groupby(keys, sort=False, dropna=False):
         line = {} if printed else {"Model": label}
         line |= {"Parameter": name, **dict(zip(study.by, levels, strict=True))}
-        line["Unit"] = _unit(study, label, part["parameter"].iloc[0])
+        line["Unit"] = unit_of(study, label, part["parameter"].iloc[0])
         values = part["estimate"]
         if study.n_people == 1:
             line["Estimate"] = number(values.iloc[0])
-            line["95% interval"] = _span(*part[["lower", "upper"]].iloc[0])
+            line["95% interval"] = span(*part[["lower", "upper"]].iloc[0])
         else:
             line["People"] = len(part)
             line["Median"] = number(values.median())
-            line["Middle half"] = _span(*values.quantile([0.25, 0.75]))
-            line["Range"] = _span(values.min(), values.max())
+            line["Middle half"] = span(*values.quantile([0.25, 0.75]))
+            line["Range"] = span(values.min(), values.max())
             line["Typical SD"] = number(part["sd"].median())
         lines.append(line)
     table = pd.DataFrame(lines)
@@ -100,7 +109,7 @@ def _summary(study: Study, rows: pd.DataFrame, title: str, printed: bool = False
 def _each(study: Study, own: pd.Series) -> pd.DataFrame:
     rows = study.estimates[own]
     text = [
-        number(value) + ("" if np.isnan(lower) else f" ({_span(lower, upper)})")
+        number(value) + ("" if np.isnan(lower) else f" ({span(lower, upper)})")
         for value, lower, upper in rows[["estimate", "lower", "upper"]].to_numpy(float)
     ]
     wide = rows.assign(text=text).pivot(index=study.person, columns="name", values="text")
@@ -122,7 +131,7 @@ def _figure(study: Study, shown: pd.DataFrame) -> Panels:
     for (label, name), rows in shown.assign(series=series).groupby(
         ["model", "parameter"], sort=False
     ):
-        unit = _unit(study, label, name)
+        unit = unit_of(study, label, name)
         tints = key | {"": plotting.GREY if key else by_model[label]}
         title = f"{name} ({unit})" if unit else name
         place = people(rows["subject"].nunique())

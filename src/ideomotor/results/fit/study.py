@@ -30,6 +30,10 @@ class Study:
         return self.person[1:]
 
     @property
+    def hierarchical(self) -> bool:
+        return "population" in self.tables
+
+    @property
     def fits(self) -> pd.DataFrame:
         return self.tables["fits"]
 
