@@ -41,7 +41,7 @@ class Estimand:
 
     With f the identity it is on that scale; with f the link's inverse, in natural units. `at` maps
     each `--by` and `--vary` column to a level, a difference of levels, or "" for their average.
-    `given` says in words what else is held at a level.
+    `given` says in words what else is held at a level, and `in_cell` whether those columns are.
     """
 
     term: str
@@ -50,6 +50,7 @@ class Estimand:
     points: np.ndarray
     steps: Sequence[Step] = ()
     given: Sequence[str] = ()
+    in_cell: bool = False
 
     def linked(self, draws: np.ndarray) -> np.ndarray:
         """At draws of (β, σ), on the unconstrained scale."""
@@ -137,6 +138,7 @@ class Regression:
             np.array([self.point(cells, row) for (_, cells), (_, row) in corners]),
             [*within.steps, *between.steps],
             [*within.given, *between.given],
+            bool(within.given),
         )
 
     def _places(self) -> Iterator[tuple[dict[str, str], _Change]]:

@@ -41,6 +41,7 @@ _LEADING = ["model", "parameter", "level", "term", "estimate", "sd", "lower", "u
 _LEADING += ["ess", "r_hat"]
 _FURTHER = ["scale", "change", "natural", "natural_lower", "natural_upper", "p_positive"]
 _FURTHER += ["prior_share", "bias", "n_people", "status"]
+_WORDS = ["_steps", "_given", "_in_cell"]
 
 
 @dataclass(frozen=True)
@@ -168,7 +169,7 @@ def pool_people(
     missing = np.full((CHAINS, DRAWS), np.nan)
     draws = np.array([row.pop("draws", missing) for row in rows])
     by = fits.keys[1:]
-    table = pd.DataFrame(rows).reindex(columns=[*by, *_LEADING, *_FURTHER, "_steps", "_given"])
+    table = pd.DataFrame(rows).reindex(columns=[*by, *_LEADING, *_FURTHER, *_WORDS])
     texts = [*by, "level", "scale", "change", "_given"]
     table[texts] = table[texts].fillna("").astype("str")
     values = {f"_{name}": column for e in effects.values() for name, column in e.values.items()}
@@ -250,6 +251,7 @@ def _rows(
                 "status": "ok" if sound else "unreliable",
                 "_steps": [(step.phrase, step.noun) for step in each.steps],
                 "_given": " and ".join(each.given),
+                "_in_cell": each.in_cell,
                 "draws": shown.reshape(CHAINS, DRAWS),
             }
 

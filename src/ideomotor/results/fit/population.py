@@ -24,8 +24,9 @@ SOURCE = "population.csv"
 
 @dataclass(frozen=True)
 class Population:
-    """`table` is `population.csv` with two more columns: `_steps`, a phrase and a noun for each
-    variable that a row changes, and `_given`, what it holds at a level.
+    """`table` is `population.csv` with more columns: `_steps`, a phrase and a noun for each variable
+    that a row changes; `_given`, what it holds at a level; and `_in_cell`, whether that includes
+    the `--vary` or `--by` columns.
 
     `curves` gives the median at `_x` along each `_predictor`. `predictors` has a row per fit, with
     its value of each predictor under that name with an underscore before it.
@@ -46,7 +47,7 @@ def describe(study: Study, population: Population) -> Section:
     rank = rows["model"].map(study.ranked.index)
     shown = rows[rank == rank.groupby(rows["parameter"]).transform("min")]
     effects = shown[shown["_steps"].map(len) > 0]
-    whole = effects[~_at_one_level(study, effects)]
+    whole = effects[~effects["_in_cell"].astype(bool)]
     asked = whole["parameter"].isin(list(study.settings.get("effects", {})))
     whole = pd.concat([whole[asked], whole[~asked]])
     findings = [_sentence(study, row) for _, row in whole.head(MOST_FINDINGS).iterrows()]
@@ -76,15 +77,6 @@ def describe(study: Study, population: Population) -> Section:
     caption = "Every population quantity. SDs and effects are on the scale named."
     content.append(Listing(every.loc[:, (every != "").any()], caption, SOURCE, folded=True))
     return Section("Population", content, findings, _warnings(study, table, shown))
-
-
-def _at_one_level(study: Study, rows: pd.DataFrame) -> pd.Series:
-    """Whether each row is about one cell, and not an average or a difference of them."""
-    places = rows[[*study.by, "level"]]
-    differences = places.apply(
-        lambda own: [a in b for a, b in zip(own, rows["change"], strict=True)]
-    )
-    return ((places != "") & ~(differences & places.map(lambda each: " - " in each))).any(axis=1)
 
 
 def _sentence(study: Study, row: pd.Series) -> str:
