@@ -79,6 +79,21 @@ def test_other_scales_are_never_taken_for_evidence():
         measure("faces", table.rename(columns={"Joy": "AU12_r"}))
 
 
+def test_an_expressions_name_means_its_evidence():
+    table = pd.DataFrame({"time": [0, 0.1, 0.2], "smile": [0.2, 0.6, 0.9]})
+    derive = {"joy": "smile", "smiling": "joy > 0"}
+    result = measure("faces:scale=probability", table, derive=derive, where="joy < 0.5")
+    assert result.measures["smiling"].tolist() == [0, 1, 1]
+    assert result.subjects["n_frames"].tolist() == [2]
+    with pytest.raises(InputError, match="Unknown column 'limit'"):
+        measure("faces:scale=probability", table, derive=derive, where="joy < limit")
+
+
+def test_a_code_for_missing_is_refused():
+    with pytest.raises(InputError, match="row 2: joy is -99"):
+        measure("faces", pd.DataFrame({"time": [0, 0.1, 0.2], "joy": [-1, -99, 1]}))
+
+
 def test_a_frame_without_a_face_has_no_evidence():
     table = pd.DataFrame({"time": [0, 0.1, 0.2], "joy": [-1, 0, -2], "face_found": [1, 0, 1]})
     assert measure("faces", table).subjects["joy"].tolist() == [-1.5]

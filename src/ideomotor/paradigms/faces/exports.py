@@ -18,6 +18,7 @@ from ideomotor.paradigms.faces.evidence import (
     from_probability,
 )
 from ideomotor.paradigms.faces.following import follow
+from ideomotor.paradigms.faces.instructions import divide, instructed
 from ideomotor.paradigms.faces.videos import identity, is_video
 from ideomotor.sections import count, listed
 from ideomotor.tables import FILE, TRIAL, Data, Reading, Role, Table, cells, place, read_table
@@ -40,14 +41,16 @@ ROLES = (
 FACET, PY_FEAT, PLAIN = "FACET", "py-feat", "a table"
 _MAKER = "ideomotor_scored_by"
 _WHOLE = {"probability": 1, "percent": 100}
+_LARGEST = 50
+"""Evidence beyond this is a code for a missing value, such as −99."""
 
 
 def read(data: Data, reading: Reading, scale: str | None, fps: float | None) -> Table:
     """A row per frame, with evidence for every emotion, which is empty where there is none."""
     named = " ".join([*reading.columns.values(), *reading.where, *reading.derive.values()])
-    table = read_table(
-        data, ROLES, reading, reshape=partial(_reshape, cells.simplified(named), fps)
-    )
+    # An emotion's name means its evidence, whatever the file's scale.
+    now, later = divide(reading, [*EMOTIONS, "face_found"], [role.name for role in ROLES])
+    table = read_table(data, ROLES, now, reshape=partial(_reshape, cells.simplified(named), fps))
     frame = table.frame.rename(columns={_MAKER: SCORED_BY, TRIAL: RECORDING})
     given = [name for name in EMOTIONS if name in frame]
     if not given:
@@ -70,27 +73,28 @@ def read(data: Data, reading: Reading, scale: str | None, fps: float | None) -> 
     table.notes[0] = f"Read {count(len(frame), 'frame')} of {people}, from {listed(makers)}."
     if PY_FEAT in makers or (scale in _WHOLE and PLAIN in makers):
         table.notes.append("Turned probabilities into evidence.")
-    table.frame = frame
+    table.frame = instructed(frame, later)
     return table
 
 
 def _evidence(values: pd.DataFrame, scale: str | None, frame: pd.DataFrame) -> pd.DataFrame:
-    if scale in _WHOLE:
-        shares = values / _WHOLE[scale]
-        if (wrong := (shares < 0) | (shares > 1 + 1e-6)).any(axis=None):
-            name = wrong.any().idxmax()
-            raise InputError(
-                f"{place(frame, wrong[name])}: {name} is {values[name][wrong[name]].iloc[0]:g}, "
-                f"which is no {scale}. Mend it, or say the right scale with faces:scale=."
-            )
-        return shares.clip(upper=1).apply(from_probability)
-    if scale is None and (values.min(axis=None) >= 0 or values.abs().max(axis=None) > 50):
+    low, high = (0, _WHOLE[scale] * (1 + 1e-6)) if scale in _WHOLE else (-_LARGEST, _LARGEST)
+    if scale is None and values.min(axis=None) >= 0:
         raise InputError(
             f"{frame[FILE].iloc[0]}: the scores run from {values.min(axis=None):g} to "
             f"{values.max(axis=None):g}, which is not like evidence (log10 odds). Say what they "
             "are with faces:scale=probability, faces:scale=percent or faces:scale=evidence. "
             "Leave a frame without a face empty, or give it face_found 0."
         )
+    if (wrong := (values < low) | (values > high)).any(axis=None):
+        name = wrong.any().idxmax()
+        raise InputError(
+            f"{place(frame, wrong[name])}: {name} is {values[name][wrong[name]].iloc[0]:g}, which "
+            f"is no {scale or 'evidence'}. Leave a missing score empty, or say the right scale, as "
+            "in faces:scale=percent."
+        )
+    if scale in _WHOLE:
+        return (values / _WHOLE[scale]).clip(upper=1).apply(from_probability)
     return values
 
 

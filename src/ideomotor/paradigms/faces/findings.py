@@ -95,8 +95,12 @@ def _answer(title: str, family: str, tables: Tables, plots: list) -> Section:
         and family != "goal"
         and len(levels := people["group"].cat.categories) == 2
     ):
-        caption += f" A difference is {levels[1]} less {levels[0]}."
-    return Section(title, [*plots, Listing(tests, caption, "tests.csv")], findings)
+        caption += f" A difference is group {levels[1]} less group {levels[0]}."
+    return Section(
+        title,
+        [*plots, Listing(tests.drop(columns=["statistic", "df"]), caption, "tests.csv")],
+        findings,
+    )
 
 
 def _sentence(row: pd.Series, people: pd.DataFrame) -> str:
@@ -134,7 +138,7 @@ def _troubles(tables: Tables) -> list[str]:
     ]
     if scored := figures.emotions(people):
         lacking = [emotion for emotion in EMOTIONS if emotion not in scored]
-        kinds.append((lacking, "The classifier does not score {}, which is left empty."))
+        kinds.append((lacking, "Not scored, and so left empty: {}."))
     if len(makers := recordings["scored_by"].unique()) > 1:
         kinds.append((makers, "Scores from {} are not on one scale, so no test was made."))
     left_out = {
@@ -149,7 +153,7 @@ def _troubles(tables: Tables) -> list[str]:
         if missed := (trials["n_frames"] == 0).sum():
             whose = trials["subject"][trials["n_frames"] == 0].unique()
             kinds.append((whose, f"{missed:,} of {len(trials):,} trials have no frames: of {{}}."))
-    return troubles + [text.format(listed(which, 4)) for which, text in kinds if len(which)]
+    return troubles + [text.format(listed(which)) for which, text in kinds if len(which)]
 
 
 def _methods(tables: Tables, networks: ModelFiles | None) -> Section:

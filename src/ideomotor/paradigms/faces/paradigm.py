@@ -13,6 +13,7 @@ from ideomotor.errors import InputError, unknown
 from ideomotor.model import Context, Measured, Paradigm, Spread, included, level_names
 from ideomotor.options import option
 from ideomotor.paradigms.faces import alignment, exports, findings, measures, scoring, videos
+from ideomotor.paradigms.faces.instructions import divide, instructed
 from ideomotor.paradigms.faces.model_files import ModelFiles, find_models
 from ideomotor.paradigms.faces.networks import Classifier, Detector
 from ideomotor.sections import listed
@@ -57,7 +58,7 @@ class Faces(Paradigm):
         if paths := videos.find(data):
             if self.fps or self.scale:
                 raise InputError("Options fps and scale are for tables. Leave them out for videos.")
-            later = videos.divide(instructions)[1]
+            later = divide(instructions, scoring.COLUMNS)[1]
             return Study(**vars(videos.read(paths, instructions)), later=later)
         return Study(**vars(exports.read(data, instructions, self.scale, self.fps)))
 
@@ -86,7 +87,7 @@ class Faces(Paradigm):
             each = np.repeat(frames.index, [len(part) for part in parts])
             about = frames.drop(columns=EXCLUDED).loc[each].reset_index(drop=True)
             about = about.rename(columns={n: set_aside(n, list(about)) for n in scoring.COLUMNS})
-            frames = videos.instructed(about.join(pd.concat(parts, ignore_index=True)), table.later)
+            frames = instructed(about.join(pd.concat(parts, ignore_index=True)), table.later)
         if table.drives is not None:
             frames = alignment.align(frames, table.drives)
         tables = measures.tabulate(frames, table.groups, table.drives, table.goals, problems)

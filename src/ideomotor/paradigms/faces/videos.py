@@ -12,21 +12,19 @@ from pathlib import Path
 
 import pandas as pd
 
-from ideomotor.errors import InputError, unknown
+from ideomotor.errors import InputError
 from ideomotor.paradigms.faces.decoding import probe
 from ideomotor.paradigms.faces.evidence import RECORDING, SCORED_BY, START
+from ideomotor.paradigms.faces.instructions import check_names, divide, instructed
 from ideomotor.paradigms.faces.scoring import COLUMNS
 from ideomotor.sections import count
 from ideomotor.tables import (
-    DROPPED,
     EXCLUDED,
     FILE,
     RUN,
     Data,
-    Expression,
     Reading,
     Table,
-    evaluate,
     public,
 )
 from ideomotor.tables.sources import SUFFIXES, file_people, walk
@@ -93,12 +91,8 @@ def read(paths: Sequence[Path], reading: Reading) -> Table:
         for path, person in zip(paths, file_people(paths), strict=True)
     ]
     frame = pd.DataFrame(rows).assign(**{EXCLUDED: ""})
-    names = [*public(frame), *COLUMNS, *reading.derive]
-    for text in (*reading.derive.values(), *reading.where):
-        # A misspelling should not wait for an hour's decoding.
-        if strange := set(Expression(text).names) - {*names, "true", "false"}:
-            raise unknown("column", min(strange), names)
-    frame = instructed(frame, divide(reading)[0])
+    check_names(reading, [*public(frame), *COLUMNS])  # Now, and not after an hour's decoding.
+    frame = instructed(frame, divide(reading, COLUMNS)[0])
     frame = frame[frame[EXCLUDED] == ""].reset_index(drop=True)
     frame[RECORDING] = frame[RUN] = frame.index
 
@@ -138,32 +132,3 @@ def _start(video: Path) -> float:
     if start is not None and (type(start) not in (int, float) or not abs(start) < 1e12):
         raise InputError(f"{sidecar}: StartTime must be a number of seconds, not {start!r}.")
     return math.nan if start is None else start
-
-
-def divide(reading: Reading) -> tuple[Reading, Reading]:
-    """The instructions that concern whole videos, and those that must wait for their frames."""
-    waiting = set(COLUMNS)
-    for name, text in reading.derive.items():
-        if not waiting.isdisjoint(Expression(text).names):
-            waiting.add(name)
-
-    def part(later: bool) -> Reading:
-        return Reading(
-            {},
-            [t for t in reading.where if waiting.isdisjoint(Expression(t).names) != later],
-            {name: text for name, text in reading.derive.items() if (name in waiting) == later},
-        )
-
-    return part(False), part(True)
-
-
-def instructed(frame: pd.DataFrame, reading: Reading) -> pd.DataFrame:
-    """`frame` with the columns of `--derive`, and the rows that `--where` drops marked."""
-    for name, text in reading.derive.items():
-        frame = frame.assign(**{name: evaluate(text, frame)})
-    for text in reading.where:
-        kept = Expression(text).holds(frame.__getitem__, frame.index)
-        frame = frame.assign(**{EXCLUDED: frame[EXCLUDED].where(kept, DROPPED)})
-        if (frame[EXCLUDED] == DROPPED).all():
-            raise InputError(f"--where {text!r} leaves no frames.")
-    return frame.astype({"subject": "str"})
