@@ -11,7 +11,7 @@ optimiser, differential evolution. Only building and fitting the models is timed
 fits the first 3 people and its time is scaled to 42, or it fits everyone with `--full`. Its
 estimates must lie within 3 posterior SDs of our best fit, which leaves room for its bins and grid.
 
-PyDDM's time grows with the number of bins, so the second line gives it 20.
+PyDDM's time grows with the number of bins, so further lines give it 20 and 50.
 """
 
 import csv
@@ -68,7 +68,7 @@ def peer(subjects: list[int], bins: int) -> dict[str, Any]:
     return {"estimates": estimates, "time": total}
 
 
-def _compare(bench: Bench, mine: Cost, bins: int, target: float | None) -> Comparison:
+def _compare(bench: Bench, mine: Cost, bins: int) -> Comparison:
     subjects = sampled(bench)
     theirs = bench.call(peer, Peer("pyddm"), subjects=subjects, bins=bins)
     with (bench.folder / "fitted/estimates.csv").open(encoding="utf-8-sig") as file:
@@ -87,7 +87,7 @@ def _compare(bench: Bench, mine: Cost, bins: int, target: float | None) -> Compa
         f"PyDDM 0.9.0, {bins} bins"
         + ("" if bench.full else f", scaled from {len(subjects)} people"),
         each * PEOPLE,
-        target,
+        20,
         f"With {bins} bins PyDDM took {each.cpu:.1f} CPU s a person, and its estimates were within "
         f"{max(gaps):.1f} SD of ours.",
     )
@@ -96,4 +96,4 @@ def _compare(bench: Bench, mine: Cost, bins: int, target: float | None) -> Compa
 def run(bench: Bench) -> list[Comparison]:
     mine = bench.ideomotor(f"fit {simulate(bench)} --model dbm-ddm --workers 1 --out fitted")
     require((bench.folder / "fitted/report.html").exists(), "Our fit wrote no report.")
-    return [_compare(bench, mine, 5, target=20), _compare(bench, mine, 20, target=None)]
+    return [_compare(bench, mine, bins) for bins in (5, 20, 50)]

@@ -3,7 +3,7 @@
 Each run is a whole `ideomotor fit --model dbm-ddm` of simulated people of 240 trials, with the
 report, after a small untimed fit has filled the compilation cache. The first figure is the wall
 time of 500 people on one worker over that on two, so it needs two idle cores; both runs must give
-the same estimates. The second is the CPU time of 5,000 people over that of 500, on two workers,
+the same estimates. The second is the wall time of 5,000 people over that of 500, on two workers,
 where 10 is linear.
 """
 
@@ -25,14 +25,9 @@ def run(bench: Bench) -> list[Limit]:
     require(len(estimates) == 1, "The estimates depend on the number of workers.")
     many = fit(simulate(bench, 5000), 2, "many")
     return [
-        Limit("500 people on 2 workers: speed over 1 worker", one.wall / two.wall, "×", None, two),
         Limit(
-            "5,000 people: CPU time over 500",
-            many.cpu / two.cpu,
-            "×",
-            None,
-            many,
-            note=f"Peak memory was {two.memory / 1e9:.2f} GB for 500 people, and "
-            f"{many.memory / 1e9:.2f} GB for 5,000.",
+            "500 people on 2 workers: speed over 1 worker", one.wall / two.wall, "×", 1.7, two, True
         ),
+        Limit("5,000 people: wall time over 500", many.wall / two.wall, "×", 11, many),
+        Limit("Peak memory, 5,000 people", many.memory / 1e9, "GB", 4),
     ]
