@@ -228,6 +228,11 @@ class Model(Options):
         return False
 
     @property
+    def independent(self) -> bool:
+        """No term depends on another's arrays, so `--vary` evaluates each at its own level only."""
+        return False
+
+    @property
     def bare(self) -> bool:
         """A published recipe: `estimate` or maximum likelihood, with no posterior or evidence."""
         return False
@@ -244,6 +249,14 @@ class Model(Options):
 
     def review(self, study: pd.DataFrame) -> None:
         """Raise `InputError`, before any fit, if this model cannot be right for the study."""
+
+    def priors_for(self, study: pd.DataFrame) -> Mapping[str, Prior]:
+        """Default priors that depend on the study's design, such as its unit of length."""
+        return {}
+
+    def varies(self, study: pd.DataFrame) -> Mapping[str, str]:
+        """Parameters that take a value per level of a column, as under `--vary`, unless held."""
+        return {}
 
     def prepare(self, table: pd.DataFrame) -> Prepared:
         """One person's rows of the checked table to arrays and constants."""
@@ -266,8 +279,11 @@ class Model(Options):
         """The trials that `ideomotor simulate` uses."""
         return self.paradigm.design(rng, trials)
 
-    def draw_person(self, rng: np.random.Generator) -> dict[str, float]:
-        """A plausible person to simulate. Parameters left out scatter about their defaults."""
+    def draw_person(self, rng: np.random.Generator) -> dict[str, Any]:
+        """A plausible person to simulate. Parameters left out scatter about their defaults.
+
+        One that `varies` may map each level of the model's design to its value.
+        """
         return {}
 
     def starts(self, prepared: Prepared) -> Sequence[Mapping[str, float]]:

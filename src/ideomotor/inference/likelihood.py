@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ideomotor.engine import jax, jnp, padded
+from ideomotor.engine import jax, jnp, padded, padded_length
 from ideomotor.errors import InputError
 from ideomotor.inference.space import Space
 from ideomotor.model import Model, Prepared, level_names
@@ -45,6 +45,12 @@ class Layout:
         values, varied = self.split(natural, inputs)
         data = {**inputs["data"], **dict(self.constants)}
         cell, cells = inputs["cell"], inputs["cells"]
+        if "parts" in inputs:
+            by_cell = {name: vector[cells[name]] for name, vector in varied.items()}
+            results = jax.vmap(lambda own, part: method(values | own, data | part))(
+                by_cell, inputs["parts"]
+            )
+            return jax.tree.map(lambda result: result[cell, inputs["place"]], results)
         for each in self.model.parameters:
             if each.name in varied and each.per_term:
                 values[each.name] = varied.pop(each.name)[cells[each.name][cell]]
@@ -124,6 +130,7 @@ class Likelihood:
         shared = {name: np.asarray(array) for name, array in prepared.shared.items()}
         free = [(n, len(space.varied[n].levels) if n in space.varied else 0) for n in space.priors]
         self.layout = Layout(space.model, tuple(free), tuple(prepared.constants.items()))
+        apart = space.varied and space.model.independent
         self.inputs = jax.device_put(
             {
                 "data": arrays | shared | {"scored": mask},
@@ -131,6 +138,7 @@ class Likelihood:
                 "cell": cell,
                 "cells": self.cells,
             }
+            | (_parts(arrays | {"scored": mask}, cell, self.count) if apart else {})
         )
         # Threads that meet a new shape together would each compile it.
         shapes = tuple(array.shape for array in jax.tree.leaves(self.inputs))
@@ -205,6 +213,17 @@ def _filled(name: str, array: Any, scored: np.ndarray) -> np.ndarray:
         return array
     excluded = ~scored.reshape(-1, *[1] * (array.ndim - 1))
     return np.where(np.isnan(array) & excluded, array[scored.argmax()], array)
+
+
+def _parts(arrays: dict[str, np.ndarray], cell: np.ndarray, count: int) -> dict[str, Any]:
+    """The arrays by cell, (cells, terms, ...), and each term's place within its cell."""
+    members = [np.flatnonzero(cell[:count] == each) for each in range(cell.max() + 1)]
+    width = padded_length(max(map(len, members)))
+    index = np.array([own.take(range(width), mode="clip") for own in members])
+    place = np.zeros(len(cell), dtype=int)
+    for own in members:
+        place[own] = range(len(own))
+    return {"parts": {name: array[index] for name, array in arrays.items()}, "place": place}
 
 
 def _cells(space: Space, prepared: Prepared) -> tuple[np.ndarray, dict[str, np.ndarray]]:

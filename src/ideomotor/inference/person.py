@@ -99,6 +99,8 @@ def _point(likelihood: Likelihood, rng: np.random.Generator) -> PersonFit:
         given = space.model.estimate(likelihood.prepared, space.held)
     if given is None:
         best = space.constrain(maximum_likelihood(likelihood, rng))
+    elif space.varied:
+        raise InputError("this recipe gives one value a person, so use --by in place of --vary")
     else:
         best = np.array([given[each.parameter] for each in space.coordinates], dtype=float)
     if not np.isfinite(best).all():
