@@ -88,7 +88,20 @@ def read_sources(tables: Tables) -> tuple[list[Piece], Table]:
             pieces += [piece for piece in own if only in (None, piece.part)]
     if not pieces:
         raise InputError("These results have no table with a row per person or trial.")
+    if not any("subject" in piece.frame for piece in pieces):
+        _name_people_by_file(pieces)
     return pieces, record
+
+
+def _name_people_by_file(pieces: Sequence[Piece]) -> None:
+    """Without ids, each file is one person; but a file or two more likely hold a row for each."""
+    files = list(dict.fromkeys(file for piece in pieces for file in piece.frame[FILE].unique()))
+    if len(files) > 2:
+        people = dict(zip(files, _labels(files), strict=True))
+        for piece in pieces:
+            piece.frame["subject"] = piece.frame[FILE].map(people).astype("str")
+            piece.keys.insert(0, "subject")
+            piece.notes.append("No column holds ids, so each file is one person.")
 
 
 def fingerprint(frames: Sequence[pd.DataFrame]) -> str:
@@ -190,7 +203,7 @@ def _parameters(estimates: pd.DataFrame, label: str, result: Result | None) -> I
             **{name: cells.natural(rows[name]) for name in by}
         )
         varied = []
-        if (rows["level"].fillna("") != "").any():
+        if cells.as_text(rows["level"], keep=("NA", "None")).notna().any():
             varied = [described.get(model, {}).get("vary", {}).get(parameter, "level")]
             frame["level"] = frame[varied[0]] = cells.natural(rows["level"])
         frame[parameter] = rows["estimate"]

@@ -89,6 +89,11 @@ def cautions(analysis: Analysis) -> list[str]:
         for each in groupings
         if each.levels < _FEW_LEVELS
     ]
+    if model.people is None and not groupings:
+        said.append(
+            "No column is named as people's ids are, so each row is taken to be a different "
+            "person. If people repeat, add a random term for them, as in (1 | subject)."
+        )
     if fit.singular:
         said.append(
             "The fit is singular: a random effect has no variance, or two are perfectly "
