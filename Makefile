@@ -9,7 +9,7 @@ PYTEST = $(BIN)/python -m pytest -n 2 --dist loadfile
 comma := ,
 space := $() $()
 
-.PHONY: demo test test-slow lint benchmark
+.PHONY: demo test test-slow lint benchmark docs
 
 demo: $(VENV)/.core
 	$(BIN)/ideomotor demo --out demo --overwrite
@@ -30,6 +30,9 @@ lint: $(VENV)/.extras
 benchmark: $(VENV)/.benchmark
 	$(BIN)/python -m benchmarks $(ROWS)
 
+docs: $(VENV)/.docs
+	$(BIN)/mkdocs build --strict
+
 $(VENV)/.created:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Name one, as in: make demo PYTHON=python3.12")'
 	$(PYTHON) -m venv $(VENV)
@@ -45,4 +48,8 @@ $(VENV)/.extras: pyproject.toml constraints.txt Makefile $(VENV)/.created
 
 $(VENV)/.benchmark: $(VENV)/.extras
 	$(INSTALL) uv
+	@touch $@
+
+$(VENV)/.docs: $(VENV)/.core
+	$(INSTALL) -e '.[docs]'
 	@touch $@
