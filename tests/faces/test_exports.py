@@ -89,6 +89,16 @@ def test_an_expressions_name_means_its_evidence():
         measure("faces:scale=probability", table, derive=derive, where="joy < limit")
 
 
+def test_spoiled_rows():
+    table = pd.DataFrame({"subject": [*"aaaa", "Total"], "time": np.arange(5) / 30, "joy": -1})
+    with pytest.raises(InputError, match="row 5: 'Total' has one frame"):
+        measure("faces", table)
+    export = pd.DataFrame({"frame": ["0", "1"], "FaceRectX": ["?", "9"], "happiness": 0.5})
+    assert measure("faces", export).measures["joy"].tolist() == [0, 0]
+    with pytest.raises(InputError, match="row 2, column 'frame': 'one'"):
+        measure("faces", export.assign(frame=["0", "one"]))
+
+
 def test_a_code_for_missing_is_refused():
     with pytest.raises(InputError, match="row 2: joy is -99"):
         measure("faces", pd.DataFrame({"time": [0, 0.1, 0.2], "joy": [-1, -99, 1]}))

@@ -25,6 +25,7 @@ from ideomotor.tables import FILE, TRIAL, Data, Reading, Role, Table, cells, pla
 
 ROLES = (
     Role("time", "when, in the recording", "clock", series=True, aliases=("t", "timestamp")),
+    Role("frame", "the frame's number", required=False, series=True),
     Role("face_found", "whether the face was seen", "flag", required=False, series=True),
     *(
         Role(
@@ -51,7 +52,14 @@ def read(data: Data, reading: Reading, scale: str | None, fps: float | None) -> 
     # An emotion's name means its evidence, whatever the file's scale.
     now, later = divide(reading, [*EMOTIONS, "face_found"], [role.name for role in ROLES])
     table = read_table(data, ROLES, now, reshape=partial(_reshape, cells.simplified(named), fps))
-    frame = table.frame.rename(columns={_MAKER: SCORED_BY, TRIAL: RECORDING})
+    frame = table.frame.rename(columns={_MAKER: SCORED_BY})
+    frame[RECORDING] = frame[TRIAL]
+    sizes = frame.groupby("subject")[RECORDING].transform("size")
+    if (sizes == 1).any() and sizes.max() > 3:
+        raise InputError(
+            f"{place(frame, sizes == 1)}: {frame['subject'][sizes == 1].iloc[0]!r} has one frame "
+            "only. If that row is a total or a mistyped id, remove or mend it."
+        )
     given = [name for name in EMOTIONS if name in frame]
     if not given:
         raise InputError(
@@ -66,8 +74,8 @@ def read(data: Data, reading: Reading, scale: str | None, fps: float | None) -> 
         values.loc[rows] = _evidence(values.loc[rows], kind, frame.loc[rows])
     frame[list(EMOTIONS)] = values
     frame["face_found"] = values.notna().any(axis=1).astype(int)
-    if "frame" not in frame:
-        frame["frame"] = frame.groupby(RECORDING).cumcount()
+    numbered = "frame" in frame
+    frame["frame"] = cells.whole(frame["frame"]) if numbered else frame.groupby(TRIAL).cumcount()
     people = count(frame["subject"].nunique(), "person", "people")
     makers = frame[SCORED_BY].unique()
     table.notes[0] = f"Read {count(len(frame), 'frame')} of {people}, from {listed(makers)}."
@@ -142,7 +150,7 @@ def _py_feat(
 ) -> tuple[dict[str, pd.Series], pd.Series]:
     """py-feat writes a row per face, and no time stamp finer than a second."""
     number = cells.as_number(own["frame"])
-    columns = {"frame": number, "time_s": number / (fps or np.nan)}
+    columns = {"frame": own["frame"], "time_s": number / (fps or np.nan)}
     for name in EMOTIONS:
         if keys := own.keys() & {name, *SYNONYMS[name]}:
             columns[name] = own[min(keys)]
@@ -164,8 +172,11 @@ def _py_feat(
     chosen = np.zeros(len(number), dtype=bool)
     for rows in number[seen].sort_values(kind="stable").groupby(source).groups.values():
         chosen[rows] = follow(pd.factorize(number[rows])[0], boxes[rows])
-    by_frame = [source, number]
+    # A frame's only face needs no box, and a spoiled frame number is kept so as to be refused.
+    scored = cells.as_number(columns["joy"]).notna()
+    by_frame = [source, number.fillna(-1 - number.index.to_series())]
+    chosen |= (scored & ~seen & (source.groupby(by_frame).transform("size") == 1)).to_numpy()
     columns["face_found"] = pd.Series(chosen, dtype=float)
-    columns["n_faces"] = seen.groupby(by_frame).transform("sum")
-    lacking = ~pd.Series(chosen).groupby(by_frame).transform("any").fillna(True).astype(bool)
+    columns["n_faces"] = (seen | chosen).groupby(by_frame).transform("sum")
+    lacking = ~pd.Series(chosen).groupby(by_frame).transform("any") & number.notna()
     return columns, chosen | (lacking & (number.groupby(by_frame).cumcount() == 0))

@@ -17,7 +17,7 @@ from ideomotor.paradigms.faces.instructions import divide, instructed
 from ideomotor.paradigms.faces.model_files import ModelFiles, find_models
 from ideomotor.paradigms.faces.networks import Classifier, Detector
 from ideomotor.sections import listed
-from ideomotor.tables import EXCLUDED, FILE, Data, Reading, Table, public, set_aside
+from ideomotor.tables import EXCLUDED, FILE, TRIAL, Data, Reading, Table, public, set_aside
 from ideomotor.tables.participants import key_text, near_miss
 
 _MOST_GROUPS = 8
@@ -80,7 +80,7 @@ class Faces(Paradigm):
 
     def measure(self, table: Table, spread: Spread) -> Measured:
         assert isinstance(table, Study)
-        frames, problems = table.frame, []
+        frames, problems = table.frame.drop(columns=TRIAL, errors="ignore"), []
         if table.later is not None:
             tasks = [(Path(name).absolute(), table.networks) for name in frames[FILE]]
             parts, problems = map(list, zip(*spread(scoring.score, tasks), strict=True))
