@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -108,7 +109,7 @@ def sample_population(
     """Sample, check and refit until the checks pass, or further rounds are unlikely to help."""
     count = CHAINS * DRAWS
     # A dear model asks for few effective draws, and is probed at fewer of ours.
-    stride = max(1, round(1000 / hierarchy.space.model.effective_draws))
+    stride = int(np.clip(round(1000 / hierarchy.space.model.effective_draws), 1, 4))
     members = spread(_begin, _first_members(units, count // (3 * min(stride, 2)), rng))
     thin = 1
     results: list[tuple[float, Population]] = []
@@ -128,7 +129,7 @@ def sample_population(
                 draws=people[probed, hierarchy.slots(index), hierarchy.person[index]],
                 seed=_seed(rng),
             )
-        checks: list[_Check] = spread(_check, members)
+        checks: list[_Check] = spread(partial(_check, len(units)), members)
         change = np.zeros(count)
         change[probed] = sum(check.change for check in checks)
         bias = float(bias_of(np.hstack([coefficients, sds]), change).max())
@@ -142,11 +143,11 @@ def sample_population(
             )
             badness = bias / LARGEST_BIAS + (not all(settled))
             results = [min([*results, (badness, found)], key=lambda each: each[0])]
-            # The estimate of the bias has noise of its own, so patience runs out by degrees.
-            if results[0][0] <= min(0.5 + 0.15 * (number - 2), 1):
+            # The estimate of the bias has noise of its own, which no refitting removes.
+            if results[0][0] <= (0.5 if number < 5 else 0.75):
                 break
         if number < _MOST_ROUNDS:
-            members = spread(_learn, list(zip(members, checks, strict=True)))
+            members = spread(partial(_learn, len(units)), list(zip(members, checks, strict=True)))
     return results[0][1]
 
 
@@ -175,14 +176,14 @@ def _mix(
 @dataclass(frozen=True)
 class _Member:
     """A unit between rounds. `reference` is the mean and covariance that the population predicts
-    for it, `draws` are the chains' of it, and `earlier` are probes, each with its weight."""
+    for it, `draws` are the chains' of it, and `earlier` are fading probes of past rounds."""
 
     unit: Unit
     surrogate: Surrogate
     reference: tuple[np.ndarray, np.ndarray]
     draws: np.ndarray
     seed: int
-    earlier: Sequence[tuple[float, Probes]] = ()
+    earlier: Probes | None = None
 
 
 @dataclass(frozen=True)
@@ -225,7 +226,11 @@ def _begin(task: tuple[Unit, tuple[np.ndarray, np.ndarray], int, int]) -> _Membe
     if not np.isfinite(total):
         return member
     probes = replace(probes, log_volume=probes.log_volume - total).capped()
-    return replace(member, surrogate=refit(guess, probes, 0, rng), earlier=[(0.05, probes)])
+    return replace(
+        member,
+        surrogate=refit(guess, probes, probes, math.inf, rng),
+        earlier=Probes.join([(0.05, probes)]),
+    )
 
 
 def _probe(member: _Member, scouts: int, rng: np.random.Generator) -> Probes:
@@ -248,7 +253,7 @@ def _probe(member: _Member, scouts: int, rng: np.random.Generator) -> Probes:
     return Probes(points, values, -np.logaddexp(chained, scouted + math.log(scouts)))
 
 
-def _check(member: _Member) -> _Check:
+def _check(units: int, member: _Member) -> _Check:
     count = len(member.draws)
     probes = _probe(member, round(_SCOUTS * count), np.random.default_rng(member.seed))
     guessed = member.surrogate(probes.points)
@@ -261,7 +266,10 @@ def _check(member: _Member) -> _Check:
     # Weights that are nearly equal can have any tail, and it does not matter.
     light = share > 0.5 or sample.pareto_k <= LARGEST_PARETO_K
     settled = bool(light and share > 0.15 and missed < 0.05)
-    change = _smooth_part(member.draws, sample.weights - 1 / count)
+    change = sample.weights - 1 / count
+    # Over all units, the noise of these changes must stay well below the bias that is sought.
+    if units * (1 / share - 1) / count > 0.03**2:
+        change = _smooth_part(member.draws, change)
     return _Check(probes.capped(), sample.weights, change, settled)
 
 
@@ -278,12 +286,15 @@ def _smooth_part(draws: np.ndarray, values: np.ndarray) -> np.ndarray:
     return features @ np.linalg.lstsq(features.T @ features, features.T @ values)[0]
 
 
-def _learn(task: tuple[_Member, _Check]) -> _Member:
+def _learn(count: int, task: tuple[_Member, _Check]) -> _Member:
+    """Errors add up over the `count` units, so the more of them, the closer each must fit."""
     member, check = task
-    parts = [(1.0, check.probes), *member.earlier]
+    probes = Probes.join([(1.0, each) for each in (check.probes, member.earlier) if each])
+    volumes = -member.surrogate(member.draws) - math.log(len(member.draws))
+    core = Probes(member.draws, check.probes.log_likelihood[: len(volumes)], volumes).capped()
     rng = np.random.default_rng([member.seed, 1])
-    surrogate = refit(member.surrogate, Probes.join(parts), 2, rng)
-    return replace(member, surrogate=surrogate, earlier=[(0.5 * w, p) for w, p in parts[:2]])
+    surrogate = refit(member.surrogate, probes, core, 0.02 / count, rng)
+    return replace(member, surrogate=surrogate, earlier=probes.halved())
 
 
 def _corrected(

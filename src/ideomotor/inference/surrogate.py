@@ -17,8 +17,6 @@ from ideomotor.inference.mixture import Mixture, fit_mixture, log_sum_exp, resam
 
 _HEADROOM = 1.5
 """How far a bump may rise above the best log-likelihood seen. A slope needs room to peak."""
-_CLOSE_ENOUGH = 0.004
-"""The divergence, in nats, below which no bump is added."""
 _HEAVIEST = 25
 """No point weighs more than this many average ones, so that none can take over the fit."""
 
@@ -82,14 +80,21 @@ class Probes:
             np.concatenate([part.log_volume + math.log(share) for share, part in parts]),
         )
 
+    def halved(self) -> Probes:
+        """Every other point, each with its volume as it was."""
+        return Probes(self.points[::2], self.log_likelihood[::2], self.log_volume[::2])
+
     def capped(self) -> Probes:
         """With less volume at any point that would weigh too much."""
         most = math.log(_HEAVIEST / len(self.points)) - self.log_likelihood
         return Probes(self.points, self.log_likelihood, np.minimum(self.log_volume, most))
 
 
-def refit(surrogate: Surrogate, probes: Probes, grow: int, rng: np.random.Generator) -> Surrogate:
-    """The surrogate closest to the likelihood L at `probes`, with up to `grow` more bumps.
+def refit(
+    surrogate: Surrogate, probes: Probes, core: Probes, tolerance: float, rng: np.random.Generator
+) -> Surrogate:
+    """The surrogate closest to the likelihood L at `probes`, with two more bumps if the divergence
+    is above `tolerance` nats. Last, short steps settle it on the `core` probes alone.
 
     It minimises Σ volume·(g − L·log g), the Kullback-Leibler divergence for unnormalised
     functions. At the minimum, g and L give the person the same posterior mean and covariance, and
@@ -109,15 +114,15 @@ def refit(surrogate: Surrogate, probes: Probes, grow: int, rng: np.random.Genera
     forms = surrogate.forms.copy()
     forms[:, -1, -1] += 2 * (top - surrogate.top)
 
-    problem = _Regression(_with_one(probes.points) @ whiten.T, mass, probes.log_volume + top)
-    state = problem.descend(problem.at(unwhiten.T @ forms @ unwhiten), 4 if grow else 10)
-    if grow and state.loss > _CLOSE_ENOUGH:
+    problem = _Regression(probes, whiten, top)
+    state = problem.descend(problem.at(unwhiten.T @ forms @ unwhiten), 8)
+    if state.loss > tolerance:
         grown = state
-        for _ in range(grow):
+        for _ in range(2):
             grown = problem.with_bump(grown, most_bumps(size), rng)
         state = min(state, problem.descend(grown, 10), key=lambda each: each.loss)
-    # Short steps settle the moments, which long ones along the valley leave slightly off.
-    state = problem.descend(state, 2, damping=5e-3)
+    problem = _Regression(core, whiten, top)
+    state = problem.descend(problem.at(state.forms), 3, damping=1e-2)
     return Surrogate(top, whiten.T @ state.forms @ whiten)
 
 
@@ -136,11 +141,13 @@ class _State:
 
 
 class _Regression:
-    """Poisson regression of `mass` on exp(offset)·Σₖ exp(−½ xᵀQₖx), at rows x of `points`."""
+    """Poisson regression of the probes' mass on exp(offset)·Σₖ exp(−½ xᵀQₖx), at whitened x."""
 
-    def __init__(self, points: np.ndarray, mass: np.ndarray, offset: np.ndarray) -> None:
-        self.points, self.mass, self.offset = points, mass, offset
-        self.log_mass = np.log(mass + 1e-300)
+    def __init__(self, probes: Probes, whiten: np.ndarray, top: float) -> None:
+        self.points = points = _with_one(probes.points) @ whiten.T
+        self.mass = np.exp(probes.log_volume + probes.log_likelihood)
+        self.offset = probes.log_volume + top
+        self.log_mass = np.log(self.mass + 1e-300)
         self.basis = _symmetric_basis(points.shape[1])
         rows, columns = np.triu_indices(points.shape[1])
         scale = np.where(rows == columns, -0.5, -(0.5**0.5))[:, None]
@@ -190,7 +197,7 @@ class _Regression:
             else:
                 return state
             gain, state, damping = state.loss - tried.loss, tried, max(damping / 4, 1e-6)
-            if gain < 0.02 * state.loss + 1e-6 and damping < 1e-3:
+            if gain < 0.02 * state.loss + 1e-8 and damping < 1e-3:
                 break
         return state
 

@@ -129,6 +129,7 @@ def fit(
     if pooled:
         tables["population"] = public(pooled.table)
     tables["trials"] = fits.trials()
+    tables |= (added := fits.added())
     named = {space.label: space.model for space in spaces}
     fitted = Fitted(
         table.frame,
@@ -138,6 +139,7 @@ def fit(
         tables["fits"],
         named,
         fits.keys,
+        added,
     )
     own = [*paradigm.describe(fitted)] if (tables["fits"]["status"] != "failed").any() else []
     if warnings:

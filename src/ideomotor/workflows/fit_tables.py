@@ -84,6 +84,15 @@ class Fits:
         rest = [name for name in table if name not in front and name != EXCLUDED]
         return pd.concat([front, table[[*rest, EXCLUDED]]], axis=1)
 
+    def added(self) -> dict[str, pd.DataFrame]:
+        """The tables that the models add, with each row's person and model in front."""
+        parts: dict[str, list[pd.DataFrame]] = {}
+        for key, outcome in self._each():
+            for name, table in outcome.tables.items():
+                own = [column for column in table if column not in key]
+                parts.setdefault(name, []).append(table.assign(**key)[[*key, *own]])
+        return {name: pd.concat(own, ignore_index=True) for name, own in parts.items()}
+
     def predicted(self) -> dict[str, pd.DataFrame]:
         """Each model's simulation of the whole study."""
         frames = {
