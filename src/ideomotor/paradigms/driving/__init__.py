@@ -1,1 +1,8 @@
 """Sensorimotor speed, goal and motivation from driving (Huang 2014, chapters 5 and 6)."""
+
+PARADIGMS = {"move-and-go": "paradigm:MoveAndGo", "driving": "paradigm:Driving"}
+MODELS = {
+    "move-and-go": "move_and_go:MoveAndGoModel",
+    "speed-and-stop": "drivers:SpeedAndStop",
+    "pd-driver": "drivers:PdDriver",
+}

@@ -1,0 +1,240 @@
+"""Figures of the driving tasks. Most take a `group` column, and colour by it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ideomotor import plotting
+from ideomotor.lqg import courses, time_course
+from ideomotor.model import Fitted, included, level_names
+from ideomotor.sections import Listing, Panels, Plot, Section, count, number
+from ideomotor.tables import EXCLUDED, TRIAL
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+LABELS = {
+    "stop_position": "Stop position (cm)",
+    "max_acceleration": "Greatest push, early",
+    "max_deceleration": "Greatest pull, late",
+    "action_cost": "Action cost (joystick²·s)",
+    "position": "Position (cm)",
+    "joystick": "Joystick",
+    "goal": "Goal (cm)",
+    "motivation": "Motivation",
+    "drive": "Drive",
+    "sensory_speed": "Sensory speed (1/s)",
+    "motor_speed": "Motor speed (1/s)",
+}
+_VAGUE = 3.0
+"""An interval whose ends differ by more than this factor says little."""
+
+
+def _groups(table: pd.DataFrame) -> list[tuple[str, pd.DataFrame, str]]:
+    """Each group's label, rows and colour, in a categorical's order or else as they come."""
+    if "group" not in table:
+        return [("everyone", table, plotting.PALETTE[0])]
+    ordered = isinstance(table["group"].dtype, pd.CategoricalDtype)
+    parts = list(table.groupby("group", sort=ordered, observed=True))[: len(plotting.PALETTE)]
+    colours = zip(parts, plotting.PALETTE, strict=False)
+    return [(plotting.shorten(label, 16), rows, colour) for (label, rows), colour in colours]
+
+
+def key(table: pd.DataFrame) -> dict[str, str]:
+    """The legend of `table`'s groups."""
+    return {label: colour for label, _, colour in _groups(table)} if "group" in table else {}
+
+
+def by_group(people: pd.DataFrame, name: str, size: tuple[float, float] = plotting.HALF) -> Plot:
+    """Each person's value, with their group's mean and its standard error."""
+
+    def draw(axes: Axes) -> None:
+        groups = _groups(people)
+        for place, (_, rows, colour) in enumerate(groups):
+            values = rows[name].dropna()
+            across = place + np.linspace(-0.2, 0.2, len(values) + 2)[1:-1]
+            axes.scatter(across, values, s=12, color=colour, alpha=0.7, linewidths=0)
+            plotting.observed(axes, place, values.mean(), np.nan_to_num(values.sem()))
+        axes.set_xticks(range(len(groups)), [label for label, _, _ in groups])
+        axes.set(xlim=(-0.6, len(groups) - 0.4), ylabel=LABELS[name])
+
+    return plotting.panel(draw, f"{LABELS[name]} by group", size)
+
+
+def by_level(people: pd.DataFrame, name: str, level: str, title: str) -> Plot:
+    """Each group's mean and standard error at each value of the column `level`."""
+
+    def draw(axes: Axes) -> None:
+        levels = list(dict.fromkeys(people[level]))
+        for _, rows, colour in _groups(people):
+            cells = rows.groupby(level)[name].agg(["mean", "sem"]).reindex(levels)
+            style = {"color": colour, "fmt": "o-"}
+            plotting.observed(axes, range(len(levels)), cells["mean"], cells["sem"], **style)
+        axes.set_xticks(range(len(levels)), [plotting.shorten(each, 12) for each in levels])
+        axes.set(xlabel=title, ylabel=LABELS[name], xlim=(-0.4, len(levels) - 0.6))
+
+    return plotting.panel(draw, f"{LABELS[name]} by {title.lower()}")
+
+
+def plane(people: pd.DataFrame, across: str = "goal", up: str = "motivation") -> Plot:
+    """A point per person, with lines at the two means."""
+
+    def draw(axes: Axes) -> None:
+        for _, rows, colour in _groups(people):
+            axes.scatter(rows[across], rows[up], s=16, color=colour, linewidths=0)
+        axes.axvline(people[across].mean(), color=plotting.FAINT, zorder=0)
+        axes.axhline(people[up].mean(), color=plotting.FAINT, zorder=0)
+        axes.set(xlabel=LABELS[across], ylabel=LABELS[up])
+
+    return plotting.panel(draw, f"{LABELS[up]} against {LABELS[across].lower()}")
+
+
+def paths(samples: pd.DataFrame) -> list[Plot]:
+    """Each group's position over time, its last two seconds, and its joystick by position."""
+    means = [
+        (colour, *(time_course(rows, name).mean(axis=1) for name in ("position", "joystick")))
+        for _, rows, colour in _groups(samples[included(samples)])
+    ]
+
+    def over_time(last: float, axes: Axes) -> None:
+        for colour, position, _ in means:
+            axes.plot(position[position.index >= position.index.max() - last], color=colour)
+        axes.axhline(0, color=plotting.GREY, linewidth=0.8)
+        axes.set(xlabel="Time (s)", ylabel=LABELS["position"])
+
+    def by_position(axes: Axes) -> None:
+        for colour, position, joystick in means:
+            axes.plot(*position.align(joystick), color=colour)
+        axes.axhline(0, color=plotting.FAINT, zorder=0)
+        axes.set(xlabel=LABELS["position"], ylabel=LABELS["joystick"])
+
+    return [
+        plotting.panel(partial(over_time, np.inf), "Position over time", plotting.THIRD),
+        plotting.panel(partial(over_time, 2.0), "The last two seconds", plotting.THIRD),
+        plotting.panel(by_position, "Joystick by position", plotting.THIRD),
+    ]
+
+
+def _by_condition(table: pd.DataFrame) -> pd.DataFrame:
+    table = table.drop(columns="group", errors="ignore")
+    return table.assign(group=table["condition"]) if "condition" in table else table
+
+
+def _closing(trials: pd.DataFrame, subjects: pd.DataFrame) -> list[Section]:
+    each = subjects.rename(columns=lambda name: name.replace("_", " "))
+    reasons = trials[EXCLUDED][~included(trials)].value_counts()
+    left = Listing(reasons.rename_axis("Reason").reset_index(name="Trials"), "Trials left out.")
+    return [
+        Section("Each person", [Listing(each, "Means over trials.", "subjects.csv")]),
+        Section("Exclusions", [left if len(reasons) else "Every trial that was read counts."]),
+    ]
+
+
+def describe_measures(
+    samples: pd.DataFrame, trials: pd.DataFrame, subjects: pd.DataFrame
+) -> list[Section]:
+    """The report of `measure driving`."""
+    kept, people = trials[included(trials)], _by_condition(subjects)
+    if kept.empty:
+        return [Section("Driving", warnings=["No trial can be measured."])]
+    needed = ["subject", "condition", "time", "position", "joystick", TRIAL, EXCLUDED]
+    samples = _by_condition(samples[samples.columns.intersection(needed)])
+    names = ("stop_position", "max_acceleration", "max_deceleration", "action_cost")
+    caption = "Means over trials, then over people: the whole trial, its end, and the joystick."
+    content = [
+        Panels(paths(samples), caption, key(samples)),
+        Panels([by_group(people, name) for name in names], PEOPLE),
+    ]
+    finding = (
+        f"People stopped at {number(subjects['stop_position'].mean())} cm from the line on "
+        f"average, and crossed it on {(kept['crossings'] > 0).mean():.0%} of trials."
+    )
+    return [Section("Driving", content, [finding]), *_closing(trials, subjects)]
+
+
+PEOPLE = "A point per person; black marks are means with their standard errors."
+
+
+def _reactions(trials: pd.DataFrame, expected: Mapping[str, pd.DataFrame]) -> Plot:
+    def draw(axes: Axes) -> None:
+        edges = np.geomspace(trials["speed"].min(), trials["speed"].max(), 13)[1:-1]
+
+        def binned(table: pd.DataFrame, name: str) -> list[pd.Series]:
+            logs = np.log(table[["speed", name]])
+            means = np.exp(logs.groupby(np.digitize(table["speed"], edges)).mean())
+            return [means["speed"], means[name]]
+
+        plotting.observed(axes, *binned(trials, "reaction_time"))
+        for label, colour in plotting.colours(expected).items():
+            axes.plot(*binned(expected[label], "expected_reaction_time"), color=colour)
+        axes.set(xscale="log", xlabel="The car's speed (cm/s)", ylabel="Reaction time (s)")
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.xaxis.set_minor_formatter("")
+
+    caption = "Reaction time by the car's speed, as geometric means: points for the data"
+    return plotting.panel(draw, caption + (", lines for the best fits." if expected else "."))
+
+
+def describe_pushes(trials: pd.DataFrame, subjects: pd.DataFrame) -> list[Section]:
+    """The report of `measure move-and-go`."""
+    kept = trials[included(trials)]
+    if kept.empty:
+        return [Section("Pushes", warnings=["No trial has a push."]), *_closing(trials, subjects)]
+    times = [number(subjects[f"{name}_time"].mean()) for name in ("reaction", "movement")]
+    finding = f"The mean reaction time is {times[0]} s, and the mean movement time {times[1]} s."
+    return [Section("Pushes", [_reactions(kept, {})], [finding]), *_closing(trials, subjects)]
+
+
+def wide(estimates: pd.DataFrame, person: Sequence[str]) -> pd.DataFrame:
+    """One model's estimates with a column per parameter, and a row per fit and level."""
+    keys = [*person, "level"]
+    table = estimates.pivot_table("estimate", keys, "parameter", sort=False).reset_index()
+    common, levels = table[table["level"] == ""], table[table["level"] != ""]
+    if levels.empty:
+        return common
+    own = levels.dropna(axis=1, how="all")
+    return own.merge(common.drop(columns=own.columns.difference(person)), "left", list(person))
+
+
+def describe_speeds(fitted: Fitted) -> list[Section]:
+    """The report of a Move-and-Go fit, with a warning where the design leaves γ open."""
+    trials = fitted.trials[included(fitted.trials)]
+    if "expected_reaction_time" not in trials:
+        return []
+    expected = {str(label): rows for label, rows in trials.groupby("model", sort=False)}
+    speeds = fitted.estimates[fitted.estimates["parameter"] == "sensory_speed"]
+    vague, warnings = speeds[speeds["upper"] > _VAGUE * speeds["lower"]], []
+    if len(vague):
+        warnings.append(
+            f"For {count(vague['subject'].nunique(), 'person', 'people')}, the interval of "
+            f"sensory_speed spans more than a factor of {_VAGUE:g}: these trials hardly tell it "
+            "from nondecision. Their sum, total_lag, is better known."
+        )
+    plot = _reactions(next(iter(expected.values())), expected)
+    return [Section("Reaction times", [plot], warnings=warnings)]
+
+
+def describe_drivers(fitted: Fitted) -> list[Section]:
+    """The data beside each driver's predictions; then goals, by block where they were fitted so."""
+    content: list[Any] = [courses(fitted, {n: LABELS[n] for n in ("position", "joystick")})]
+    sections = [Section("Data and predictions", content)]
+    for label, estimates in fitted.estimates.groupby("model", sort=False):
+        people = wide(estimates, fitted.person)
+        vigour = "motivation" if "motivation" in people else "drive"
+        if not {"goal", vigour} <= {*people}:
+            continue
+        means = people.groupby("subject", sort=False)[["goal", vigour]].mean()
+        plots, caption = [plane(means, up=vigour)], "A point per person, with lines at the means."
+        for column in [*fitted.person[1:], "level"]:
+            if people.groupby(column)["goal"].mean().nunique() > 1:
+                cells = people.assign(**{column: level_names(people[column])})
+                cells = cells.groupby(["subject", column], sort=False)["goal"].mean().reset_index()
+                plots.append(by_level(cells, "goal", column, column.capitalize()))
+        caption += " Then the mean goal at each level, with its standard error." * (len(plots) > 1)
+        sections.append(Section(f"Goal and {vigour}: {label}", [Panels(plots, caption)]))
+    return sections

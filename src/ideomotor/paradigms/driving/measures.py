@@ -1,0 +1,62 @@
+"""Model-free measures of driving (Huang 2014, chapter 5)."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from ideomotor.model import included
+from ideomotor.paradigms.driving import drives
+from ideomotor.tables import frames
+
+Window = Literal["distance", "time"]
+NAMES = (
+    *("stop_position", "stop_velocity", "max_acceleration", "max_deceleration"),
+    *("crossings", "action_cost", "start_time"),
+)
+_SHARE = 200 / 465
+"""Of the distance to the line: the chapter's 200 pixels of 465."""
+_FIRST_SECONDS, _LAST_SECONDS = 3.0, 2.0
+
+
+def measure(person: pd.DataFrame, window: Window = "distance") -> pd.DataFrame:
+    """A row per trial, with each of `NAMES`."""
+    grid = frames.frames(person, drives.SERIES)
+    time, position, joystick = (grid.values[name] for name in ("time", *drives.SERIES))
+    rows, frame = np.arange(len(time)), np.arange(time.shape[1])
+    last = (grid.seen * frame).max(axis=1)
+    before = (grid.seen * frame * (frame < last[:, None])).max(axis=1)
+    span = time[rows, last] - time[rows, before]
+    if window == "distance":
+        early, late = (
+            position <= (1 - _SHARE) * position[:, :1],
+            position >= _SHARE * position[:, :1],
+        )
+    else:
+        early = time <= time[:, :1] + _FIRST_SECONDS + 1e-9
+        late = time >= time[rows, last, None] - _LAST_SECONDS - 1e-9
+    during, began = frame[1:] <= last[:, None], drives.starts(grid)
+    found = {
+        "stop_position": position[rows, last],
+        "stop_velocity": (position[rows, last] - position[rows, before]) / np.where(span, span, 1),
+        "max_acceleration": np.where(grid.seen & early, joystick, -np.inf).max(axis=1),
+        "max_deceleration": np.where(grid.seen & late, joystick, np.inf).min(axis=1),
+        "crossings": ((position[:, :-1] <= 0) & (position[:, 1:] > 0) & during).sum(axis=1),
+        "action_cost": (joystick[:, :-1] ** 2 * np.diff(time) * during).sum(axis=1),
+        "start_time": np.where(began.pushed, began.onset * grid.clock.step, np.nan),
+    }
+    counted = included(grid.trials)
+    columns = {name: np.where(counted & np.isfinite(x), x, np.nan) for name, x in found.items()}
+    return frames.annotate(grid.trials, **columns)
+
+
+def summarise(trials: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """Each measure's mean per person and condition, over the trials that count."""
+    counts = included(trials)
+    by = [trials[name] for name in ("subject", "condition") if name in trials]
+    table = trials[list(names)].where(pd.Series(counts, trials.index), axis=0)
+    table = table.assign(n_trials=counts, n_excluded=~counts).groupby(by, sort=False, dropna=False)
+    return table[["n_trials", "n_excluded"]].sum().join(table[list(names)].mean()).reset_index()

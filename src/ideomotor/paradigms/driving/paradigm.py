@@ -1,0 +1,162 @@
+"""The two experiments: Move-and-Go, and driving to a stop."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from ideomotor.errors import InputError
+from ideomotor.model import Fitted, Measured, Paradigm, Spread, included
+from ideomotor.options import option
+from ideomotor.paradigms.driving import drives, figures, measures, pushes, task
+from ideomotor.sections import Section, number
+from ideomotor.tables import (
+    FILE,
+    TRIAL,
+    TRIAL_ROLE,
+    Data,
+    Reading,
+    Role,
+    Table,
+    frames,
+    place,
+    public,
+)
+from ideomotor.tables.sequence import changes
+
+_JOYSTICK = Role(
+    "joystick",
+    "the joystick, from −10 (pulled) to 10 (pushed)",
+    series=True,
+    aliases=("stick", "joy", "joystick_y", "joystick_pos*"),
+    fallbacks=("action", "throttle"),
+)
+_FARTHEST = 100.0
+"""A car that starts farther away than this is not measured in cm."""
+
+
+def _refuse(table: Table, role: str, where: np.ndarray, problem: str) -> None:
+    if where.any():
+        value = number(table.frame[role].iloc[where.argmax()])
+        column = table.columns[role]
+        raise InputError(f"{place(table.frame, where)}, column {column!r}: {value} {problem}")
+
+
+def _check_joystick(table: Table) -> None:
+    size = table.frame["joystick"].abs().where(included(table.frame))
+    remedy = 'Rescale it to ±10, as with --derive "joystick={}".'.format
+    outside = (size > 1.02 * task.FULL).to_numpy()
+    _refuse(table, "joystick", outside, f"is beyond the limit. {remedy('joystick/3276.8')}")
+    largest = size.groupby(table.frame[FILE], observed=True).transform("max")
+    small = ((size == largest) & (largest <= 1.02) & ((largest > 0) | (size.max() == 0))).to_numpy()
+    _refuse(table, "joystick", small, f"is its farthest from rest. {remedy('10*joystick')}")
+
+
+def _per_trial(
+    table: Table, spread: Spread, measure: Callable[[pd.DataFrame], pd.DataFrame]
+) -> pd.DataFrame:
+    people = [rows for _, rows in table.frame.groupby("subject", sort=False)]
+    return public(pd.concat(spread(measure, people), ignore_index=True))
+
+
+class MoveAndGo(Paradigm):
+    """A car begins to move at some speed, and the person pushes a joystick once they see it."""
+
+    name = "move-and-go"
+    summary = "Pushing a joystick as soon as a car is seen to move"
+    roles = (
+        TRIAL_ROLE,
+        frames.TIME_ROLE,
+        Role("speed", "the car's speed", unit="cm/s", aliases=("car_speed", "velocity")),
+        _JOYSTICK,
+    )
+
+    def read(self, data: Data, instructions: Reading) -> Table:
+        table = super().read(data, instructions)
+        frames.check_timing(table, ["joystick"])
+        _check_joystick(table)
+        frame = table.frame
+        # Speed may be logged as 0 during the wait, or on one row alone.
+        speeds = frame["speed"].abs().groupby(frame[TRIAL])
+        frame["speed"] = speeds.transform("max")
+        firsts = changes(frame[TRIAL]) & included(frame)
+        if frame["time"][firsts].median() > 1:
+            problem = (
+                "s is this trial's first time. Count time from when the car moves, as with "
+                '--derive "time=time-onset".'
+            )
+            _refuse(table, "time", firsts & (frame["time"] > 1).to_numpy(), problem)
+        return table
+
+    def design(self, rng: np.random.Generator, trials: int | None) -> pd.DataFrame:
+        return frames.sampled(task.move_and_go_trials(rng, trials), 2, task.FRAME)
+
+    def measure(self, table: Table, spread: Spread) -> Measured:
+        trials = _per_trial(table, spread, pushes.measure)
+        subjects = measures.summarise(trials, ["reaction_time", "movement_time", "push_speed"])
+        tables = {"measures": trials, "subjects": subjects}
+        return Measured(tables, figures.describe_pushes(trials, subjects))
+
+    def describe(self, fitted: Fitted) -> Sequence[Section]:
+        return figures.describe_speeds(fitted)
+
+
+class Driving(Paradigm):
+    """The person drives a car to a line as fast as they can, without crossing it."""
+
+    name = "driving"
+    summary = "Driving a car to a stop with a joystick"
+    roles = (
+        TRIAL_ROLE,
+        frames.TIME_ROLE,
+        Role(
+            "position",
+            "the car's distance from the line, negative before it",
+            unit="cm",
+            series=True,
+            aliases=("pos", "car_pos*"),
+        ),
+        _JOYSTICK,
+    )
+
+    window: measures.Window = option(
+        "distance",
+        "Where max_acceleration and max_deceleration are sought: in the first and last 200/465 of "
+        "the distance, or in the first 3 s and the last 2 s.",
+    )
+
+    def read(self, data: Data, instructions: Reading) -> Table:
+        table = super().read(data, instructions)
+        frames.check_timing(table, drives.SERIES)
+        _check_joystick(table)
+        frame = table.frame
+        position = frame["position"].where(included(frame))
+        farthest = position.groupby(frame[FILE], observed=True).transform("min")
+        first = position.groupby(frame[TRIAL]).transform("first")
+        typical = first.groupby(frame[FILE], observed=True).transform("median")
+        _refuse(
+            table,
+            "position",
+            ((position == first) & (typical >= 0) & (farthest > -1)).to_numpy(),
+            "is where this trial starts, but position counts from the line and is negative before "
+            'it. Shift or flip it, as with --derive "position=position-10.62".',
+        )
+        _refuse(
+            table,
+            "position",
+            ((position == first) & (typical < -_FARTHEST)).to_numpy(),
+            'is too far to be cm. Convert it, as with --derive "position=position*10.62/465".',
+        )
+        return table
+
+    def measure(self, table: Table, spread: Spread) -> Measured:
+        trials = _per_trial(table, spread, partial(measures.measure, window=self.window))
+        subjects = measures.summarise(trials, measures.NAMES)
+        tables = {"measures": trials, "subjects": subjects}
+        return Measured(tables, figures.describe_measures(table.frame, trials, subjects))
+
+    def describe(self, fitted: Fitted) -> Sequence[Section]:
+        return figures.describe_drivers(fitted)
