@@ -70,6 +70,7 @@ class Prepared:
     new shape compiles anew. `constants` stay Python values, and each new one compiles anew.
     The compiled methods get all three in one mapping, with the mask `scored`. `notes` go to
     `fits.csv`. Where a term sums many observations, their number is `observations`, for the BIC.
+    `absent` names parameters on which no term depends, and which are therefore not reported.
     """
 
     trials: pd.DataFrame
@@ -79,6 +80,7 @@ class Prepared:
     terms: pd.DataFrame | None = None
     notes: Sequence[str] = ()
     observations: int | None = None
+    absent: Sequence[str] = ()
 
     @property
     def units(self) -> pd.DataFrame:
@@ -112,7 +114,8 @@ class Fitted:
     `observed` is the checked table. `predicted` maps each model's label to that table simulated
     again at each person's best fit, one or more times (column `_replicate`). `trials`,
     `estimates` and `fits` are the result's tables. `person` names the columns that tell one fit
-    from another in all of them: `subject`, then any `--by` columns.
+    from another in all of them: `subject`, then any `--by` columns. `tables` are those that
+    the models add.
     """
 
     observed: pd.DataFrame
@@ -122,6 +125,7 @@ class Fitted:
     fits: pd.DataFrame
     models: Mapping[str, Model]
     person: Sequence[str] = ("subject",)
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -262,6 +266,10 @@ class Model(Options):
         """One person's rows of the checked table to arrays and constants."""
         raise NotImplementedError(f"{self.name} must define prepare(table)")
 
+    def tabulate(self, prepared: Prepared, held: Values, priors: Mapping[str, Prior]) -> Prepared:
+        """`prepared`, with whatever is worked out once it is known which parameters are free."""
+        return prepared
+
     def log_likelihood(self, values: Values, data: Arrays) -> Any:
         """A log-likelihood per term, shape (terms,)."""
         raise NotImplementedError(f"{self.name} must define log_likelihood(values, data)")
@@ -307,6 +315,10 @@ class Model(Options):
 
         Here and in `remarks`, a parameter under `--vary` maps each level to its value.
         """
+        return {}
+
+    def tables(self, best: Values, prepared: Prepared) -> Mapping[str, pd.DataFrame]:
+        """This fit's rows of further result tables, by file name, such as fitted summaries."""
         return {}
 
     def remarks(self, best: Values, trials: pd.DataFrame) -> Sequence[str]:

@@ -13,6 +13,7 @@ class Case:
     That is a slow and obviously right total log-likelihood of one simulated person's table.
     `trials` sets the size of the simulated people, `people` how many test the simulator, and
     `fits` how many are refitted. A recipe that is known to be biased is not `generative`.
+    `error` is by how much a likelihood that interpolates its solutions may miss the reference.
     """
 
     model: str
@@ -21,6 +22,7 @@ class Case:
     people: int = 40
     fits: int = 3
     generative: bool = True
+    error: float = 1e-5
 
 
 def all_cases():

@@ -59,7 +59,8 @@ def test_likelihood_agrees_with_the_slow_reference(case):
     other = draw_values(space, generator(1, "another"))
     for tried in (values, other):
         found = likelihood(truth(tried, space)[None])[0]
-        assert found == pytest.approx(case.reference(space.model, tried, table), abs=1e-5, rel=1e-9)
+        expected = case.reference(space.model, tried, table)
+        assert found == pytest.approx(expected, abs=case.error, rel=1e-9)
 
 
 @each(c for c in CASES if Space.default(ideomotor.find_model(c.model)).smooth)

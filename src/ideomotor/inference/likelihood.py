@@ -117,6 +117,7 @@ class Likelihood:
     """
 
     def __init__(self, space: Space, prepared: Prepared) -> None:
+        prepared = space.model.tabulate(prepared, space.held, space.priors)
         self.space, self.prepared = space, prepared
         scored = prepared.scored
         self.count = len(scored)
@@ -181,6 +182,8 @@ class Likelihood:
 
     def observed(self, parameter: str, level: str) -> bool:
         """Whether this person has a scored term at that level of a parameter."""
+        if parameter in self.prepared.absent:
+            return False
         if parameter not in self.space.varied:
             return True
         return self.space.varied[parameter].levels.index(level) in self.cells[parameter]

@@ -47,6 +47,7 @@ class Outcome:
     notes: list[str]
     predicted: pd.DataFrame | None = None
     scored: int = 0
+    tables: Mapping[str, pd.DataFrame] = dataclasses.field(default_factory=dict)
 
 
 def run_fit(task: FitTask) -> Outcome:
@@ -96,7 +97,8 @@ def _outcome(task: FitTask, prepared: Prepared) -> Outcome:
             predicted["_replicate"] = np.repeat(range(len(runs)), [len(run) for run in runs])
             predicted = _without_other_levels(predicted)
     scored = np.flatnonzero(prepared.scored).tolist()
-    return Outcome(fit, _own(trials), notes, predicted, hash(tuple(scored)))
+    tables = model.tables(best, likelihood.prepared)
+    return Outcome(fit, _own(trials), notes, predicted, hash(tuple(scored)), tables)
 
 
 def _with_latents(prepared: Prepared, latents: Mapping[str, np.ndarray]) -> pd.DataFrame:
