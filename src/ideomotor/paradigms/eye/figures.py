@@ -1,0 +1,200 @@
+"""Report sections for eye movements."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ideomotor import plotting
+from ideomotor.model import Fitted, included, level_names
+from ideomotor.paradigms.eye import measures, saccades
+from ideomotor.sections import Listing, Panels, Plot, Section, count, listed
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_POINTS = 3000
+SLOWEST_RATE = 200
+"""Samples a second below which a saccade's peak and duration are too blurred to trust."""
+LARGEST_GRID_ERROR = 0.03
+BASELINE = "minimum jerk"
+
+
+def describe_measures(
+    tables: Mapping[str, pd.DataFrame], example: pd.DataFrame, window: int
+) -> list[Section]:
+    """The report of `measure`. `example` is one person's samples."""
+    found, subjects = tables["measures"], tables["subjects"]
+    large = found[included(found) & (found["amplitude"] >= measures.SMALLEST)]
+    trace = max(saccades.traces(example), key=lambda each: len(each.gaze), default=None)
+    warnings = []
+    if trace and trace.step > 1.01 / SLOWEST_RATE:
+        warnings.append(
+            f"At {1 / trace.step:.0f} samples a second, the filter spans "
+            f"{1000 * (window - 1) * trace.step:.0f} ms, so peak velocities come out too low and "
+            "durations too long. Amplitudes and undershoot are sound."
+        )
+    sections = [_main_sequence(large, warnings)]
+    if len(tables.get("targets", ())):
+        sections.append(_undershoot(subjects))
+    if trace:
+        own = pd.DataFrame(saccades.find(trace, window), columns=list(saccades.COLUMNS))
+        caption = "Up to 5 s of the first person's gaze, with the saccades that were found shaded."
+        plot = plotting.panel(partial(_draw_trace, trace, own), caption, (7.5, 2.8))
+        sections.append(Section("A recording", [plot]))
+    caption = "Medians over saccades of 1° or more, in degrees and seconds."
+    each = Listing(subjects.rename(columns=lambda n: n.replace("_", " ")), caption, "subjects.csv")
+    return [*sections, Section("Each person", [each])]
+
+
+def _draw_trace(trace: saccades.Trace, found: pd.DataFrame, axes: Axes) -> None:
+    shown = trace.time <= trace.start + 5
+    for name, values, colour in zip("xy", trace.gaze.T, plotting.PALETTE, strict=False):
+        if np.nan_to_num(values).any():
+            axes.plot(trace.time[shown], values[shown], color=colour, label=name, linewidth=1.1)
+    for each in found[found["onset"] < trace.start + 5].itertuples():
+        axes.axvspan(each.onset, each.onset + each.duration, color=plotting.FAINT, linewidth=0)
+    axes.set(xlabel="Time (s)", ylabel="Gaze (deg)")
+    if axes.lines:
+        axes.legend()
+
+
+def _main_sequence(large: pd.DataFrame, warnings: list[str]) -> Section:
+    if large.empty:
+        return Section("Saccades", warnings=[*warnings, "No saccade of 1° or more was found."])
+    line, shown = measures.main_sequence(large), large.iloc[:: len(large) // MOST_POINTS + 1]
+    sizes = np.linspace(large["amplitude"].min(), large["amplitude"].max())
+    curves = {
+        "peak_velocity": line["peak_at_10"] * (sizes / 10) ** line["peak_exponent"],
+        "duration": line["duration_intercept"] + line["duration_slope"] * sizes,
+    }
+
+    def draw(column: str, label: str, scale: float, axes: Axes) -> None:
+        axes.plot(
+            shown["amplitude"], scale * shown[column], ".", color=plotting.INK, ms=3, alpha=0.4
+        )
+        if column in curves:
+            axes.plot(sizes, scale * curves[column], color=plotting.PALETTE[0])
+        axes.set(xlabel="Amplitude (deg)", ylabel=label, xlim=(0, None), ylim=(0, None))
+
+    kinds = [
+        ("peak_velocity", "Peak velocity (deg/s)", 1),
+        ("duration", "Duration (ms)", 1000),
+        ("skew", "Time to peak / duration", 1),
+    ]
+    plots = [plotting.panel(partial(draw, *each), each[1], plotting.THIRD) for each in kinds]
+    finding = (
+        f"Found {count(len(large), 'saccade')} of 1° or more, with a median amplitude of "
+        f"{large['amplitude'].median():.1f}°."
+    )
+    if np.isfinite(line["duration_slope"]):
+        finding += (
+            f" Over everyone, a 10° saccade peaks at {line['peak_at_10']:.0f} deg/s, and each "
+            f"degree adds {1000 * line['duration_slope']:.1f} ms."
+        )
+    panels = Panels(plots, "The main sequence: a point per saccade, and least-squares curves.")
+    return Section("Saccades", [panels], [finding], warnings)
+
+
+def _undershoot(subjects: pd.DataFrame) -> Section:
+    names = level_names(subjects["condition"]) if "condition" in subjects else "all trials"
+    columns = [name for name in subjects if name.endswith("undershoot")]
+    people = subjects.assign(condition=names).groupby(["condition", "subject"], sort=False)
+    people = people[columns].mean().dropna(subset="undershoot")
+    if people.empty:
+        return Section("Undershoot", ["The eye never came halfway to a target."])
+    groups = people.groupby("condition", sort=False)
+    table = groups.mean().assign(se=groups["undershoot"].sem(), people=groups.size())
+    table = table[["people", "undershoot", "se", *columns[1:]]].dropna(axis=1, how="all")
+
+    def draw(axes: Axes) -> None:
+        axes.axhline(0, color=plotting.GREY, linewidth=0.8)
+        for place, (_, own) in enumerate(groups):
+            spread = np.linspace(-0.15, 0.15, len(own) + 2)[1:-1]
+            axes.plot(place + spread, own["undershoot"], ".", color=plotting.PALETTE[0], alpha=0.6)
+        plotting.observed(axes, range(len(table)), table["undershoot"], table.get("se"))
+        axes.set_xticks(range(len(table)), [plotting.shorten(each, 16) for each in table.index])
+        axes.set(ylabel="Undershoot (deg)", xlim=(-0.6, len(table) - 0.4))
+
+    each = [f"{value:.2f}° in {name}" for name, value in table["undershoot"].items()]
+    caption = (
+        "Degrees short of the target: where the eye ended, and where its first saccade landed."
+    )
+    listing = Listing(table.reset_index().rename(columns=lambda n: n.replace("_", " ")), caption)
+    plot = plotting.panel(draw, "Each person's mean undershoot, and the mean with its SE.")
+    finding = f"On average the eye ended short of the target by {listed(each)}."
+    return Section("Undershoot", [plot, listing], [finding])
+
+
+def describe_fit(fitted: Fitted) -> list[Section]:
+    """The profiles beside each model's, and the errors on held-out amplitudes."""
+    table, colours = fitted.tables["profiles"], plotting.colours(fitted.models)
+    keys = [*fitted.person, "level"]
+    table = table.assign(point=table.groupby([*keys, "model", "amplitude_bin"]).cumcount())
+    sizes = table.groupby("amplitude_bin")["amplitude"].mean().sort_values().index
+    plots = [_profile(name, table[table["amplitude_bin"] == name], colours) for name in sizes]
+    many = len(table[keys].drop_duplicates()) > 1
+    caption = "Mean velocity profiles by amplitude, and each model at its best fit" + (
+        ", averaged over the fits."
+        if many
+        else ". Bars are the errors that the likelihood assumes."
+    )
+    panels = Panels(plots, caption, {"data": plotting.INK} | colours)
+    return [Section("Velocity profiles", [panels], warnings=_cautions(fitted)), _held_out(fitted)]
+
+
+def _profile(name: str, rows: pd.DataFrame, colours: Mapping[str, str]) -> Plot:
+    def draw(axes: Axes) -> None:
+        for number, (label, own) in enumerate(rows.groupby("model", sort=False)):
+            mean = own.groupby("point")[["time", "observed", "error", "fitted"]].mean()
+            axes.plot(1000 * mean["time"], mean["fitted"], color=colours[label], linewidth=1.3)
+            if not number:
+                error = mean["error"] if len(own) == len(mean) else None
+                plotting.observed(axes, 1000 * mean["time"], mean["observed"], error, markersize=2)
+        axes.set(title=name, xlabel="Time from midpoint (ms)", ylabel="Velocity (deg/s)")
+
+    return plotting.panel(draw, f"Velocity profiles of saccades of {name}.", plotting.THIRD)
+
+
+def _cautions(fitted: Fitted) -> list[str]:
+    warnings = []
+    for label, fits in fitted.fits.groupby("model", sort=False):
+        if rough := (fits["grid_error"] > LARGEST_GRID_ERROR).sum():
+            warnings.append(
+                f"In {count(rough, 'fit')} of {label}, the interpolated profiles are off by up to "
+                f"{fits['grid_error'].max():.0%} of the peak. Narrower priors make a finer grid."
+            )
+        if pressed := (fits["beyond_grid"] > 0.02).sum():
+            warnings.append(
+                f"In {count(pressed, 'fit')} of {label}, the best values lie at the end of the "
+                "range that was solved, far into a prior's tail. Those estimates lean on the prior."
+            )
+    return warnings
+
+
+def _held_out(fitted: Fitted) -> Section:
+    title, fits = "Amplitudes left out", fitted.fits.dropna(subset="held_out_peak_error")
+    if fits.empty:
+        return Section(title, ["Predicting one amplitude from the others needs three of them."])
+    means: Any = fits.groupby("model", sort=False).mean(numeric_only=True)
+    rows = [(n, m.held_out_peak_error, m.held_out_profile_error) for n, m in means.iterrows()]
+    first = means.iloc[0]
+    rows.append((BASELINE, first.minimum_jerk_peak_error, first.minimum_jerk_profile_error))
+    table = pd.DataFrame(rows, columns=["Model", "Peak error (%)", "Profile error (deg/s)"])
+    table["Peak error (%)"] *= 100
+    caption = (
+        "Each amplitude's profile as predicted from the others: the mean error of its peak, and "
+        "its root mean squared error. A minimum-jerk curve, with no theory of the eye, is the "
+        "baseline."
+    )
+    best = table.iloc[table.iloc[:-1, 2].argmin()]
+    finding = (
+        f"On amplitudes left out of the fit, {best.iloc[0]} missed the profile by "
+        f"{best.iloc[2]:.1f} deg/s and the peak by {best.iloc[1]:.0f}%; a minimum-jerk curve missed "
+        f"by {table.iloc[-1, 2]:.1f} deg/s and {table.iloc[-1, 1]:.0f}%."
+    )
+    return Section(title, [Listing(table, caption, "fits.csv", printed=True)], [finding])

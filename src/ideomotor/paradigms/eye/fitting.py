@@ -1,0 +1,369 @@
+"""What the models of saccades share: scoring velocity profiles, and simulating a session."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
+from itertools import pairwise
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from ideomotor.engine import jax, jnp
+from ideomotor.errors import InputError, unknown
+from ideomotor.model import Arrays, Model, Parameter, Prepared, Values
+from ideomotor.options import option
+from ideomotor.paradigms.eye import held_out, lookup, profiles, session
+from ideomotor.paradigms.eye.paradigm import Eye
+from ideomotor.paradigms.eye.plant import STEP, steps, usual_duration
+from ideomotor.paradigms.eye.profiles import POINTS, Bin
+from ideomotor.paradigms.eye.reading import Recording
+from ideomotor.priors import LogNormal, Prior
+from ideomotor.tables import public
+
+MOST_BINS = 15
+LARGEST_AMPLITUDE = 90
+SCALES = 2 ** (np.arange(13) / 2)
+"""Factors by which a bin's errors may exceed their covariance, with prior weights 1/scale²."""
+_LOG_WEIGHTS = -2 * np.log(SCALES) - np.log(np.sum(SCALES**-2))
+_AMPLITUDE_RATIO = 1.05
+
+
+@dataclass(frozen=True)
+class Profiles(Prepared):
+    """A person's `bins`, and once tabulated, each one's spline of profiles over the `grid`."""
+
+    bins: Sequence[Bin] = ()
+    grid: lookup.Grid = field(default_factory=lambda: lookup.Grid((), ()))
+    splines: Sequence[np.ndarray] = ()
+    tabulations: dict[lookup.Grid, Profiles] = field(default_factory=dict, compare=False)
+
+
+class SaccadeModel(Recording, Model):
+    """A model gives its `shape_parameters`, and its saccades without noise and with it."""
+
+    edges: str = option("1 2 4 6 8 12 16 26 36 46 56", "The amplitude bins' edges, in degrees")
+    split: str = option(
+        "condition", "A column whose levels get their own profiles, so that --vary can use it"
+    )
+    scenario: Literal["saccade"] | None = option(None, "Simulate one saccade, not a session")
+    amplitude: float | None = option(None, "Where the scenario's target appears, in degrees")
+    duration: float | None = option(None, "The scenario's seconds before scoring begins, T")
+    latency: float | None = option(
+        None, "Seconds before a simulated eye responds: 0.15 in a session and 0 in a scenario"
+    )
+    noise: bool = option(False, "Add motor and sensory noise to the scenario")
+
+    effective_draws = 1000
+    batch = 64
+
+    @property
+    def paradigm(self) -> Eye:  # type: ignore[override]
+        return Eye(**{each.name: getattr(self, each.name) for each in Recording.options()})
+
+    @property
+    def shape_parameters(self) -> list[Parameter]:
+        """The parameters other than durations."""
+        raise NotImplementedError
+
+    @property
+    def timed(self) -> bool:
+        """Whether each bin has a duration to fit, which the model does not predict."""
+        return True
+
+    @property
+    def single(self) -> bool:
+        """Whether this simulates a scenario, in place of a session."""
+        return self.scenario is not None
+
+    @property
+    def scale_free(self) -> bool:
+        """Whether saccades of one duration differ only in size."""
+        return self.timed
+
+    def paths(
+        self, points: Sequence[Values], amplitude: float, duration: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The mean positions (points, samples) of a saccade, and the duration that each has."""
+        raise NotImplementedError
+
+    def noisy_paths(
+        self, values: Values, amplitude: float, duration: float, count: int, rng: Any
+    ) -> np.ndarray:
+        """Noisy saccades, (count, samples), at the nearest duration that is whole steps."""
+        raise NotImplementedError
+
+    def validate(self) -> None:
+        super().validate()
+        edges = self.limits
+        rising = all(low < high for low, high in pairwise(edges))
+        if not (1 < len(edges) <= MOST_BINS + 1 and rising and edges[-1] <= LARGEST_AMPLITUDE):
+            raise InputError(
+                f"Option edges takes 2 to {MOST_BINS + 1} rising numbers up to "
+                f"{LARGEST_AMPLITUDE}, as in edges=2/6/12/30, not {self.edges!r}."
+            )
+        ranges = {"amplitude": (-80, 80), "duration": (0.005, 1), "latency": (0, 2)}
+        for name, (low, high) in ranges.items():
+            if (value := getattr(self, name)) is not None and not low <= value <= high:
+                unit = "degrees" if name == "amplitude" else "seconds"
+                raise InputError(f"Option {name} is from {low} to {high} {unit}, not {value:g}.")
+        if not self.single and (self.amplitude, self.duration, self.noise) != (None, None, False):
+            raise InputError(
+                "Options amplitude, duration and noise need one: scenario=saccade, say."
+            )
+
+    @property
+    def limits(self) -> tuple[float, ...]:
+        """The edges as numbers; none if they are not."""
+        words = re.split(r"[\s/;]+", self.edges.strip())
+        return tuple(map(float, words)) if all(re.fullmatch(r"\d*\.?\d+", w) for w in words) else ()
+
+    @property
+    def duration_names(self) -> list[str]:
+        """Each bin's parameter."""
+        pairs = pairwise(self.limits) if self.timed and not self.single else ()
+        return [f"duration_{low:g}_{high:g}".replace(".", "p") for low, high in pairs]
+
+    @property
+    def parameters(self) -> list[Parameter]:
+        found = []
+        for name, (low, high) in zip(self.duration_names, pairwise(self.limits), strict=False):
+            usual = usual_duration((low + high) / 2)
+            meaning = f"Time allowed for a saccade of {low:g} to {high:g}°"
+            prior = LogNormal(math.log(usual), 0.4)
+            found.append(Parameter(name, meaning, usual, prior, "T", "s"))
+        return [dataclasses.replace(p, per_term=True) for p in (*self.shape_parameters, *found)]
+
+    @property
+    def observations(self) -> str:
+        return f"velocity profiles of {self.limits}, by {self.split}, filtered over {self.window}"
+
+    def review(self, study: pd.DataFrame) -> None:
+        if self.single:
+            raise InputError("A scenario is for simulate. To fit, leave that option out.")
+        if self.split not in ("condition", "none", *public(study)):
+            raise unknown("column", self.split, ["none", *public(study)])
+
+    def prepare(self, table: pd.DataFrame) -> Prepared:
+        saccades, bins = profiles.summarise(table, self.limits, self.window, self.split)
+        names = profiles.bin_names(self.limits)
+        terms = pd.DataFrame({"amplitude_bin": [names[each.index] for each in bins]})
+        if self.split in saccades:
+            terms[self.split] = [each.level for each in bins]
+        present = {each.index for each in bins}
+        return Profiles(
+            saccades,
+            {"bin": np.array([each.index for each in bins])},
+            terms=terms,
+            observations=POINTS * len(bins),
+            absent=[name for i, name in enumerate(self.duration_names) if i not in present],
+            bins=bins,
+        )
+
+    def tabulate(self, prepared: Prepared, held: Values, priors: Mapping[str, Prior]) -> Prepared:
+        assert isinstance(prepared, Profiles)
+        names = [each.name for each in self.shape_parameters]
+        grid = lookup.Grid.spanning(
+            {n: held[n] for n in names if n in held}, {n: priors[n] for n in names if n in priors}
+        )
+        if grid not in prepared.tabulations:
+            splines = [self._spline(grid, each) for each in prepared.bins]
+            terms = [self._term(grid, *pair) for pair in zip(prepared.bins, splines, strict=True)]
+            arrays = {name: np.array([term[name] for term in terms]) for name in terms[0]}
+            prepared.tabulations[grid] = dataclasses.replace(
+                prepared,
+                arrays={**prepared.arrays, **arrays},
+                constants={"axes": tuple(axis[0] for axis in grid.axes)},
+                grid=grid,
+                splines=splines,
+                tabulations={},
+            )
+        return prepared.tabulations[grid]
+
+    def _spline(self, grid: lookup.Grid, each: Bin) -> np.ndarray:
+        if not self.timed:
+            table = self.profiles(grid.points(), each, math.nan)
+            return lookup.spline(table.reshape(*grid.shape, POINTS))
+        # Shape changes slowly with amplitude, so people whose bins are alike share solutions.
+        rounded = _AMPLITUDE_RATIO ** round(math.log(each.amplitude, _AMPLITUDE_RATIO))
+
+        def stretched(solved: float, duration: float) -> np.ndarray:
+            positions, own = _solved(self, grid, 1.0 if self.scale_free else rounded, solved)
+            return each.summarise(positions, STEP * duration / own)
+
+        table = lookup.along_durations(lookup.durations(each.duration), stretched)
+        return lookup.spline(table.reshape(*grid.shape, -1, POINTS))
+
+    def _term(self, grid: lookup.Grid, each: Bin, spline: np.ndarray) -> dict[str, Any]:
+        """A bin's spline of whitened errors, its axes' ends, and its density's constant."""
+        whiten = np.linalg.inv(np.linalg.cholesky(each.covariance))
+        ends = [axis[1:3] for axis in grid.axes]
+        ends += [tuple(np.log(lookup.durations(each.duration)[[0, -1]]))] * self.timed
+        return {
+            "errors": (spline - each.observed) @ whiten.T,
+            "ends": np.reshape(ends, (-1, 2)),
+            "constant": np.log(np.diag(whiten)).sum() - POINTS / 2 * math.log(math.tau),
+        }
+
+    def log_likelihood(self, values: Values, data: Arrays) -> Any:
+        """Each profile's Gaussian density, mixed over the `SCALES` of its errors."""
+        index = data["bin"]
+        columns = [values[name] + jnp.zeros(len(index)) for name in data["axes"]]
+        if self.timed:
+            columns.append(sum((index == i) * values[n] for i, n in enumerate(self.duration_names)))
+        places = jnp.log(jnp.array(columns).reshape(len(columns), len(index)).T)
+        low, high = data["ends"][..., 0], data["ends"][..., 1]
+        errors, beyond = jax.vmap(lookup.interpolate)(data["errors"], (places - low) / (high - low))
+        squares = jnp.sum(errors**2, axis=1, keepdims=True)
+        densities = _LOG_WEIGHTS - POINTS * np.log(SCALES) - squares / (2 * SCALES**2)
+        # Nothing is known beyond the grid, so a steep wall keeps the fit on it.
+        return jax.nn.logsumexp(densities, axis=1) + data["constant"] - 8 * beyond
+
+    def starts(self, prepared: Prepared) -> Sequence[Mapping[str, float]]:
+        assert isinstance(prepared, Profiles)
+        names = self.duration_names
+        return [{names[each.index]: each.duration for each in prepared.bins if names}]
+
+    def profiles(self, points: Sequence[Values], each: Bin, duration: float) -> np.ndarray:
+        """A bin's profiles, (points, times), by solving the model at just these values."""
+        positions, own = self.paths(points, each.amplitude, duration)
+        wanted = [self.time_taken(point, each.amplitude, duration) for point in points]
+        return each.summarise(positions, STEP * np.array(wanted) / own)
+
+    def time_taken(self, values: Values, amplitude: float, allowed: float) -> float:
+        """The saccade's duration T, which is the time allowed unless the model predicts it."""
+        return allowed
+
+    def _allowed(self, values: Values, index: int) -> float:
+        names = self.duration_names
+        allowed = values[names[min(max(index, 0), len(names) - 1)]] if names else 0.05
+        if not 0.004 <= allowed <= 1:
+            raise InputError(f"A saccade takes from 0.004 to 1 s, not {allowed:g}.")
+        return allowed
+
+    def tables(self, best: Values, prepared: Prepared) -> Mapping[str, pd.DataFrame]:
+        """Each bin's profile: observed, fitted, and predicted from the other amplitudes."""
+        assert isinstance(prepared, Profiles)
+        bins, grid, frames = prepared.bins, prepared.grid, []
+        finer = 3 if len(grid.axes) < 3 else 1
+        points = grid.points(finer)
+        steps_between = [finer] * len(grid.axes) + [held_out.FINER_DURATIONS] * self.timed
+        predicted = held_out.predictions(
+            bins,
+            lambda n: lookup.refined(prepared.splines[n], steps_between).reshape(
+                len(points), -1, POINTS
+            ),
+            lambda each, point, duration: self.profiles([points[point]], each, duration)[0],
+        )
+        baseline = held_out.baseline(bins)
+        for number, each in enumerate(bins):
+            values = _at_level(best, each.level)
+            allowed = self._allowed(values, each.index)
+            columns = {
+                "saccades": each.count,
+                "amplitude": each.amplitude,
+                "duration": self.time_taken(values, each.amplitude, allowed),
+                "time": each.times,
+                "observed": each.observed,
+                "error": np.sqrt(np.diag(each.covariance)),
+                "fitted": self.profiles([values], each, allowed)[0],
+                "held_out": predicted[number],
+                "minimum_jerk": baseline[number],
+            }
+            keys = {"amplitude_bin": prepared.units["amplitude_bin"].iloc[number]}
+            frames.append(pd.DataFrame(keys | {"level": each.level} | columns))
+        return {"profiles": pd.concat(frames, ignore_index=True)}
+
+    def scores(self, best: Values, prepared: Prepared, held: Values) -> Mapping[str, float]:
+        """Held-out errors, as means over bins, and the spline's error at the best fit."""
+        assert isinstance(prepared, Profiles)
+        table = self.tables(best, prepared)["profiles"]
+        observed, fitted, predicted, baseline = (
+            table[name].to_numpy().reshape(-1, POINTS)
+            for name in ("observed", "fitted", "held_out", "minimum_jerk")
+        )
+        errors, beyond = [], []
+        for number, each in enumerate(prepared.bins):
+            values = _at_level(best, each.level)
+            point = [values[axis[0]] for axis in prepared.grid.axes]
+            point += [self._allowed(values, each.index)] * self.timed
+            low, high = prepared.arrays["ends"][number].T
+            shares = (np.log(point) - low) / (high - low)
+            found, outside = _interpolate(prepared.splines[number], shares)
+            errors.append(held_out.profile_error(np.asarray(found), fitted[number]))
+            beyond.append(float(outside))
+        return {
+            "held_out_peak_error": held_out.peak_error(predicted, observed).mean(),
+            "held_out_profile_error": held_out.profile_error(predicted, observed).mean(),
+            "minimum_jerk_peak_error": held_out.peak_error(baseline, observed).mean(),
+            "minimum_jerk_profile_error": held_out.profile_error(baseline, observed).mean(),
+            "grid_error": np.max(errors / observed.max(axis=1)),
+            "beyond_grid": math.sqrt(max(beyond)),
+        }
+
+    def draw_person(self, rng: np.random.Generator) -> dict[str, float]:
+        """Someone whose saccades are all a little quicker or slower; a scenario has no scatter."""
+        pace, timings = math.exp(rng.normal(0, 0.08)), self.duration_names
+        if self.single:
+            return {each.name: each.default for each in self.parameters}
+        return {each.name: pace * each.default for each in self.parameters if each.name in timings}
+
+    def design(self, rng: np.random.Generator, trials: int | None) -> pd.DataFrame:
+        if self.single:
+            target = self.target()
+            return session.frame(
+                np.arange(len(target)) / steps(1), np.tile(target, (trials or 1, 1))
+            )
+        return session.design(
+            rng, trials, session.LATENCY if self.latency is None else self.latency
+        )
+
+    def target(self) -> np.ndarray:
+        """The target's position at each step of the scenario that is written."""
+        raise NotImplementedError
+
+    def scene(self, values: Values, count: int, rng: np.random.Generator) -> dict[str, Any]:
+        """The scenario's columns, each of which broadcasts to (count, steps)."""
+        raise NotImplementedError
+
+    def simulate(
+        self, values: Values, table: pd.DataFrame, rng: np.random.Generator
+    ) -> pd.DataFrame:
+        if self.single:
+            count = table["trial"].nunique()
+            columns = self.scene(values, count, rng)
+            shape = (count, len(table) // count)
+            columns = {name: np.broadcast_to(each, shape).ravel() for name, each in columns.items()}
+            return table.assign(**columns, condition=self.scenario or "path")
+        latency = session.LATENCY if self.latency is None else self.latency
+        saccades = partial(self._session_saccades, values, rng)
+        return session.simulate(table, saccades, self.limits, latency, self.window, rng)
+
+    def _session_saccades(
+        self, values: Values, rng: np.random.Generator, amplitude: float, count: int
+    ) -> np.ndarray:
+        allowed = self._allowed(values, int(np.searchsorted(self.limits, amplitude, "right")) - 1)
+        duration = self.time_taken(values, amplitude, allowed)
+        paths = self.noisy_paths(values, amplitude, duration, count, rng)
+        samples = np.arange(paths.shape[1])
+        stretched = samples * duration / (STEP * steps(duration))
+        return np.array([np.interp(samples, stretched, path) for path in paths])
+
+
+_interpolate = jax.jit(lookup.interpolate)
+
+
+def _at_level(values: Values, level: str) -> dict[str, float]:
+    return {name: each[level] if isinstance(each, dict) else each for name, each in values.items()}
+
+
+@lru_cache(maxsize=256)
+def _solved(
+    model: SaccadeModel, grid: lookup.Grid, amplitude: float, duration: float
+) -> tuple[np.ndarray, np.ndarray]:
+    return model.paths(grid.points(), amplitude, duration)

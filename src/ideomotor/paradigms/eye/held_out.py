@@ -1,0 +1,78 @@
+"""The chapter's comparison: predict each amplitude's profile from a fit to the others.
+
+Parameters minimise the sum over the other amplitudes of the root mean squared error, each
+amplitude at its own best duration. The held-out duration comes from a line through those.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ideomotor.paradigms.eye import lookup
+from ideomotor.paradigms.eye.profiles import Bin
+from ideomotor.theory.minimum_jerk import minimum_jerk
+
+FEWEST_AMPLITUDES = 3
+FINER_DURATIONS = 8
+_SHORTEST = 0.008
+_PROGRESS = np.linspace(0, 1, 201)
+
+
+def fine_durations(each: Bin) -> np.ndarray:
+    """The durations that are tried for a bin."""
+    nodes = lookup.durations(each.duration)
+    return np.geomspace(nodes[0], nodes[-1], FINER_DURATIONS * (len(nodes) - 1) + 1)
+
+
+def predictions(
+    bins: Sequence[Bin],
+    candidates: Callable[[int], np.ndarray],
+    predict: Callable[[Bin, int, float], np.ndarray],
+) -> np.ndarray:
+    """Each bin's profile as the others predict it; NaN where there are too few others.
+
+    `candidates(number)` gives a bin's profiles, (points, fine durations, times), and
+    `predict(bin, point, duration)` the profile at one of those points.
+    """
+    predicted = np.full((len(bins), len(bins[0].times)), np.nan)
+    sizes = np.array([each.index for each in bins])
+    if len(set(sizes)) < FEWEST_AMPLITUDES:
+        return predicted
+    errors, durations = [], []
+    for number, each in enumerate(bins):
+        error = profile_error(candidates(number), each.observed)
+        errors.append(error.min(axis=1))
+        durations.append(fine_durations(each)[error.argmin(axis=1)])
+    amplitudes = np.array([each.amplitude for each in bins])
+    for number, each in enumerate(bins):
+        others = sizes != each.index
+        point = int(np.array(errors)[others].sum(axis=0).argmin())
+        line = np.polyfit(amplitudes[others], np.array(durations)[others, point], 1)
+        predicted[number] = predict(each, point, max(np.polyval(line, each.amplitude), _SHORTEST))
+    return predicted
+
+
+def baseline(bins: Sequence[Bin]) -> np.ndarray:
+    """The same predictions by a minimum-jerk curve, which has only durations to fit."""
+
+    def profiles(each: Bin, durations: np.ndarray) -> np.ndarray:
+        positions = np.tile(minimum_jerk(_PROGRESS), (len(durations), 1))
+        return each.summarise(positions, durations * _PROGRESS[1])
+
+    return predictions(
+        bins,
+        lambda number: profiles(bins[number], fine_durations(bins[number]))[None],
+        lambda each, _, duration: profiles(each, np.array([duration]))[0],
+    )
+
+
+def profile_error(predicted: np.ndarray, observed: np.ndarray) -> np.ndarray:
+    """The root mean squared error over the last axis, in degrees a second."""
+    return np.sqrt(np.mean((predicted - observed) ** 2, axis=-1))
+
+
+def peak_error(predicted: np.ndarray, observed: np.ndarray) -> np.ndarray:
+    """How far the peak is from the observed one, as a share of that."""
+    return np.abs(predicted.max(axis=-1) / observed.max(axis=-1) - 1)

@@ -1,0 +1,140 @@
+"""A model's profiles, solved once on a grid of its free parameters and then interpolated.
+
+A fit asks for thousands of parameter values, which would be too many optimal-control problems.
+The grid is even in each logarithm, spans each prior, and carries a cubic spline.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ideomotor.engine import jax, jnp
+from ideomotor.errors import InputError
+from ideomotor.priors import Prior
+
+MOST_POINTS = 7000
+TAIL = 0.001
+"""The share of a prior that lies beyond each end of its axis."""
+
+DURATION_RATIO = 1.09
+STRIDE = 3
+"""Every third duration is solved for. Those between blend their neighbours, stretched in time."""
+_SOLVED = 6
+
+# Noise enters squared, so its axis needs more nodes; saccades depend little on the unlisted.
+_NODES = {"motor_noise": 13, "effort_cost": 9, "third_lag": 13, "noise_ratio": 25}
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The `held` values, and the lowest and highest logarithm and the nodes of each other one."""
+
+    held: tuple[tuple[str, float], ...]
+    axes: tuple[tuple[str, float, float, int], ...]
+
+    @classmethod
+    def spanning(cls, held: Mapping[str, float], priors: Mapping[str, Prior]) -> Grid:
+        """The grid over these priors."""
+        axes = tuple((name, *_range(prior), _NODES.get(name, 7)) for name, prior in priors.items())
+        grid = cls(tuple(sorted(held.items())), axes)
+        if math.prod(grid.shape) > MOST_POINTS:
+            raise InputError(
+                f"saccades cannot tell {', '.join(priors)} apart: free at most four of them"
+            )
+        return grid
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The nodes on each axis."""
+        return tuple(axis[-1] for axis in self.axes)
+
+    def points(self, finer: int = 1) -> list[dict[str, float]]:
+        """Every node's values, last axis fastest, with `finer` steps from one node to the next."""
+        names = [axis[0] for axis in self.axes]
+        nodes = [np.exp(np.linspace(a, b, finer * (n - 1) + 1)) for _, a, b, n in self.axes]
+        return [
+            dict(self.held) | dict(zip(names, point, strict=True))
+            for point in itertools.product(*nodes)
+        ]
+
+
+@cache
+def _range(prior: Prior) -> tuple[float, float]:
+    free = np.quantile(prior.draw(np.random.default_rng(0), 200_000), [TAIL, 1 - TAIL])
+    low, high = np.log(np.maximum(prior.constrain(free), 1e-12))
+    return float(low), float(high)
+
+
+def durations(typical: float) -> np.ndarray:
+    """An axis from about half to nearly twice `typical`, on a lattice that all people share."""
+    first = round(math.log(0.52 * typical, DURATION_RATIO) / STRIDE) * STRIDE
+    return DURATION_RATIO ** np.arange(first, first + STRIDE * (_SOLVED - 1) + 1)
+
+
+def along_durations(nodes: np.ndarray, profiles: Callable[[float, float], Any]) -> np.ndarray:
+    """Profiles (points, nodes, times), given `profiles(solved duration, stretched duration)`."""
+    columns = []
+    for index, duration in enumerate(nodes):
+        below, share = index - index % STRIDE, index % STRIDE / STRIDE
+        column = (1 - share) * profiles(nodes[below], duration)
+        if share:
+            column += share * profiles(nodes[below + STRIDE], duration)
+        columns.append(column)
+    return np.stack(columns, axis=1)
+
+
+def _basis(fraction: Any, xp: Any) -> Any:
+    """The four cubic B-splines that are alive between two nodes."""
+    rest = 1 - fraction
+    middle = [4 - 6 * each**2 + 3 * each**3 for each in (fraction, rest)]
+    return xp.stack([rest**3, *middle, fraction**3]) / 6
+
+
+def _evaluation(nodes: int, finer: int) -> np.ndarray:
+    """From n + 2 coefficients to values at evenly spaced places."""
+    matrix = np.zeros((finer * (nodes - 1) + 1, nodes + 2))
+    for row, place in enumerate(np.arange(len(matrix)) / finer):
+        cell = min(int(place), nodes - 2)
+        matrix[row, cell : cell + 4] = _basis(place - cell, np)
+    return matrix
+
+
+def _along_each(matrices: list[np.ndarray], array: np.ndarray) -> np.ndarray:
+    for axis, matrix in enumerate(matrices):
+        array = np.moveaxis(np.tensordot(matrix, array, (1, axis)), 0, axis)
+    return array
+
+
+def spline(values: np.ndarray) -> np.ndarray:
+    """The coefficients of the not-a-knot spline through `values`, over all axes but the last."""
+    inverses = []
+    for nodes in values.shape[:-1]:
+        ends = np.zeros((2, nodes + 2))
+        ends[0, :5] = ends[1, -5:] = [1, -4, 6, -4, 1]
+        inverses.append(np.linalg.inv(np.vstack([_evaluation(nodes, 1), ends]))[:, :nodes])
+    return _along_each(inverses, values)
+
+
+def refined(coefficients: np.ndarray, finer: list[int]) -> np.ndarray:
+    """The spline's values with `finer` steps between nodes, on each axis."""
+    pairs = zip(coefficients.shape[:-1], finer, strict=True)
+    return _along_each([_evaluation(size - 2, each) for size, each in pairs], coefficients)
+
+
+def interpolate(coefficients: Any, shares: Any) -> tuple[Any, Any]:
+    """The spline at `shares` of the way along each axis, and Σ(nodes beyond its ends)²."""
+    cells = np.array(coefficients.shape[:-1], dtype=int) - 3
+    inside = jnp.clip(shares * cells, 0, cells)
+    cell = jnp.minimum(inside.astype(int), cells - 1)
+    sizes = (*[4] * len(cells), coefficients.shape[-1])
+    near = jax.lax.dynamic_slice(coefficients, (*cell, jnp.zeros((), int)), sizes)
+    for fraction in inside - cell:
+        near = sum(weight * part for weight, part in zip(_basis(fraction, jnp), near, strict=True))
+    return near, jnp.sum((shares * cells - inside) ** 2)

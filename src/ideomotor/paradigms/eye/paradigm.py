@@ -1,0 +1,41 @@
+"""Recordings of gaze."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from ideomotor.model import Fitted, Measured, Paradigm, Spread
+from ideomotor.paradigms.eye import figures, measures, reading, session
+from ideomotor.sections import Section
+from ideomotor.tables import Data, Reading, Table
+
+
+class Eye(reading.Recording, Paradigm):
+    """Where the eye points over time, with or without a target to look at."""
+
+    name = "eye"
+    summary = "Saccades, pursuit and eye-hand coordination"
+    roles = reading.ROLES
+
+    def read(self, data: Data, instructions: Reading) -> Table:
+        return reading.read(data, instructions, self)
+
+    def design(self, rng: np.random.Generator, trials: int | None) -> pd.DataFrame:
+        return session.design(rng, trials)
+
+    def measure(self, table: Table, spread: Spread) -> Measured:
+        people = [rows for _, rows in table.frame.groupby("subject", sort=False)]
+        found = spread(partial(measures.measure_person, window=self.window), people)
+        tables = {
+            name: pd.concat([each[name] for each in found if name in each], ignore_index=True)
+            for name in ("measures", "subjects", "targets")
+            if any(name in each for each in found)
+        }
+        return Measured(tables, figures.describe_measures(tables, people[0], self.window))
+
+    def describe(self, fitted: Fitted) -> Sequence[Section]:
+        return figures.describe_fit(fitted)
