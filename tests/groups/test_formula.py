@@ -53,6 +53,12 @@ def test_reference_levels_ignore_the_order_of_rows():
     assert built("y ~ factor(n, 9)", frame).levels == {"factor(n)": ["9", "-1", "10"]}
 
 
+def test_bands_keep_their_order_as_text():
+    bands = ["up to -3", "-3 to 5", "5 to 19", "over 19"]
+    frame = pd.DataFrame({"subject": range(8), "band": sorted(bands) * 2})
+    assert built("y ~ band", frame).levels == {"band": bands}
+
+
 def test_new_rows_average_over_what_is_not_given():
     rows = built("y ~ group * task + x").rows({"task": ["easy", "hard"]})
     mean = DATA["x"].mean()

@@ -81,6 +81,8 @@ def test_vary_levels_and_by_columns_are_columns():
     assert list(data["dose"][:4]) == [1, 1, 0, 0]
     with pytest.raises(InputError, match=r"drift has several values for '001'.*by task"):
         ideomotor.groups(result, "boundary ~ drift + (1 | subject)")
+    data = ideomotor.groups(result, "boundary ~ drift + (1 | subject)", where="task == 'hard'").data
+    assert list(data["drift"]) == estimates(result, "drift")[1::2]
 
 
 def test_a_column_of_the_trials_that_describes_people_needs_no_participants():
@@ -123,6 +125,13 @@ def test_measures_are_per_person_or_per_trial_as_the_formula_needs():
         assert len(ideomotor.groups(result, text).data) == 12 * 7
 
 
+def test_trials_that_were_both_fitted_and_measured_count_once():
+    trials = crossed()
+    fit = Result("fit", {"trials": trials.drop(columns="x").assign(model="ddm")}, {})
+    measured = Result("measure", {"measures": trials}, {})
+    assert len(ideomotor.groups([fit, measured], "y ~ x + (1 | subject)").data) == len(trials)
+
+
 def test_plain_tables_join_on_their_own_labels_too():
     trials = crossed()
     ratings = trials[["subject", "item", "x"]][::-1].rename(columns={"subject": "Participant"})
@@ -136,6 +145,14 @@ def test_files_without_ids_are_people(tmp_path):
     for tables in (tmp_path, sorted(tmp_path.iterdir())):
         data = ideomotor.groups(tables, "y ~ task + (1 | subject)").data
         assert list(data["subject"]) == list(crossed()["subject"])
+
+
+def test_an_id_in_two_files_needs_something_to_tell_them_apart(tmp_path):
+    for task, rows in crossed().groupby("task"):
+        rows.to_csv(tmp_path / f"{task}.csv", index=False)
+    with pytest.raises(InputError, match=r"'s00' is in .*easy.csv and .*hard.csv"):
+        ideomotor.groups(tmp_path, "y ~ x + (1 | subject)")
+    assert len(ideomotor.groups(tmp_path, "y ~ task + (1 | subject)").data) == 96
 
 
 def test_ids_that_do_not_match():

@@ -1,7 +1,7 @@
 """`ideomotor groups`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -29,7 +29,7 @@ def groups(
     """Do groups differ? A mixed model, with tests, contrasts and plots."""
     from ideomotor.workflows.groups import groups
 
-    rows = {"where": where or (), "derive": common.pairs("--derive", derive)}
+    rows: Any = {"where": where or (), "derive": common.pairs("--derive", derive)}
     common.finish(
         groups(tables, formula, participants=participants, out=out, overwrite=overwrite, **rows)
     )

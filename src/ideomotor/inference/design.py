@@ -190,7 +190,7 @@ def _refuse_deficient(built: Design, values: pd.DataFrame) -> None:
     if not count:
         return
     norms = np.linalg.norm(built.matrix, axis=0)
-    triangle = np.linalg.qr(built.matrix / np.where(norms > 0, norms, 1), mode="r")
+    triangle = np.asarray(np.linalg.qr(built.matrix / np.where(norms > 0, norms, 1), mode="r"))
     if not (spanned := np.abs(np.diag(triangle)) < 1e-9).any():
         return
     at = int(np.argmax(spanned))

@@ -107,9 +107,10 @@ _CONTROL = re.compile(
 
 
 def _natural_order(label: str) -> tuple[float, list[str | int], str]:
-    """Numbers by size; words by the alphabet, with block2 before block10."""
+    """Numbers and cut's bands by size; words by the alphabet, with block2 before block10."""
     parts = re.split(r"(\d+)", label.casefold())
-    size = float(label) if re.fullmatch(r"-?\d+(\.\d+)?(e[-+]\d+)?", label) else np.inf
+    band = re.fullmatch(r"(up to |over )?(-?\d+(?:\.\d+)?(?:e[-+]\d+)?)(?: to \S+)?", label)
+    size = np.inf if not band else -np.inf if band[1] == "up to " else float(band[2])
     return size, [int(part) if at % 2 else part for at, part in enumerate(parts)], label
 
 

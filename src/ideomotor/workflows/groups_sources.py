@@ -74,11 +74,12 @@ def read_sources(tables: Tables) -> tuple[list[Piece], Table]:
     sources = list(tables) if isinstance(tables, list | tuple) else [tables]
     if not sources:
         raise InputError("Give at least one table or result folder.")
-    pieces, record = [], Table(pd.DataFrame())
+    pieces: list[Piece] = []
+    record = Table(pd.DataFrame())
     for source, label in zip(sources, _labels(sources), strict=True):
         result, only = _result(source)
         if result is None:
-            table = read_plain(source)  # type: ignore[arg-type]
+            table = read_plain(source)
             record.notes += table.notes
             record.inputs |= table.inputs or {label: fingerprint([public(table.frame)])}
             pieces += _from_plain(table.frame, label)

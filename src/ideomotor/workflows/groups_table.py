@@ -15,7 +15,7 @@ import pandas as pd
 from ideomotor.errors import InputError, unknown
 from ideomotor.inference.formula import Formula
 from ideomotor.sections import listed
-from ideomotor.tables import Expression, cells, evaluate, public
+from ideomotor.tables import FILE, Expression, cells, evaluate, public
 from ideomotor.tables.participants import Participants, disagree, key_text, near_miss
 from ideomotor.workflows.groups_sources import Piece, identifier
 
@@ -89,6 +89,7 @@ def gather(
         found.notes.append(f"--where dropped {cells.counted((~kept).sum(), 'row')}.")
     found.frame = frame[kept].reset_index(drop=True)
     _refuse_mixture(found.frame, main, lead or formula.response, modelled)
+    _refuse_shared_ids(found.frame, lead or formula.response, modelled)
     return found
 
 
@@ -146,6 +147,12 @@ def _choose(
         own = [piece for piece in pieces if piece.table == table]
         best = max(own, key=merit)
         chosen += [p for p in own if (p.part, p.parameter) == (best.part, best.parameter)]
+    # A fit's trials and the measures of the same people are the same trials twice.
+    if {piece.part for piece in chosen} == {"trials", "measures"} and "table" not in needed:
+        best = max(chosen, key=merit)
+        people = set(best.frame["subject"])
+        if all(people.issuperset(piece.frame["subject"].unique()) for piece in chosen):
+            return [piece for piece in chosen if piece.part == best.part]
     return chosen
 
 
@@ -207,7 +214,9 @@ def _look_up(
         if origin in main and origin in other and set(main[origin]) & set(other[origin]):
             keys += [origin] * (other[origin].nunique() > 1)
     for text in where:
-        if set(Expression(text).names) == {"model"} and "model" not in keys and "model" in other:
+        # A filter on what only this table has, such as its models or levels, picks its rows.
+        names = set(Expression(text).names)
+        if names <= set(other) - set(keys) and (names == {"model"} or not names & set(main)):
             other = other[wanted] if (wanted := _holds(text, other)).any() else other
 
     def distinct() -> tuple[pd.DataFrame, pd.MultiIndex]:
@@ -266,7 +275,7 @@ def _compare_people(found: Gathered, other: pd.DataFrame, pieces: Sequence[Piece
 def _refuse_mixture(
     frame: pd.DataFrame, main: Sequence[Piece], name: str, modelled: Sequence[str]
 ) -> None:
-    """Different models' or tables' values for the same person are not replicates."""
+    """Different models' or parameters' values for the same person are not replicates."""
     estimates = name in ("estimate", "best", "sd", "lower", "upper")
     for origin, applies in (("model", main[0].model or estimates), ("parameter", estimates)):
         if applies and origin in frame and origin not in modelled and frame[origin].nunique() > 1:
@@ -276,16 +285,30 @@ def _refuse_mixture(
                 f"{name} is there for more than one {origin}: {listed(frame[origin].unique())}. "
                 f"Choose one with --where \"{origin} == '{choice}'\"{also}."
             )
-    if "subject" not in frame or "table" in modelled or len({p.table for p in main}) < 2:
+
+
+def _refuse_shared_ids(frame: pd.DataFrame, name: str, modelled: Sequence[str]) -> None:
+    """An id in two files may be two people, unless some label tells its rows apart."""
+    files = frame[FILE] if FILE in frame else frame["table"]
+    files = files.astype("str").fillna(frame["table"].astype("str"))
+    if "subject" not in frame or files.nunique() < 2:
         return
-    keys = [
-        key for key in dict.fromkeys(["subject", "session", "block", *modelled]) if key in frame
-    ]
-    rows = frame.drop_duplicates([*keys, "table"])
-    if (twice := _index(rows, keys).duplicated(keep=False)).any():
-        tables = rows.loc[twice, "table"].unique()
-        raise InputError(
-            f"{name} of {rows.loc[twice, 'subject'].iloc[0]!r} is in {listed(tables)}. Choose one "
-            f"by writing {identifier(tables[0])}.{name}, or compare them by putting table in the "
-            "formula. If they are different people, give them different ids."
+    labels = [each for each in modelled if each in frame and frame[each].dtype.kind != "f"]
+    keys = [key for key in dict.fromkeys(["subject", "session", "block", *labels]) if key in frame]
+    rows = frame.assign(**{FILE: files}).drop_duplicates([*keys, FILE])
+    whose = _index(rows, keys)
+    if not (again := whose.duplicated()).any():
+        return
+    twins = rows[whose.isin([whose[int(np.argmax(again))]])]
+    tables = twins["table"].unique()
+    where, remedy = twins[FILE].unique(), "Add a session column if these are one person's."
+    if len(tables) > 1:
+        where = tables
+        remedy = (
+            f"Choose one by writing {identifier(str(tables[0]))}.{name}, or compare them by "
+            "putting table in the formula."
         )
+    raise InputError(
+        f"{name} of {twins['subject'].iloc[0]!r} is in {listed(where, 3)}. {remedy} If they are "
+        "different people, give them different ids."
+    )

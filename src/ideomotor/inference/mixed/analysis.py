@@ -56,7 +56,8 @@ class Analysis:
 
     def variances(self) -> pd.DataFrame:
         """Each random effect's variance and SD, and each pair's covariance and correlation."""
-        fit, rows = self.model.best, []
+        fit = self.model.best
+        rows: list[tuple[Any, ...]] = []
         for each, matrix in zip(self.model.effects.groupings, fit.components, strict=True):
             spread = np.sqrt(np.diag(matrix))
             rows += [
@@ -180,7 +181,9 @@ class Analysis:
                 seen = model.values[self._related(name)].drop_duplicates().sort_values(name)
                 even = np.linspace(seen[name].iloc[0], seen[name].iloc[-1], _CURVE_POINTS)
                 at = np.unique(np.searchsorted(seen[name], even).clip(max=len(seen) - 1))
-                grid = grid.merge(seen.iloc[at], how="cross")
+                # Variables such as x and I(x^2) go together only as they do in the data.
+                curve = seen.iloc[at] if seen.shape[1] > 1 else pd.DataFrame({name: even})
+                grid = grid.merge(curve, how="cross")
             means = pd.DataFrame(self._estimate(model.design.rows(grid)))
             if model.event is not None:
                 ends = ["estimate", "lower", "upper"]

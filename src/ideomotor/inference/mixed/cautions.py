@@ -13,7 +13,7 @@ from ideomotor.sections import count, listed
 from ideomotor.tables import cells
 
 FEW_PEOPLE = 40
-"""Below this, the likelihood-ratio test of two groups has a level above 6% for a nominal 5%."""
+"""Below this, the likelihood-ratio test of two groups has a level of about 6% or more, not 5%."""
 _FEW_LEVELS = 5
 _WILD_LOG_ODDS = 5.0
 _OUTLYING = 5.0
@@ -118,7 +118,7 @@ def cautions(analysis: Analysis) -> list[str]:
         if far.sum() > 1e-5 * len(far):
             said.append(
                 f"{count(far.sum(), 'row lies', 'rows lie')} over {_OUTLYING:g} residual SDs from "
-                "the fit. Look for stray values, or for skew that a logarithm would remove."
+                "the fit. Look for stray values, or for skew that a transformation would remove."
             )
     if analysis.skipped:
         said.append(f"There are too many contrasts of {listed(analysis.skipped)} to list them.")

@@ -26,8 +26,8 @@ def _listing(comparison: Comparison, name: str, caption: str, **options: bool) -
         table[column] = table[column].map(p_text)
     if "df_error" in table:
         table["df_error"] = pd.to_numeric(table["df_error"]).round(1)
-    if name == "contrasts" and "df" in table:
-        table["df"] = table["df"].round(1)
+    if name == "contrasts":
+        table = table.drop(columns=["se", "df", "t", "p"], errors="ignore")
     headings = _HEADINGS | ({} if comparison.event is None else {"t": "z"})
     shown = Listing(table.rename(columns=headings), caption, f"{name}.csv", **options)
     return [shown] * (not table.empty)
@@ -43,8 +43,9 @@ def describe_groups(comparison: Comparison, warnings: Sequence[str]) -> list[Sec
     tests = "Each term against the model without it; terms that contain it are left out of both."
     contrasts = (
         "Each level less the one that it is set against, or the slope of a number, with its 95% "
-        "interval. The adjusted p allows for all comparisons of that term, overall or within "
-        f"the same factors; the intervals do not.{scale}"
+        "interval; contrasts.csv adds standard errors and t. The adjusted p allows for all "
+        "comparisons of that term, overall or within the same factors; the intervals do "
+        f"not.{scale}"
     )
     return [
         Section(

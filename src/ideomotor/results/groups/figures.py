@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -64,13 +64,16 @@ def _effect(comparison: Comparison, term: tuple[str, ...]) -> Panels:
                 f[(f["panel"] == level) & (f["colour"] == colour)] for f in (means, data)
             )
             _layer(axes, own, points, comparison.levels.get(names[0]), shade, at, len(shades))
-        label = comparison.response if comparison.event is None else comparison.explained
-        axes.set(xlabel=shorten(names[0], 44), ylabel=shorten(label.removeprefix("the "), 40))
+        label = comparison.response
+        if comparison.event is not None:
+            label = f"P({label} = {comparison.event})"
+        axes.set(xlabel=shorten(names[0], 44), ylabel=shorten(label, 40))
         axes.set_ylim(span + np.array([-0.05, 0.05]) * np.ptp(span))
         if level:
             axes.set_title(shorten(f"{names[2]} = {level}", 44))
 
-    size = HALF if len(names) == 3 else (min(4.4 + 0.25 * len(means) * (len(means) > 6), 7.5), 3.3)
+    crowded = names[0] in comparison.levels and len(means) > 6
+    size = HALF if len(names) == 3 else (min(4.4 + 0.2 * len(means) * crowded, 7.5), 3.3)
     about = f"{comparison.explained} by {listed(names)}"
     plots = [panel(partial(draw, level=each), about, size) for each in means["panel"].unique()]
     key = {f"{names[1]} = {level}": shade for level, shade in shades.items() if level}
@@ -100,17 +103,17 @@ def _layer(
         errors = [means["estimate"] - means["lower"], means["upper"] - means["estimate"]]
         style = {"color": shade, "markersize": 6.5, "elinewidth": 2, "markeredgecolor": "white"}
         observed(axes, places[means["x"]], means["estimate"], errors, **style)
-        slant = {"rotation": 35, "ha": "right"} if sum(map(len, levels)) > 44 else {}
+        slant: Any = {"rotation": 35, "ha": "right"} if sum(map(len, levels)) > 44 else {}
         axes.set_xticks(range(len(levels)), [shorten(each, 20) for each in levels], **slant)
         axes.set_xlim(-0.5, len(levels) - 0.5)
-    axes.plot(x, points["y"], "o", color=shade, alpha=0.3, markersize=3.2, markeredgewidth=0)
+    axes.plot(x, points["y"], "o", color=shade, alpha=0.4, markersize=3.8, markeredgewidth=0)
 
 
 def checks(comparison: Comparison) -> Panels:
     """Residuals of a linear model; observed against predicted rates of a logistic one."""
     fitted, residuals = comparison.fitted, comparison.outcome - comparison.fitted
     shown = np.unique(np.linspace(0, len(fitted) - 1, _MOST_POINTS).astype(int))
-    dots = {"marker": "o", "ls": "", "color": GREY, "alpha": 0.5, "ms": 3, "markeredgewidth": 0}
+    dots: Any = {"marker": "o", "ls": "", "color": GREY, "alpha": 0.5, "ms": 3, "mew": 0}
 
     def scatter(axes: Axes) -> None:
         axes.axhline(0, color=FAINT)

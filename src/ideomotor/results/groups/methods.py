@@ -54,4 +54,4 @@ def methods(comparison: Comparison) -> Section:
             "Satterthwaite's (1946) degrees of freedom."
         )
         references.append(_SATTERTHWAITE)
-    return Section("Methods", [" ".join(said), Items(references)][: 1 + bool(references)])
+    return Section("Methods", [" ".join(said), *[Items(references)] * bool(references)])
