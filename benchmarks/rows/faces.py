@@ -20,7 +20,7 @@ def film() -> None:
 
     with av.open(SAMPLES / "single_face.mp4") as source, av.open("once.mp4", "w") as once:
         stream = once.add_stream("libx264", rate=30)
-        stream.width, stream.height = 640, 480
+        stream.codec_context.width, stream.codec_context.height = 640, 480
         for frame in source.decode(video=0):
             pixels = frame.to_ndarray(format="rgb24", width=854, height=480)[:, 107:747].copy()
             once.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))

@@ -24,10 +24,11 @@ def write(path, frames, stamps=None, codec="mpeg4", rotation=0, **options):
     """`stamps` are milliseconds; by default, 25 frames a second."""
     with av.open(path, "w", options=options) as video:
         stream = video.add_stream(codec, rate=25)
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.bit_rate = 1_500_000
+        coder = stream.codec_context
+        coder.height, coder.width = frames[0].shape[:2]
+        coder.bit_rate = 1_500_000
         if stamps is not None:
-            stream.codec_context.time_base = Fraction(1, 1000)
+            coder.time_base = Fraction(1, 1000)
         if rotation:
             stream.set_display_rotation(rotation)
         for number, pixels in enumerate(frames):

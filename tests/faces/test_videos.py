@@ -168,6 +168,12 @@ def test_other_containers(tmp_path, ending, codec):
     assert result.recordings["problem"].tolist() == [""]
 
 
+def test_a_title_that_is_not_utf8(tmp_path):
+    clip = write(tmp_path / "é 1%2.avi", pictures("single_face")[:3])
+    clip.write_bytes(clip.read_bytes().replace(b"Lavf", b"L\xe4vf"))
+    assert measure(clip).measures["subject"].tolist() == ["é 1%2"] * 3
+
+
 def test_a_phone_video_is_turned_upright(tmp_path):
     upright = pictures("single_face")[:5]
     turned = write(tmp_path / "a.mp4", [np.rot90(each, -1) for each in upright], rotation=90)

@@ -123,6 +123,18 @@ def _onsets(driving: pd.DataFrame) -> pd.Series:
             f"{place(driving, moving)}: {names[0]!r} changes within a trial. If it is each "
             f"sample's own time on the task's clock, add --align-derive \"onset={names[0]}-time\"."
         )
+    trials = (
+        driving.assign(onset=onsets)
+        .groupby(TRIAL)
+        .agg(onset=("onset", "first"), first=("time", "min"), last=("time", "max"))
+    )
+    both_advance = (trials["first"] >= trials["last"].shift()) & (trials["onset"].diff() > 0)
+    if both_advance[1:].mean() > 0.5:
+        raise InputError(
+            f"{driving[FILE].iloc[0]}: both time and {names[0]!r} run on from trial to trial, so "
+            "adding them would count twice. If time is the task's clock, add --align-derive "
+            '"time=time-onset".'
+        )
     return onsets
 
 

@@ -28,10 +28,10 @@ class Video:
         self.path, self.problem = path, ""
         self._av = extra("av")
         self._scalers: dict[str, Any] = {}
+        # Before version 19, PyAV refuses a title that is not UTF-8 unless told otherwise.
+        lenient = {"metadata_errors": "ignore"} if self._av.__version__.startswith("18.") else {}
         try:
-            self._container = self._av.open(
-                f"file:{path.absolute()}", options=_OPTIONS, metadata_errors="ignore"
-            )
+            self._container = self._av.open(f"file:{path.absolute()}", options=_OPTIONS, **lenient)
         except self._av.FFmpegError:
             raise self.unreadable() from None
 
@@ -56,9 +56,10 @@ class Video:
             raise self.unreadable()
         if stream.disposition & self._av.stream.Disposition.attached_pic:
             raise self.unreadable()
-        if stream.width * stream.height > _LARGEST:
+        decoder = stream.codec_context
+        if decoder.width * decoder.height > _LARGEST:
             raise InputError(f"{self.path} is larger than 8K. Scale it down.")
-        stream.thread_count = 1
+        decoder.thread_count = 1
         packets, reached, spoiled, damaged = 0, 0.0, np.inf, False
         for packet in self._packets():
             stamp = None if packet is None else _seconds(packet)
