@@ -98,6 +98,23 @@ class LogNormal(_Gaussian):
 
 
 @dataclass(frozen=True)
+class ShiftedLogNormal(_Gaussian):
+    """The logarithm of the excess over `low` is Normal(mean, sd)."""
+
+    low: float
+
+    @property
+    def support(self) -> tuple[float, float]:
+        return self.low, math.inf
+
+    def constrain(self, free: Any, xp: Any = np) -> Any:
+        return self.low + xp.exp(free)
+
+    def unconstrain(self, value: Any) -> Any:
+        return super().unconstrain(np.asarray(value) - self.low)
+
+
+@dataclass(frozen=True)
 class Uniform(Prior):
     """Uniform(low, high)."""
 
@@ -186,7 +203,7 @@ class HalfNormal(Prior):
         return np.log(np.abs(rng.normal(0, self.sd, size)))
 
 
-FAMILIES = (Normal, LogNormal, HalfNormal, Uniform, DiscreteUniform, Beta, Gamma)
+FAMILIES = (Normal, LogNormal, ShiftedLogNormal, HalfNormal, Uniform, DiscreteUniform, Beta, Gamma)
 
 
 def parse_prior(text: str) -> Prior:
