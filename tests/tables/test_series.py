@@ -98,3 +98,9 @@ def test_a_paradigm_can_load_and_reshape_its_own_files(tmp_path):
         ["p1", 2, 5],
     ]
     assert list(table.inputs) == [str(tmp_path / "p1.track")]
+
+
+def test_an_accounting_negative_is_not_taken_for_a_list():
+    table = samples().assign(x=["1", "(0.46)"] * 36)
+    with pytest.raises(InputError, match=r"\(0\.46\)"):
+        read(table, SERIES)

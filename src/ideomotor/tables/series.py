@@ -12,7 +12,12 @@ import pyarrow.compute as pc
 from ideomotor.tables import cells
 
 _ITEM = r"(?:[-+−]?[\d.]+(?:e[-+]?\d+)?|nan|na|none|null)"
-_LIST = re.compile(rf"[\[(]\s*'?{_ITEM}|{_ITEM}(?:[,;]?\s+|;|,{_ITEM},){_ITEM}", re.IGNORECASE)
+# One number in round brackets is no list: spreadsheets write negatives so.
+_LIST = re.compile(
+    rf"\[\s*'?{_ITEM}|\(\s*'?{_ITEM}'?(?:[,;]\s|\s+{_ITEM}|,{_ITEM},|,\))"
+    rf"|{_ITEM}(?:[,;]?\s+|;|,{_ITEM},){_ITEM}",
+    re.IGNORECASE,
+)
 
 
 def holds_lists(column: pd.Series) -> bool:

@@ -61,7 +61,8 @@ def reproduce(
         ).drop(columns="holds")
         tally = ", ".join(f"{v}: {n}" for v, n in table["verdict"].value_counts().items())
         finding = f"{module.TITLE}. {count(len(table), 'claim')} ({tally})."
-        listing = Listing(table.rename(columns=str.capitalize), "Claims.", source="claims.csv")
+        shown = table[["claim", "verdict", "published", "obtained", "basis"]]
+        listing = Listing(shown.rename(columns=str.capitalize), "Claims.", source="claims.csv")
         sections.append(Section(module.TITLE, [listing], findings=[finding]))
         sections += map(_quiet, found.sections)
         table.insert(0, "study", name)
