@@ -10,7 +10,8 @@ from ideomotor.inference.person import fit_person, generator
 from ideomotor.inference.space import Space
 from ideomotor.paradigms import model_names
 from ideomotor.tables import Reading
-from ideomotor.workflows.simulate import design, draw_values
+from ideomotor.workflows.simulate import design, draw_values, simulate_person
+from ideomotor.workflows.specify import with_levels
 from tests.conformance.cases import all_cases
 
 CASES = all_cases()
@@ -23,14 +24,19 @@ def each(cases):
 def person(case, number=1):
     """Simulated as `simulate` would: the true values, the table and its likelihood."""
     space = Space.default(ideomotor.find_model(case.model))
+    if space.model.varies(example := design(space, "1", case.trials, generator(0))):
+        (space,) = with_levels([space], {}, example, review=False)
     values = draw_values(space, generator(0, number, "values"))
     rng = generator(0, number, "trials")
-    table = space.model.simulate(values, design(space, str(number), case.trials, rng), rng)
+    table = simulate_person(space, values, design(space, str(number), case.trials, rng), rng)
     return values, table, Likelihood(space, space.model.prepare(table))
 
 
 def truth(values, space):
-    return np.array([each.prior.unconstrain(values[each.parameter]) for each in space.coordinates])
+    own = [
+        values[c.parameter][c.level] if c.level else values[c.parameter] for c in space.coordinates
+    ]
+    return np.array([c.prior.unconstrain(v) for c, v in zip(space.coordinates, own, strict=True)])
 
 
 def differences(likelihood, point, step):

@@ -62,6 +62,8 @@ def recover(
     """
     runner = Runner(workers, scheduler, progress)
     spaces = specify.specify(models, held, priors)
+    if len(spaces) == 1 and not spaces[0].size:
+        raise InputError("Every parameter is held, so there is nothing to recover.")
     given = distributions(models, held, population)
     reading = instructions(columns, where, derive)
     if data is None and (from_result is not None or any(vars(reading).values())):
@@ -72,7 +74,7 @@ def recover(
         require_count("trials", trials, MOST_TRIALS)
     table = None if data is None else spaces[0].model.paradigm.read(data, reading)
     frame = table.frame if table else design(spaces[0], "1", trials, generator(seed))
-    if table or vary:
+    if table or vary or any(space.model.varies(frame) for space in spaces):
         spaces = specify.with_levels(spaces, vary or {}, frame, review=table is not None)
     people = divide(frame) if table else []
     subjects = (len(people) or _USUAL_SUBJECTS) if subjects is None else subjects

@@ -17,7 +17,7 @@ from ideomotor.model import level_names
 from ideomotor.priors import Prior
 from ideomotor.results import write_table
 from ideomotor.tables import EXCLUDED, public
-from ideomotor.workflows.specify import ModelName, specify
+from ideomotor.workflows.specify import ModelName, own_code, specify, with_levels
 
 MOST_SUBJECTS = 100_000
 MOST_TRIALS = 100_000
@@ -49,6 +49,8 @@ def simulate(
     require_count("subjects", subjects, MOST_SUBJECTS)
     if trials is not None:
         require_count("trials", trials, MOST_TRIALS)
+    if space.model.varies(example := design(space, "1", trials, generator(seed))):
+        (space,) = with_levels([space], {}, example, review=False)
     tables = []
     for number in range(1, subjects + 1):
         subject = str(number)
@@ -58,6 +60,8 @@ def simulate(
         if len(table) * subjects > MOST_ROWS:
             raise InputError(f"That is over {MOST_ROWS:,} rows. Ask for fewer subjects or trials.")
         truth = {f"true_{each.name}": values[each.name] for each in space.model.parameters}
+        for name, each in space.varied.items():
+            truth[f"true_{name}"] = [values[name][lv] for lv in level_names(table[each.column])]
         tables.append(pd.concat([table, pd.DataFrame(truth, index=table.index)], axis=1))
     study = public(pd.concat(tables, ignore_index=True)).drop(columns=EXCLUDED, errors="ignore")
     if out is not None:
@@ -80,7 +84,7 @@ def design(
     return table if EXCLUDED in table else table.assign(**{EXCLUDED: ""})
 
 
-def draw_values(space: Space, rng: np.random.Generator, from_prior: Any = ()) -> dict[str, float]:
+def draw_values(space: Space, rng: np.random.Generator, from_prior: Any = ()) -> dict[str, Any]:
     """A plausible person's parameters; those named in `from_prior` come from their priors."""
     values = space.model.draw_person(rng)
     centre = dict(zip(space.coordinates, space.point({}), strict=True))
@@ -90,6 +94,11 @@ def draw_values(space: Space, rng: np.random.Generator, from_prior: Any = ()) ->
         elif each.parameter not in values:
             free = rng.normal(centre[each], _SCATTER * spread)
             values[each.parameter] = float(each.prior.constrain(free))
+    for name, value in values.items():
+        by_level = value if isinstance(value, Mapping) else {"": value}
+        values[name] = usual = sum(by_level.values()) / len(by_level)
+        if name in space.varied:
+            values[name] = {lv: by_level.get(lv, usual) for lv in space.varied[name].levels}
     return {name: values[name] for name in space.priors} | dict(space.held)
 
 
@@ -102,7 +111,7 @@ def simulate_person(
     and each row is taken from its own.
     """
     if not space.varied:
-        return space.model.simulate(values, table, rng)
+        return _simulated(space, values, table, rng)
 
     def cells(frame: pd.DataFrame) -> np.ndarray:
         codes = [
@@ -115,9 +124,20 @@ def simulate_person(
     for cell in np.unique(cells(table), axis=0):
         pairs = zip(space.varied.items(), cell, strict=True)
         own = {name: values[name][each.levels[code]] for (name, each), code in pairs}
-        simulated = space.model.simulate({**values, **own}, table, rng)
+        simulated = _simulated(space, {**values, **own}, table, rng)
         parts.append(simulated[(cells(simulated) == cell).all(axis=1)])
     return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
+
+
+def _simulated(
+    space: Space, values: Mapping[str, Any], table: pd.DataFrame, rng: np.random.Generator
+) -> pd.DataFrame:
+    with own_code(f"Simulating {space.label}", type(space.model).__module__):
+        # A copy, since a user's model may well write its responses into the table.
+        simulated = space.model.simulate(values, table.copy(deep=False), rng)
+    if not isinstance(simulated, pd.DataFrame):
+        raise InputError(f"The simulate method of {space.label} must return the table.")
+    return simulated
 
 
 def _write(study: pd.DataFrame, path: Path, overwrite: bool) -> None:

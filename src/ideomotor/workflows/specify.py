@@ -7,12 +7,15 @@ import hashlib
 import math
 import re
 import runpy
-from collections.abc import Mapping, Sequence
+import traceback
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import pandas as pd
 
+from ideomotor.engine import jax
 from ideomotor.errors import InputError, unknown
 from ideomotor.inference.space import Space, Varied
 from ideomotor.model import Model, Paradigm, Parameter, included, level_names
@@ -24,6 +27,8 @@ ModelName: TypeAlias = str | Model | type[Model]
 ModelNames: TypeAlias = ModelName | Sequence[ModelName]
 
 MOST_LEVELS = 30
+_DIMENSIONS = {"subject", "model", "chain", "draw"}
+_OWN_MODULE = "ideomotor_own_model"
 _OWN_FILE = re.compile(r"(?P<file>.+\.py):(?P<name>[^:]+)(?::(?P<options>.*))?")
 
 
@@ -43,22 +48,25 @@ def resolve_model(wanted: ModelName) -> tuple[str, Model]:
         label = model.label
     if not isinstance(getattr(model, "paradigm", None), Paradigm):
         raise InputError(f"Give {label} a paradigm: paradigm = find_paradigm('two-choice'), say.")
+    for needed in ("name", "roles"):
+        if not hasattr(model.paradigm, needed):
+            raise InputError(f"Give the paradigm of {label} its {needed}.")
     declared = getattr(model, "parameters", None)
-    if declared is None or not all(isinstance(each, Parameter) for each in declared):
+    if not isinstance(declared, Collection) or not all(isinstance(each, Parameter) for each in declared):
         raise InputError(f"Give {label} its parameters: a list of ideomotor.Parameter.")
     if len({each.name for each in declared}) < len(declared):
         raise InputError(f"{label} declares two parameters of the same name.")
+    if taken := _DIMENSIONS.intersection(each.name for each in declared):
+        raise InputError(f"Rename the parameter {min(taken)!r} of {label}: results need that name.")
     return label, model
 
 
 def _load(file: str, name: str, options: str) -> Model:
     if not Path(file).is_file():
         raise InputError(f"There is no model file {file}.")
-    try:
+    with own_code(f"Running {file}", _OWN_MODULE):
         # A module that cannot be imported again makes its classes travel to workers by value.
-        contents = runpy.run_path(file, run_name="ideomotor_own_model")
-    except Exception as error:
-        raise InputError(f"Running {file} failed: {type(error).__name__}: {error}") from error
+        contents = runpy.run_path(file, run_name=_OWN_MODULE)
     classes = {
         key: value
         for key, value in contents.items()
@@ -68,7 +76,34 @@ def _load(file: str, name: str, options: str) -> Model:
     found = contents[name] if isinstance(contents.get(name), Model) else named.get(name)
     if found is None:
         raise unknown(f"model in {file}:", name, classes)
-    return (found() if isinstance(found, type) else found).with_options(options)
+    with own_code(f"Making {name}", _OWN_MODULE):
+        return (found() if isinstance(found, type) else found).with_options(options)
+
+
+def explain(error: Exception, module: str) -> str:
+    """One line about an error in a model, with the last line of its `module` that was running."""
+    cause = str(error).strip().partition("\n")[0]
+    if isinstance(error, InputError):
+        return cause
+    places = [
+        f" ({Path(frame.f_code.co_filename).name}, line {line})"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__") == module
+    ]
+    if isinstance(error, jax.errors.JAXTypeError):
+        cause = "compiled methods need jnp in place of np, and jnp.where in place of if"
+    return f"{type(error).__name__}: {cause}{''.join(places[-1:])}"
+
+
+@contextmanager
+def own_code(doing: str, module: str) -> Iterator[None]:
+    """Make an error in a user's `module` a message."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(f"{doing} failed: {explain(error, module)}") from error
 
 
 def specify(
@@ -87,6 +122,11 @@ def specify(
     if len({model.paradigm.name for _, model in resolved}) > 1:
         kinds = ", ".join(f"{label} for {model.paradigm.name}" for label, model in resolved)
         raise InputError(f"These models are for different experiments ({kinds}). Fit them apart.")
+    if len(readings := {model.paradigm.label for _, model in resolved}) > 1:
+        raise InputError(
+            f"These models read the files differently ({' and '.join(sorted(readings))}). "
+            "Give each the same options for reading."
+        )
     values = {name: _number(name, value) for name, value in (held or {}).items()}
     given = {n: parse_prior(p) if isinstance(p, str) else p for n, p in (priors or {}).items()}
     require_parameters([model for _, model in resolved], [*values, *given])
@@ -129,7 +169,7 @@ def _space(
             outside = prior.support[0] < low or prior.support[1] > high
             if outside or (each.prior.discrete and not prior.discrete):
                 raise InputError(f"{allowed}, unlike {prior}. Try a prior such as {each.prior}.")
-    return Space(model, label, free, fixed)
+    return Space(model, label, free, fixed, by_default=[name for name in fixed if name not in held])
 
 
 def with_levels(
@@ -152,10 +192,18 @@ def with_levels(
                 f'{MOST_LEVELS}. Band it, as in --derive "band=cut({column}, 1, 2)".'
             )
         varied[name] = Varied(column, found)
-    return [
-        dataclasses.replace(space, varied={n: v for n, v in varied.items() if n in space.priors})
-        for space in spaces
-    ]
+    return [_with_varied(space, varied, frame) for space in spaces]
+
+
+def _with_varied(space: Space, asked: Mapping[str, Varied], frame: pd.DataFrame) -> Space:
+    """`space` with the free parameters that the user varies, and those that its model does."""
+    own = {
+        name: Varied(column, levels(frame, column))
+        for name, column in space.model.varies(frame).items()
+        if name in space.priors and name not in asked
+    }
+    varied = own | {name: each for name, each in asked.items() if name in space.priors}
+    return dataclasses.replace(space, varied=varied)
 
 
 def _with_own_priors(space: Space, frame: pd.DataFrame) -> Space:
@@ -211,4 +259,4 @@ def describe(spaces: Sequence[Space]) -> dict[str, Any]:
 
 def reproducible(space: Space) -> bool:
     """Whether `describe` pins the model's code, which it cannot for a class passed from Python."""
-    return type(space.model).__module__.startswith("ideomotor")
+    return space.built_in or bool(_OWN_FILE.fullmatch(space.label))
