@@ -1,0 +1,151 @@
+"""The part of each path that the models describe, and the summaries of it that they score."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ideomotor.model import included, level_names
+from ideomotor.paradigms.reach.paths import STEPS, Paths, between
+from ideomotor.paradigms.reach.reading import has_dots, ratios
+from ideomotor.tables import EXCLUDED
+
+LEAVING, ARRIVING = 0.02, 0.10
+"""A mouse's movement runs from this share of the way until within that share of its end."""
+STILL = 0.0025
+"""A hand within this share of the target's distance (0.28 mm of 113) has not yet moved."""
+_RESTS = (0.25, 0.15)
+"""Typical seconds of stillness, before and after, beyond which a record holds real rest."""
+_CREEP = (0.065, 0.04)
+"""Seconds for which the controller typically moves unnoticed, at its start and at its end."""
+LONGEST = 30.0
+"""Seconds beyond which a trial is no speeded reach."""
+LEAST_SCALE = 0.5
+"""A path is scaled to end at ±1, unless it ends short of this share of the way to a target."""
+WRONG_SIDE = 0.15
+PROBES = np.array([0.2, 0.4, 0.6, 0.8])
+"""The shares of the movement at which its position is scored."""
+MOST_RATIOS = 8
+"""More distinct ratios than this are scored in as many bands."""
+
+
+@dataclass(frozen=True)
+class Movements:
+    """Each trial's movement: `start` and `duration` in seconds, and `x` at 101 even times.
+
+    `x` is scaled to end at ±1, and positive towards `goal`, the correct side (1 is right).
+    `inner` says that the window is a mouse's, which leaves out both ends of the path.
+    """
+
+    trials: pd.DataFrame
+    start: np.ndarray
+    duration: np.ndarray
+    goal: np.ndarray
+    target: np.ndarray
+    x: np.ndarray
+    inner: bool
+
+    @classmethod
+    def of(cls, table: pd.DataFrame) -> Movements:
+        """The movements in rows of a checked table. Each unusable one is given its reason."""
+        paths = Paths.of(table)
+        trials, inner = paths.trials, len(paths.axes) > 1 and not has_dots(table)
+        start, stop = _inner_window(paths) if inner else whole_window(paths)
+        x = paths.at(paths.position[0], between(start, stop)) / paths.target[:, None]
+        if has_dots(trials):
+            goal = np.sign(trials["n_right"] - trials["n_left"]).to_numpy(float)
+        else:
+            correct = np.asarray(trials.get("correct", 1.0), dtype=float)
+            goal = paths.side * (2 * correct - 1)
+        reasons = {
+            "no movement": stop - start < 0.02,
+            f"longer than {LONGEST:g} s": stop > LONGEST,
+            "no side is known to be correct": np.abs(goal) != 1,
+        }
+        if "condition" in trials:
+            reasons["no condition"] = trials["condition"].isna().to_numpy()
+        for reason, applies in reasons.items():
+            trials.loc[included(trials) & applies, EXCLUDED] = reason
+        goal = np.where(goal < 0, -1.0, 1.0)
+        x = goal[:, None] * x / np.maximum(np.abs(x[:, -1:]), LEAST_SCALE)
+        return cls(trials, start, stop - start, goal, paths.target, x, inner)
+
+    @property
+    def summaries(self) -> np.ndarray:
+        """Each trial's summaries: (trials, 9)."""
+        return summarise_paths(self.x)
+
+    @property
+    def errs(self) -> np.ndarray:
+        """Whether each movement ends on the wrong side."""
+        return self.x[:, -1] <= 0
+
+    @property
+    def strays(self) -> np.ndarray:
+        """Whether each goes well into the wrong side, and then ends on the right one."""
+        return (self.x.min(axis=1) < -WRONG_SIDE) & ~self.errs
+
+
+def _inner_window(paths: Paths) -> tuple[np.ndarray, np.ndarray]:
+    length = np.linalg.norm(paths.end, axis=0)[paths.owner]
+    away = np.linalg.norm(paths.position, axis=0)
+    left = np.linalg.norm(paths.position - paths.end.take(paths.owner, axis=1), axis=0)
+    return paths.crossing(away - LEAVING * length), paths.crossing(ARRIVING * length - left)
+
+
+def whole_window(paths: Paths) -> tuple[np.ndarray, np.ndarray]:
+    """The whole record, less the rest at either end if this person's records typically hold one.
+
+    The model has no encoding time and creeps off its mark, so a record that starts with the
+    movement also starts with some stillness. Cutting that off would bias the gain.
+    """
+    x, still = paths.position[0], STILL * paths.target[paths.owner]
+    lift = paths.departure(np.abs(x) / still)
+    land = paths.arrival(np.abs(x - paths.end[0][paths.owner]) / still)
+    rests = pd.DataFrame({"before": lift, "after": paths.duration - land})[included(paths.trials)]
+    typical = rests.groupby(paths.trials["subject"]).median().reindex(paths.trials["subject"])
+    before, after = (typical.to_numpy() > _RESTS).T
+    start = np.where(before, np.maximum(lift - _CREEP[0], 0), 0.0)
+    return start, np.where(after, np.minimum(land + _CREEP[1], paths.duration), paths.duration)
+
+
+def summarise(probes: Any, end: Any, xp: Any = np) -> list[Any]:
+    """A scaled path's nine summaries, from its positions at the four `PROBES` and at its end.
+
+    They are those positions, the squares of the last three probes, and a smooth step that is
+    near 1 if a probe lies beyond `WRONG_SIDE`. The end, at ±1, measures errors.
+    """
+    probes = [xp.clip(each, -2.0, 2.0) for each in probes]
+    deepest = xp.minimum(xp.minimum(probes[0], probes[1]), xp.minimum(probes[2], probes[3]))
+    depth = xp.clip(-deepest / (2 * WRONG_SIDE), 0.0, 1.0)
+    return [*probes, end, *(each * each for each in probes[1:]), depth * depth * (3 - 2 * depth)]
+
+
+def summarise_paths(x: np.ndarray) -> np.ndarray:
+    """`summarise` for rows of 101 points."""
+    probes = x[:, np.rint(PROBES * (len(STEPS) - 1)).astype(int)]
+    return np.column_stack(summarise(probes.T, x[:, -1]))
+
+
+def banded_ratios(trials: pd.DataFrame) -> pd.Series:
+    """Each trial's dot ratio, or where there are many, the mean ratio of its band."""
+    ratio = ratios(trials)
+    if ratio.nunique() <= MOST_RATIOS:
+        return ratio
+    bands = pd.qcut(ratio, MOST_RATIOS, labels=False, duplicates="drop")
+    return ratio.groupby(bands).transform("mean").round(3)
+
+
+def cell_names(trials: pd.DataFrame) -> pd.Series:
+    """The name of the group in which each trial is summarised: its condition and dot ratio."""
+    names = pd.Series(level_names(trials.get("condition", pd.Series("all", trials.index))))
+    names = names.set_axis(trials.index)
+    if not has_dots(trials):
+        return names
+    if "condition" in trials and ratios(trials).groupby(names).nunique().max() <= 1:
+        return names
+    labels = pd.Series(level_names(banded_ratios(trials)), trials.index)
+    return names + ", " + labels if "condition" in trials else labels

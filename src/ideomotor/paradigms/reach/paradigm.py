@@ -1,0 +1,67 @@
+"""Reaching, or moving a mouse, to one of two targets."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from ideomotor.errors import InputError
+from ideomotor.model import Fitted, Measured, Paradigm, Spread
+from ideomotor.options import option
+from ideomotor.paradigms.reach import figures, predictions, reading
+from ideomotor.paradigms.reach.measures import Measures
+from ideomotor.sections import Section
+from ideomotor.tables import Data, Reading, Table
+
+
+class Reaching(Paradigm):
+    """A path from a start to the left or the right target, trial after trial."""
+
+    name = "reach"
+    summary = "Hand or mouse paths to one of two targets"
+    roles = reading.ROLES
+
+    smoothing: float = option(0.0, "the SD in seconds of a Gaussian filter on the paths")
+    rest: float | None = option(None, "the distance from the start that counts as not yet moving")
+    depth: float | None = option(
+        None, "how far into the other side a change of mind goes; else 10/113 of the way"
+    )
+    clusters: int = option(5, "how many clusters of paths to find")
+    published: bool = option(
+        False, "also run the paper's grid and sensitivity curves on dot trials"
+    )
+
+    def validate(self) -> None:
+        if not 0 <= self.smoothing <= 0.5:
+            raise InputError(f"smoothing is in seconds, from 0 to 0.5, not {self.smoothing:g}.")
+        if min(self.rest or 0, self.depth or 0) < 0:
+            raise InputError("rest and depth are distances, so they cannot be negative.")
+        if not 1 <= self.clusters <= 20:
+            raise InputError(f"clusters is a whole number from 1 to 20, not {self.clusters}.")
+
+    def read(self, data: Data, instructions: Reading) -> Table:
+        return reading.read(data, instructions)
+
+    def design(self, rng: np.random.Generator, trials: int | None) -> pd.DataFrame:
+        """The dot comparison task: 420 trials of five ratios by default."""
+        from ideomotor.paradigms.reach.recording import dots_design
+
+        return dots_design(rng, trials)
+
+    def measure(self, table: Table, spread: Spread) -> Measured:
+        measures = Measures.of(table.frame, self.smoothing, self.rest, self.depth, self.clusters)
+        tables = measures.tables() | measures.tests()
+        sections = figures.describe_measures(measures, tables)
+        if self.published:
+            # Only this needs JAX, which is slow to import.
+            from ideomotor.paradigms.reach import procedure
+
+            found = procedure.run(table.frame)
+            tables |= found.tables
+            sections[-2:-2] = found.sections
+        return Measured(tables, sections)
+
+    def describe(self, fitted: Fitted) -> Sequence[Section]:
+        return predictions.describe_fit(fitted)
