@@ -18,6 +18,7 @@ _PUBLIC = {
     "reliability": "workflows.reliability",
     "reproduce": "workflows.reproduce",
     "simulate": "workflows.simulate",
+    "simulate_cohort": "workflows.cohort",
     "load": "results",
     "Result": "results",
     "InputError": "errors",

@@ -23,7 +23,7 @@ from ideomotor.model import Arrays, Parameter, Prepared, Values
 from ideomotor.options import option
 from ideomotor.paradigms.driving import drives, parameters, regression, task
 from ideomotor.paradigms.driving.paradigm import Driving
-from ideomotor.priors import LogNormal, Normal
+from ideomotor.priors import LogNormal, ShiftedLogNormal
 from ideomotor.tables import FILE, frames
 from ideomotor.theory import lqg
 from ideomotor.theory.lqg_likelihood import censored, score_recorded
@@ -56,6 +56,7 @@ class Driver(SeriesModel):
     """Everything but how the command is chosen, which is `controller`."""
 
     paradigm = Driving()
+    batch = 8
     observations = "the joystick, once under way"
 
     car: Literal["auto", "first-order", "second-order"] = option(
@@ -253,9 +254,12 @@ class PdDriver(Driver):
     parameters = (
         parameters.GOAL,
         Parameter("drive", "Command per cm still to go", 0.65, symbol="K_p", unit="joystick/cm"),
-        Parameter("damping", "Braking per cm/s", 0.3, Normal(0.5, 1), "K_d", "joystick·s/cm"),
-        # In the first-order car, damping and a quicker hand look the same, so this prior matters.
-        dataclasses.replace(parameters.MOTOR_SPEED, prior=LogNormal(math.log(12), 0.2)),
+        # In the first-order car only (1 − φ)(1 + gain·damping) is identified, so the prior of the
+        # motor speed matters. The shift by 1/gain makes that ridge straight, and easy to sample.
+        Parameter(
+            "damping", "Braking per cm/s", 0.3, ShiftedLogNormal(0, 1, -0.7), "K_d", "joystick·s/cm"
+        ),
+        dataclasses.replace(parameters.MOTOR_SPEED, prior=LogNormal(math.log(12), 0.25)),
         parameters.MOTOR_NOISE,
         parameters.NOISE_CORRELATION,
     )
