@@ -26,6 +26,9 @@ from ideomotor.inference.surrogate import Surrogate, most_bumps
 _BLOCK = 128
 """Sweeps per call of the compiled program."""
 
+State = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""β, σ and each unit's bump."""
+
 
 class Problem(NamedTuple):
     """A hierarchy's arrays, with `forms` (bumps, occasions, d + 1, d + 1, N) of which the first
@@ -76,7 +79,7 @@ class Chain:
     coefficients: np.ndarray
     sds: np.ndarray
     people: np.ndarray
-    state: tuple[np.ndarray, np.ndarray, np.ndarray]
+    state: State
 
     def then(self, later: Chain) -> Chain:
         """Every other draw of both, as one chain."""
@@ -91,28 +94,41 @@ class Chain:
 class Run:
     """A pure task: `draws` draws, one every `thin` sweeps (a power of 2), from `state` on.
 
-    Without a state, the chain starts from the prior and first discards half as many sweeps.
+    With `warm_up`, over a quarter as many sweeps are first discarded.
     """
 
     problem: Problem
     draws: int
     thin: int
     seed: int
-    state: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
+    state: State
+    warm_up: bool = False
+
+
+def opposite_starts(problem: Problem, rng: np.random.Generator) -> list[State]:
+    """Two states on opposite sides of the prior, with everyone in their likeliest bump there.
+
+    Chains that began alike would agree even if they had all missed a mode of the population.
+    """
+    spreads = 1 / np.sqrt(np.diag(problem.prior_precision))
+    offset = spreads * rng.choice([-1, 1], len(spreads)) * rng.uniform(0.5, 1.5, len(spreads))
+    occasions, people = problem.live.shape
+    alive = np.arange(len(problem.forms))[:, None, None] < problem.live
+    states = []
+    for coefficients in (problem.prior_mean + offset, problem.prior_mean - offset):
+        means = np.zeros((len(problem.loadings), people))
+        np.add.at(means, problem.slot, coefficients[:, None] * problem.predictors)
+        x = np.insert(means.reshape(occasions, -1, people), len(means) // occasions, 1, axis=1)
+        depths = np.einsum("kjabn,jan,jbn->kjn", problem.forms, x, x)
+        sds = problem.sd_scales * rng.uniform(0.1, 1.5, len(problem.sd_scales))
+        states.append((coefficients, sds, np.where(alive, depths, np.inf).argmin(axis=0)))
+    return states
 
 
 def run_chain(run: Run) -> Chain:
     """The task's draws."""
     rng, problem = np.random.default_rng(run.seed), run.problem
-    state, warm_up = run.state, 0
-    if state is None:
-        spreads = 1 / np.sqrt(np.diag(problem.prior_precision))
-        state = (
-            problem.prior_mean + 0.5 * spreads * rng.standard_normal(len(spreads)),
-            problem.sd_scales * rng.uniform(0.1, 1.5, len(problem.sd_scales)),
-            rng.integers(problem.live),
-        )
-        warm_up = 1 + run.draws * run.thin // (4 * _BLOCK)
+    state, warm_up = run.state, (1 + run.draws * run.thin // (4 * _BLOCK)) * run.warm_up
     placed, kept = jax.device_put(problem), []
     for block in range(-warm_up, -(-run.draws * run.thin // _BLOCK)):
         state, draws = _sweeps(placed, state, _noise(problem, rng))

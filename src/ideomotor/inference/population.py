@@ -15,7 +15,7 @@ from functools import partial
 import numpy as np
 
 from ideomotor.inference.convergence import convergence, normal_scores
-from ideomotor.inference.gibbs import Chain, Problem, Run, pose, run_chain
+from ideomotor.inference.gibbs import Chain, Problem, Run, opposite_starts, pose, run_chain
 from ideomotor.inference.hierarchy import Hierarchy
 from ideomotor.inference.importance import LARGEST_PARETO_K, Sample
 from ideomotor.inference.likelihood import Likelihood
@@ -159,7 +159,8 @@ def _mix(
     problem: Problem, thin: int, rough: bool, rng: np.random.Generator, spread: Spread
 ) -> tuple[list[Chain], int]:
     """Chains, doubled in length until they have mixed, and the thinning to begin with next."""
-    runs = [Run(problem, DRAWS, thin, _seed(rng)) for _ in range(CHAINS)]
+    starts = [state for _ in range(CHAINS // 2) for state in opposite_starts(problem, rng)]
+    runs = [Run(problem, DRAWS, thin, _seed(rng), state, warm_up=True) for state in starts]
     # One goes first, since threads that meet a new shape together would each compile it.
     chains: list[Chain] = [run_chain(runs[0]), *spread(run_chain, runs[1:])]
     while thin < (8 if rough else _MOST_THINNING):

@@ -16,7 +16,9 @@ from ideomotor.workflows.specify import levels
 POOLED = "all"
 OTHER_LEVEL = "belongs to another fit"
 _RESULT_COLUMNS = {"subject", "model", "parameter", "level", "estimate", "sd", "lower", "upper"}
-_RESULT_COLUMNS |= {"best", "status", "note", "excluded", "against", "frequency"}
+_RESULT_COLUMNS |= {"best", "status", "note", "excluded", "against", "frequency", "strength"}
+_RESULT_COLUMNS |= {"n_trials", "n_excluded", "log_likelihood", "log_evidence", "bic", "ess"}
+_RESULT_COLUMNS |= {"n_best", "n_people", "evidence_error", "pareto_k", "chain", "draw"}
 
 
 def instructions(

@@ -24,9 +24,9 @@ SOURCE = "population.csv"
 
 @dataclass(frozen=True)
 class Population:
-    """`table` is `population.csv` with more columns: `_steps`, a phrase and a noun for each variable
-    that a row changes; `_given`, what it holds at a level; and `_in_cell`, whether that includes
-    the `--vary` or `--by` columns.
+    """`table` is `population.csv` with more columns: `_steps`, a phrase and a noun for each
+    variable that a row changes; `_given`, what it holds at a level; and `_in_cell`, whether that
+    includes the `--vary` or `--by` columns.
 
     `curves` gives the median at `_x` along each `_predictor`. `predictors` has a row per fit, with
     its value of each predictor under that name with an underscore before it.
