@@ -19,7 +19,7 @@ def test_usual_names(name):
 def test_rival_columns_are_listed_unless_one_has_the_roles_name():
     frame = trials().assign(response_time=1.0, reaction_time=2.0)
     assert read(frame).columns["rt"] == "rt"
-    with pytest.raises(InputError, match="'response_time', 'reaction_time'"):
+    with pytest.raises(InputError, match="'response_time' and 'reaction_time'"):
         read(frame.drop(columns="rt"))
     assert set(read(frame, columns={"rt": "reaction_time"}).frame["rt"]) == {2.0}
 

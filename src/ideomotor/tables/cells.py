@@ -13,6 +13,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ideomotor import sections
+
 MISSING = frozenset(
     {"", "NA", "na", "n/a", "N/A", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "NULL", "Null"}
     | {"None", "undefined", "[]"}
@@ -36,6 +38,11 @@ _FLAGS = dict.fromkeys(("true", "t", "yes", "y", "correct", "wahr", "vrai", "waa
 def is_numeric(column: pd.Series) -> bool:
     """Whether the column holds numbers, not text."""
     return bool(pd.api.types.is_numeric_dtype(column))
+
+
+def no_answer(label: str) -> bool:
+    """Whether a label is a word such as "timeout". Punctuation can be a key, so it is not."""
+    return len(label) > 2 and label.lower() in NO_ANSWER
 
 
 def by_value(column: pd.Series, convert: Callable[[pd.Series], pd.Series]) -> pd.Series:
@@ -192,13 +199,10 @@ def simplified(name: object) -> str:
 
 def listed(values: Collection[object], most: int = 8) -> str:
     """Some values, quoted, for a message."""
-    texts = [str(value) for value in list(values)[:most]]
-    shown = ", ".join(
-        repr(text if len(text) <= 90 else f"{text[:30]}...{text[-57:]}") for text in texts
+    short = (
+        text if len(text) <= 90 else f"{text[:30]}...{text[-57:]}" for text in map(str, values)
     )
-    return shown + (f" and {len(values) - most:,} more" if len(values) > most else "")
+    return sections.listed(map(repr, short), most)
 
 
-def counted(count: int, noun: str, plural: str = "") -> str:
-    """'1 file' or '2 files'."""
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+counted = sections.count

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.errors import InputError
+from ideomotor.sections import count
 from ideomotor.tables import cells, units
-from ideomotor.tables.cells import counted, listed
+from ideomotor.tables.cells import listed
 from ideomotor.tables.sequence import changes
 from ideomotor.tables.study import Study, combined
 
@@ -163,7 +164,7 @@ def without_duplicates(study: Study, trials: pd.DataFrame) -> pd.DataFrame:
         doubled |= copy & (copy.sum() == trials.duplicated(key).sum())
     if doubled.any():
         study.notes.append(
-            f"Left out {counted(doubled.sum(), 'row')} that repeated an earlier one exactly, "
+            f"Left out {count(doubled.sum(), 'row')} that repeated an earlier one exactly, "
             f"trial number included; the first is {study.place(trials.index[doubled][0])}."
         )
     return trials[~doubled]

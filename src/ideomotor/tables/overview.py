@@ -5,8 +5,9 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from ideomotor.sections import count
 from ideomotor.tables import cells
-from ideomotor.tables.cells import counted, listed
+from ideomotor.tables.cells import listed
 from ideomotor.tables.schema import EXCLUDED, FILE, ROW, RUN, TRIAL, UNSEEN
 from ideomotor.tables.sequence import changes
 from ideomotor.tables.study import FROM_FILE, Study
@@ -18,11 +19,11 @@ _PHASES = {"practice", "phase", "block", "blocktype", "trialtype", "task", "cond
 def overview(study: Study, frame: pd.DataFrame, columns: dict[str, str]) -> list[str]:
     """What was read, from which columns and in which units, and what is odd in it."""
     trials = frame[changes(frame[TRIAL])] if study.is_series else frame
-    people = counted(trials["subject"].nunique(), "person", "people")
-    amount = counted(len(trials), "trial") + f" ({len(frame):,} samples)" * study.is_series
-    blocks = counted(frame[RUN].iloc[-1] + 1, "block")
+    people = count(trials["subject"].nunique(), "person", "people")
+    amount = count(len(trials), "trial") + f" ({len(frame):,} samples)" * study.is_series
+    blocks = count(frame[RUN].iloc[-1] + 1, "block")
     kind = "file" if study.sheets[0].digest else "table"
-    notes = [f"Read {amount} of {people}, in {blocks}, from {counted(len(study.sheets), kind)}."]
+    notes = [f"Read {amount} of {people}, in {blocks}, from {count(len(study.sheets), kind)}."]
     renamed = [
         f"{role} from {name!r}" for role, name in columns.items() if name not in (role, FROM_FILE)
     ]
@@ -38,8 +39,8 @@ def overview(study: Study, frame: pd.DataFrame, columns: dict[str, str]) -> list
             notes.append("Trials are not numbered, so they are taken in the order of the rows.")
     elif (unseen := trials[UNSEEN]).any() and not study.is_series:
         notes.append(
-            f"The trial numbers skip {counted(unseen.sum(), 'trial')}, "
-            f"in {counted((unseen > 0).sum(), 'place')}."
+            f"The trial numbers skip {count(unseen.sum(), 'trial')}, "
+            f"in {count((unseen > 0).sum(), 'place')}."
         )
     same_file = ~changes(trials[RUN], trials[FILE].cat.codes)
     if (np.diff(trials[ROW], prepend=0)[same_file] < 0).any():

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.errors import InputError
+from ideomotor.sections import count
 from ideomotor.tables import cells, checks, matching, sequence
-from ideomotor.tables.cells import counted
 from ideomotor.tables.overview import overview
 from ideomotor.tables.rows import find_trials
 from ideomotor.tables.schema import (
@@ -144,7 +144,7 @@ def _order(study: Study, kept: np.ndarray) -> pd.DataFrame:
     idle = np.ones(len(kept), dtype=bool)
     idle[rows] = False
     if idle.any():
-        study.notes.append(f"Left out {counted(idle.sum(), 'row')} that held no trial.")
+        study.notes.append(f"Left out {count(idle.sum(), 'row')} that held no trial.")
     starts = np.flatnonzero(begins)
     firsts = rows[starts]
     subject = study.key("subject")
@@ -206,7 +206,7 @@ def _order(study: Study, kept: np.ndarray) -> pd.DataFrame:
         staying = int((~kept[order.index]).sum())
         unit = "sample" if study.is_series else "trial"
         study.notes.append(
-            f"--where dropped {counted(dropped, unit)}."
+            f"--where dropped {count(dropped, unit)}."
             + (
                 f" Those between kept ones ({staying:,}) stay in the sequence, unscored."
                 * bool(staying)

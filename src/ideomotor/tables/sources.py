@@ -16,8 +16,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ideomotor.errors import InputError
+from ideomotor.sections import count
 from ideomotor.tables import bids, formats
-from ideomotor.tables.cells import counted, listed
+from ideomotor.tables.cells import listed
 from ideomotor.tables.limits import enforce
 from ideomotor.tables.schema import Data
 
@@ -68,7 +69,7 @@ class Sheets:
         """What was passed over."""
         if not self.skipped:
             return []
-        files = counted(len(self.skipped), "file")
+        files = count(len(self.skipped), "file")
         return [f"Passed over {files} without such data: {listed(self.skipped)}."]
 
 

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.errors import InputError, unknown
+from ideomotor.sections import count
 from ideomotor.tables import cells, matching, series, units
-from ideomotor.tables.cells import counted, listed
+from ideomotor.tables.cells import listed
 from ideomotor.tables.expressions import Expression
 from ideomotor.tables.limits import enforce
 from ideomotor.tables.schema import COMMON_ROLES, Reading, Role
@@ -178,10 +179,11 @@ class Study:
             ids = ids.mask(ids == "NA")  # Initials only among other initials.
         if ids.isna().any():
             by_sheet = ids.groupby(self.sheet)
-            count = by_sheet.transform("nunique")
-            ids = ids.mask(count == 1, by_sheet.transform("first"))
-            ids = ids.mask(count == 0, self.file_names())
-            if nameless := [self.sheets[each].name for each in np.unique(self.sheet[count == 0])]:
+            per_file = by_sheet.transform("nunique")
+            ids = ids.mask(per_file == 1, by_sheet.transform("first"))
+            ids = ids.mask(per_file == 0, self.file_names())
+            sheets = np.unique(self.sheet[per_file == 0])
+            if nameless := [self.sheets[each].name for each in sheets]:
                 self.notes.append(f"Without ids, so taken as one person each: {listed(nameless)}.")
         return ids
 
@@ -300,9 +302,9 @@ class Study:
         if not self.listed:
             return
         for name in self.listed:
-            count = series.most_items(self.frame[name])
-            enforce("rows or samples", count, f"Column {name!r}")
-            enforce("cells", count * self.frame.shape[1], f"Column {name!r}")
+            samples = series.most_items(self.frame[name])
+            enforce("rows or samples", samples, f"Column {name!r}")
+            enforce("cells", samples * self.frame.shape[1], f"Column {name!r}")
         split = {name: series.split(self.frame[name]) for name in self.listed}
         lengths = np.max([each for each, _ in split.values()], axis=0)
         spread = {}
@@ -316,7 +318,7 @@ class Study:
             present = np.repeat(own > 0, lengths)
             spread[name] = items.set_axis(np.flatnonzero(present)).reindex(range(len(present)))
         if empty := int((lengths == 0).sum()):
-            self.notes.append(f"Left out {counted(empty, 'row')} without samples.")
+            self.notes.append(f"Left out {count(empty, 'row')} without samples.")
         index = np.repeat(np.arange(len(lengths)), lengths)
         for name, column in self.frame.items():
             if name not in spread:
