@@ -160,6 +160,19 @@ class Likelihood:
         """The total at one point, for JAX to differentiate."""
         return self.layout.terms(self.space.constrain(point, jnp), self.inputs).sum()
 
+    def check_padding(self, natural: np.ndarray) -> None:
+        """Refuse a likelihood that changes with the padding, as a mean over all entries does."""
+        data, size = self.inputs["data"], self.space.model.batch if self.space.size else 1
+        others = np.arange(len(data["scored"])) % self.count
+        changed = data | {name: np.asarray(data[name])[others] for name in self.prepared.arrays}
+        batch = np.tile(natural, (size, 1))
+        terms = _terms(self.layout, batch, self.inputs | {"data": jax.device_put(changed)})
+        if not np.allclose(terms[0, : self.count], self.terms_at(natural[None])[0], atol=1e-5):
+            raise InputError(
+                "log_likelihood depends on the entries that pad its arrays. Take means and sums "
+                'over trials in prepare, or only where data["scored"]'
+            )
+
     def latents(self, natural: np.ndarray) -> dict[str, np.ndarray]:
         """The model's latent values per term."""
         if type(self.space.model).latents is Model.latents:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any
@@ -35,7 +35,7 @@ class Space:
     """A model as the user asked for it: every parameter is in `priors` or in `held`.
 
     A point is a vector over `coordinates`, on each prior's unconstrained scale; methods accept
-    any leading axes.
+    any leading axes. `by_default` names the held parameters whose value the user did not choose.
     """
 
     model: Model
@@ -43,6 +43,7 @@ class Space:
     priors: Mapping[str, Prior]
     held: Mapping[str, float] = field(default_factory=dict)
     varied: Mapping[str, Varied] = field(default_factory=dict)
+    by_default: Sequence[str] = ()
 
     @classmethod
     def default(cls, model: Model) -> Space:
@@ -69,6 +70,11 @@ class Space:
     def smooth(self) -> bool:
         """Whether the posterior has a gradient to follow."""
         return self.model.differentiable and not any(p.discrete for p in self.priors.values())
+
+    @property
+    def built_in(self) -> bool:
+        """False for a user's own model."""
+        return type(self.model).__module__.startswith("ideomotor.")
 
     @cached_property
     def centre(self) -> np.ndarray:

@@ -16,7 +16,8 @@ from ideomotor.inference.space import Space
 from ideomotor.model import Model, Prepared, included
 from ideomotor.tables import EXCLUDED, public, set_aside
 from ideomotor.workflows.simulate import simulate_person
-from ideomotor.workflows.study import OTHER_LEVEL
+from ideomotor.workflows.specify import explain
+from ideomotor.workflows.study import OTHER_LEVEL, result_column
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,12 @@ class FitTask:
     replicates: int = 0
     kept: PersonFit | None = None
     inherited: str = "ok"
+
+    def __post_init__(self) -> None:
+        if clash := self.key.keys() & self.space.priors.keys():
+            raise result_column(min(clash))
+        if not isinstance(self.seed, int | np.integer) or self.seed < 0:
+            raise InputError(f"seed must be a whole number, 0 or more, not {self.seed!r}.")
 
 
 @dataclass(frozen=True)
@@ -58,15 +65,16 @@ def run_fit(task: FitTask) -> Outcome:
             raise InputError("the fit that --from takes this person's values from had failed")
         if not included(task.table).any():
             raise InputError("no trial can be scored")
-        prepared = task.space.model.prepare(task.table)
+        if not isinstance(found := task.space.model.prepare(task.table), Prepared):
+            raise InputError("prepare must return Prepared(trials, arrays)")
+        prepared = found
         if not prepared.scored.any():
             raise InputError("no trial can be scored")
         return _outcome(task, prepared)
     except MemoryError:
         raise
     except Exception as error:
-        cause = str(error).strip().partition("\n")[0]
-        note = cause if isinstance(error, InputError) else f"{type(error).__name__}: {cause}"
+        note = explain(error, type(task.space.model).__module__)
         # Without a preparation, a time series has no row per trial to show.
         series = any(role.series for role in task.space.model.paradigm.roles)
         trials = prepared.trials if prepared else task.table.iloc[: 0 if series else None]
@@ -78,6 +86,8 @@ def _outcome(task: FitTask, prepared: Prepared) -> Outcome:
     likelihood = Likelihood(space, prepared)
     names = (*task.key.values(), model.label)
     fit = task.kept or fit_person(likelihood, generator(task.seed, *names))
+    if not space.built_in and np.isfinite(fit.log_likelihood):
+        likelihood.check_padding(fit.best)
     notes = [*prepared.notes, *fit.notes]
     if task.inherited != "ok":
         fit = dataclasses.replace(fit, status=task.inherited)
@@ -91,7 +101,7 @@ def _outcome(task: FitTask, prepared: Prepared) -> Outcome:
         try:
             runs = [simulate_person(space, best, task.table, rng) for _ in range(task.replicates)]
         except Exception as error:
-            notes.append(f"no predictions, since simulating failed: {error}")
+            notes.append(f"no predictions: {explain(error, type(model).__module__)}")
         else:
             predicted = pd.concat(runs, ignore_index=True)
             predicted["_replicate"] = np.repeat(range(len(runs)), [len(run) for run in runs])

@@ -52,7 +52,9 @@ def resolve_model(wanted: ModelName) -> tuple[str, Model]:
         if not hasattr(model.paradigm, needed):
             raise InputError(f"Give the paradigm of {label} its {needed}.")
     declared = getattr(model, "parameters", None)
-    if not isinstance(declared, Collection) or not all(isinstance(each, Parameter) for each in declared):
+    if not isinstance(declared, Collection) or not all(
+        isinstance(each, Parameter) for each in declared
+    ):
         raise InputError(f"Give {label} its parameters: a list of ideomotor.Parameter.")
     if len({each.name for each in declared}) < len(declared):
         raise InputError(f"{label} declares two parameters of the same name.")
@@ -88,7 +90,7 @@ def explain(error: Exception, module: str) -> str:
     places = [
         f" ({Path(frame.f_code.co_filename).name}, line {line})"
         for frame, line in traceback.walk_tb(error.__traceback__)
-        if frame.f_globals.get("__name__") == module
+        if frame.f_globals.get("__name__") == module and frame.f_code.co_filename != "<string>"
     ]
     if isinstance(error, jax.errors.JAXTypeError):
         cause = "compiled methods need jnp in place of np, and jnp.where in place of if"
