@@ -199,3 +199,25 @@ def test_wagenmakers():
     assert list(frame["correct"]) == list(raw["S"] == raw["R"])
     assert list(frame["rt"]) == list(raw["rt"])
     assert frame[RUN].nunique() == 6
+
+
+def test_times_signed_by_the_response_are_not_taken_for_timeouts():
+    signed = CLEAN.assign(rt=CLEAN["rt"].where(CLEAN["response"] == "left", -CLEAN["rt"]))
+    with pytest.raises(InputError, match=r"negative.*abs\(rt\)"):
+        read(signed)
+    assert_as_clean(read(signed, derive={"rt": "abs(rt)"}).frame)
+    assert "no response" in set(read(signed, where=["rt > 0"]).frame[EXCLUDED])
+    early = CLEAN.assign(rt=CLEAN["rt"].mask(CLEAN.index < 8, -0.1 * CLEAN["rt"]))
+    assert (read(early).frame[EXCLUDED] == "no response").sum() == 8
+
+
+def test_a_single_time_of_nines_is_a_code_but_a_pause_is_not():
+    with pytest.raises(InputError, match=r"row 4.*999 s.*timeout"):
+        read(CLEAN.assign(rt=CLEAN["rt"].mask(CLEAN.index == 3, 999)))
+    assert_as_clean(read(CLEAN.assign(rt=CLEAN["rt"].mask(CLEAN.index == 3, 312.4))).frame)
+
+
+def test_gaps_are_counted_where_double_steps_outnumber_single_ones():
+    numbers = np.cumsum(np.resize([1, 2, 2, 1, 2, 5], len(CLEAN)))
+    frame = read(CLEAN.assign(subject="a", block=1, trial=numbers)).frame
+    assert list(frame[UNSEEN][1:]) == list(np.diff(numbers) - 1)

@@ -110,8 +110,9 @@ def _check_rounds(
 
 
 def _usual(steps: np.ndarray) -> float:
+    """The smallest common step. Where most trials are missing, a double one can be commonest."""
     values, counts = np.unique(steps, return_counts=True)
-    return float(values[np.argmax(counts)])
+    return float(values[np.argmax(counts >= counts.max() / 2)])
 
 
 def _unseen(trials: pd.DataFrame, starts: np.ndarray, others: pd.DataFrame) -> np.ndarray:

@@ -16,7 +16,7 @@ from ideomotor.model import Arrays, Model, Parameter, Prepared, Values, included
 from ideomotor.options import option
 from ideomotor.paradigms.two_choice import parameters, sequence
 from ideomotor.paradigms.two_choice.paradigm import TwoChoice
-from ideomotor.paradigms.two_choice.plausibility import disorder
+from ideomotor.paradigms.two_choice.plausibility import check_errors_are_kept, disorder
 from ideomotor.paradigms.two_choice.reading import SIDE
 from ideomotor.tables import EXCLUDED, FILE
 from ideomotor.theory import diffusion
@@ -95,6 +95,9 @@ class Ddm(Model):
         if self.variability in ("nondecision", "both"):
             text += " Non-decision time was uniform across trials."
         return text
+
+    def review(self, study: pd.DataFrame) -> None:
+        check_errors_are_kept(study)
 
     def _stimuli(self, table: pd.DataFrame) -> tuple[dict[str, Any], dict[str, int]]:
         """The arrays and constants that do not depend on the responses."""
@@ -182,6 +185,11 @@ class Ddm(Model):
         ]
 
     def remarks(self, best: Values, trials: pd.DataFrame) -> Sequence[str]:
+        if (share := trials["lapse_probability"].mean()) > 0.5:
+            return [
+                f"most responses ({share:.0%}) are explained as lapses, so the estimates say "
+                "little; check that any held or prior time is in seconds"
+            ]
         errors = trials["lapse_probability"][(trials["correct"] == 0) & included(trials)]
         if len(errors) >= 3 and errors.mean() > 0.5:
             return [
@@ -275,6 +283,7 @@ class FbmDdm(Ddm):
         )
 
     def review(self, study: pd.DataFrame) -> None:
+        super().review(study)
         if warning := disorder(study, study[SIDE]):
             raise InputError(f"{study[FILE].iloc[0]}: {warning}")
 

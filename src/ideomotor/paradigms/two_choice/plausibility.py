@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 import pandas as pd
 
 from ideomotor.errors import InputError
-from ideomotor.tables import EXCLUDED, FILE, RUN, Table, place
-from ideomotor.tables.cells import counted, listed
+from ideomotor.sections import count
+from ideomotor.tables import DROPPED, EXCLUDED, FILE, RUN, Table, place
+from ideomotor.tables.cells import listed
 
 CLEAR = 3.0
 """How many standard errors from chance count as clearly off it."""
@@ -26,6 +29,32 @@ def review(table: Table, side: pd.Series) -> None:
     _remark(table, side)
 
 
+def check_sign(table: Table) -> None:
+    """Refuse times whose sign codes the response: as timeouts, one bound's trials would be lost."""
+    frame = table.frame
+    rt = frame["rt"].where(frame[EXCLUDED] == "")
+    negative = rt < 0
+    sizes = -rt[negative]
+    # A timeout has one or two codes, and an anticipation is small.
+    if sizes.nunique() >= 5 and sizes.median() > 0.5 * rt[rt > 0].median():
+        raise InputError(
+            f"{place(frame, negative)}, column {table.columns['rt']!r}: {len(sizes):,} times are "
+            "negative but look like response times. If the sign marks errors or one response, add "
+            '--derive "rt=abs(rt)"; if they are no responses, --where "rt > 0".'
+        )
+
+
+def check_errors_are_kept(frame: pd.DataFrame) -> None:
+    """Refuse a `--where` that selects the right responses, as is usual for mean times."""
+    dropped = frame["correct"][frame[EXCLUDED] == DROPPED]
+    errors, scored = int((dropped == 0).sum()), frame["correct"][frame[EXCLUDED] == ""]
+    if errors >= 5 and dropped.mean() < 0.5 and scored.all():
+        raise InputError(
+            f"--where drops all {errors:,} errors. The diffusion explains errors too, and without "
+            "them its drift and boundary come out too high. Leave that condition out."
+        )
+
+
 def _check_accuracy(table: Table) -> None:
     frame = table.frame
     correct = frame["correct"].where(frame[EXCLUDED] == "")
@@ -42,31 +71,36 @@ def _check_accuracy(table: Table) -> None:
             f"which is below chance. {remedy}"
         )
     by_person = correct.groupby(frame["subject"], sort=False)
-    leads, count = above_chance(by_person.sum(), by_person.count()), by_person.count()
+    leads, trials = above_chance(by_person.sum(), by_person.count()), by_person.count()
     answers = frame["response"].groupby(frame["subject"], sort=False).nunique()
     for who, what in (
         (leads < -CLEAR, "Far below chance, as if the keys were swapped"),
-        ((leads.abs() < 2) & (count >= 40), "No better than chance"),
-        ((answers == 1) & (count >= 10), "Always gave the same answer"),
-        (count == 0, "No trial to score"),
+        ((leads.abs() < 2) & (trials >= 40), "No better than chance"),
+        ((answers == 1) & (trials >= 10), "Always gave the same answer"),
+        (trials == 0, "No trial to score"),
     ):
         if who.any():
             table.notes.append(f"{what}: {listed(who.index[who])}.")
 
 
 def _check_deadline(table: Table) -> None:
-    """Many responses at exactly the longest time are timeouts, if absurdly late or all wrong."""
+    """Many responses at exactly the longest time are timeouts, if absurdly late or all wrong.
+
+    So is even one that is absurdly late and all nines.
+    """
     frame = table.frame
     rt = frame["rt"].where(frame[EXCLUDED] == "")
     slowest = rt == rt.max()
-    if slowest.sum() < 3 or rt.nunique() <= 10:
+    absurd = rt.max() > 10 * rt.median()
+    nines = absurd and re.fullmatch("9{2,}", f"{rt.max():.10g}".replace(".", ""))
+    if (slowest.sum() < 3 and not nines) or rt.nunique() <= 10:
         return
-    what = f"{slowest.sum():,} responses share the longest time, {rt.max():g} s"
+    what = f"The longest time, {rt.max():g} s, is on {count(slowest.sum(), 'trial')}"
     remedy = f'add --where "rt < {rt.max():.10g}"'
-    if rt.max() > 10 * rt.median() or (slowest.sum() >= 5 and not frame["correct"][slowest].any()):
+    if absurd or (slowest.sum() >= 5 and not frame["correct"][slowest].any()):
         raise InputError(
-            f"{place(frame, slowest)}, column {table.columns['rt']!r}: {what}, which seems to "
-            f"mark a timeout. To learn from those trials without scoring them, {remedy}."
+            f"{place(frame, slowest)}, column {table.columns['rt']!r}: {what.lower()}, and seems "
+            f"to mark a timeout. To learn from those trials without scoring them, {remedy}."
         )
     table.notes.append(f"{what}. If that marks a timeout, {remedy}.")
 
@@ -90,12 +124,12 @@ def _remark(table: Table, side: pd.Series) -> None:
     """Say what is odd but not wrong."""
     frame, notes = table.frame, table.notes
     if silent := int((frame[EXCLUDED] == "no response").sum()):
-        notes.append(f"Not scored for want of a response: {counted(silent, 'trial')}.")
+        notes.append(f"Not scored for want of a response: {count(silent, 'trial')}.")
     if unknown := int(side.isna().sum()):
-        notes.append(f"The stimulus cannot be known on {counted(unknown, 'trial')}.")
+        notes.append(f"The stimulus cannot be known on {count(unknown, 'trial')}.")
     rt = frame["rt"][frame[EXCLUDED] == ""]
     if fast := int((rt < 0.1).sum()):
-        notes.append(f"Faster than 0.1 s, and kept: {counted(fast, 'response')}.")
+        notes.append(f"Faster than 0.1 s, and kept: {count(fast, 'response')}.")
     if warning := disorder(frame, side):
         notes.append(warning)
 
@@ -107,9 +141,22 @@ def disorder(frame: pd.DataFrame, side: pd.Series) -> str:
     inside = frame[RUN].diff() == 0
     steps = frame["rt"].diff()[inside].dropna()
     by_time = steps.any() and max((steps >= 0).mean(), (steps <= 0).mean()) > 0.9
-    if not (by_time or (side.diff()[inside] == 0).mean() > 0.95):
+    signs = {
+        "response time": by_time,
+        "stimulus": (side.diff()[inside] == 0).mean() > 0.95,
+        "response": _clumped((side - frame["correct"]).abs(), frame[RUN]),
+        "accuracy": _clumped(frame["correct"], frame[RUN]),
+    }
+    if not any(signs.values()):
         return ""
     return (
-        f"The rows look sorted by {'response time' if by_time else 'stimulus'}. Models that learn "
-        "need the order in which trials were run: add --column trial=NAME."
+        f"The rows look sorted by {max(signs, key=signs.__getitem__)}. Models that learn need the "
+        "order in which trials were run: add --column trial=NAME."
     )
+
+
+def _clumped(code: pd.Series, runs: pd.Series) -> bool:
+    """Whether a 0/1 code changes less than a tenth as often as it would in a random order."""
+    by_run = code.groupby(runs)
+    expected = (2 * by_run.sum() * (1 - by_run.mean())).sum()
+    return bool(expected >= 20 and by_run.diff().abs().sum() < 0.1 * expected)

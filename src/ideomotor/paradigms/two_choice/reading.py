@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.errors import InputError
-from ideomotor.paradigms.two_choice.plausibility import CLEAR, above_chance, review
+from ideomotor.paradigms.two_choice.plausibility import CLEAR, above_chance, check_sign, review
+from ideomotor.sections import count
 from ideomotor.tables import (
     CORRECT_ROLE,
     EXCLUDED,
@@ -23,7 +24,7 @@ from ideomotor.tables import (
     read_table,
     set_aside,
 )
-from ideomotor.tables.cells import counted, listed
+from ideomotor.tables.cells import listed
 
 SIDE = "_side"
 """The stimulus as 0 or 1, in the order of its labels; NaN where it cannot be known."""
@@ -71,9 +72,10 @@ def read(data: Data, instructions: Reading) -> Table:
     """A study with `stimulus`, `response`, `correct`, `rt` and SIDE on every row."""
     table = read_table(data, ROLES, instructions)
     frame = table.frame
+    check_sign(table)
     answered = frame["rt"] > 0
     if "response" in frame:
-        words = [each for each in frame["response"].dropna().unique() if _is_timeout(each)]
+        words = [each for each in frame["response"].dropna().unique() if cells.no_answer(each)]
         given = frame["response"].notna() & ~frame["response"].isin(words)
         if "correct" in frame:  # A file may lack the column that the others have.
             evidence = pd.DataFrame({"given": given, "right": answered & (frame["correct"] == 1)})
@@ -98,11 +100,6 @@ def read(data: Data, instructions: Reading) -> Table:
     frame["rt"] = frame["rt"].mask(frame[EXCLUDED] == "no response")
     review(table, frame[SIDE])
     return table
-
-
-def _is_timeout(label: str) -> bool:
-    # Punctuation can be a key.
-    return len(label) > 2 and label.lower() in cells.NO_ANSWER
 
 
 def _coded(values: pd.Series, labels: list[str]) -> pd.Series:
@@ -289,7 +286,7 @@ def _pair_by_correct(
         f"{place(frame, odd)}, column {table.columns.get('correct', 'correct')!r}: response "
         f"{row['response']!r} to stimulus {row['stimulus']!r} is marked "
         f"{'right' if row['correct'] else 'wrong'}, which contradicts this person's other trials "
-        f"({counted(odd.sum(), 'trial')} in all). Mend it, or leave out the column at fault "
+        f"({count(odd.sum(), 'trial')} in all). Mend it, or leave out the column at fault "
         "with --column correct=@none, stimulus=@none or response=@none."
     )
 
