@@ -220,3 +220,27 @@ def test_a_person_who_keeps_to_one_place_is_flagged_and_kept():
 def test_points():
     assert design.points(2.0, 1, True) == 100
     assert design.points(0.0, 0, False) == 50
+
+
+@pytest.mark.parametrize("label", ["absent", "0"])
+def test_catch_trials_add_no_location(label):
+    study = ideomotor.simulate("fbm-match", subjects=2).astype({"target": str})
+    catch = study["trial"] % 10 == 5
+    marked = study.assign(target=study["target"].mask(catch, label))
+    with pytest.raises(InputError, match=f"row 5: the target '{label}' .* never chosen"):
+        ideomotor.check("search", marked)
+    assert "never chosen" in ideomotor.check("search", marked[:90]).notes[-1]
+
+    def beliefs(table, **options):
+        return ideomotor.fit(table, "fbm-match", held={"lapse": 0.1}, **options).trials["belief_1"]
+
+    blank = beliefs(study.assign(target=study["target"].mask(catch)))
+    assert beliefs(marked, where=f"target != '{label}'").equals(blank)
+    assert beliefs(marked.replace({"target": {label: "none"}})).equals(blank)
+
+
+def test_a_location_that_is_chosen_stays_one():
+    study = ideomotor.simulate("fbm-match:locations=2").astype({"target": str})
+    study[["target", "choice"]] = study[["target", "choice"]].replace({"1": "hit", "2": "miss"})
+    checked = ideomotor.check("search", study, where="target == 'hit'")
+    assert list(checked.data["target"].cat.categories) == ["hit", "miss"]

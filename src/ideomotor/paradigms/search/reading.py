@@ -9,6 +9,7 @@ import pandas as pd
 
 from ideomotor.errors import InputError
 from ideomotor.model import included
+from ideomotor.sections import count
 from ideomotor.tables import (
     CORRECT_ROLE,
     EXCLUDED,
@@ -60,10 +61,11 @@ def codes(table: pd.DataFrame, column: str) -> np.ndarray:
 
 
 def read(data: Data, instructions: Reading) -> Table:
-    """A study whose locations are all that are ever a target. Other choices are not scored."""
+    """A study whose locations are the targets. Other choices are not scored."""
     table = read_table(data, ROLES, instructions)
     frame = table.frame
     locations = _locations(table)
+    frame["target"] = frame["target"].where(frame["target"].isin(locations))
     changes = (frame["target"] != frame["target"].shift()).groupby(frame[RUN]).agg(["sum", "size"])
     if (
         "trial" not in frame
@@ -98,27 +100,33 @@ def read(data: Data, instructions: Reading) -> Table:
                 "--where."
             )
         table.notes.append(
-            f"{cells.counted(stray.sum(), 'choice')} of no location ({strangers}) are not scored; "
+            f"{count(stray.sum(), 'choice')} of no location ({strangers}) are not scored; "
             f"the first is in {place(frame, stray)}."
         )
     frame[EXCLUDED] = frame[EXCLUDED].mask(absent, "no choice").mask(stray, "choice is no location")
+    _check_chosen(table, locations)
     if "rt" in frame:
         frame["rt"] = frame["rt"].where(frame["rt"] > 0)
     return table
 
 
 def _locations(table: Table) -> list[str]:
+    """The targets, less any never chosen that is a word for none, or is only on dropped trials."""
     frame, column = table.frame, table.columns["target"]
-    locations = cells.in_order(frame["target"])
+    kept = included(frame)
+    chosen = set(frame["choice"][kept].dropna().str.casefold().unique())
+    shown = {each for each in frame["target"][kept].dropna().unique() if not cells.no_answer(each)}
+    every = cells.in_order(frame["target"])
+    locations = [each for each in every if each in shown or each.casefold() in chosen]
     if not 2 <= len(locations) <= MOST_LOCATIONS:
         raise InputError(
             f"{place(frame, frame['target'].notna())}: column {column!r} has "
-            f"{cells.counted(len(locations), 'value')} ({cells.listed(locations)}), but the target "
+            f"{count(len(locations), 'value')} ({cells.listed(locations)}), but the target "
             f"must have 2 to {MOST_LOCATIONS} locations. Name another with --column target=NAME."
         )
     # One mistyped target would add a location, and so change every belief.
     counts = frame["target"].value_counts()
-    for name in set(counts.index[counts < 0.01 * len(frame)]):
+    for name in (each for each in locations if counts[each] < 0.01 * len(frame)):
         rows = frame["target"] == name
         if (frame["choice"][~rows] != name).all():
             raise InputError(
@@ -126,3 +134,15 @@ def _locations(table: Table) -> list[str]:
                 "chosen on another trial, so it looks like a slip. Correct it, or empty the cell."
             )
     return locations
+
+
+def _check_chosen(table: Table, locations: list[str]) -> None:
+    """A target that nobody ever chooses may mark a catch trial, and would change every belief."""
+    frame = table.frame
+    for name in (each for each in locations if not (frame["choice"] == each).any()):
+        what = f"the target {name!r} in column {table.columns['target']!r} is never chosen"
+        remedy = f'If it marks trials without a target, add --where "target != {name!r}".'
+        # Each block begins with a guess, so only a small study can miss a real location.
+        if frame[RUN].nunique() >= 4 * len(locations):
+            raise InputError(f"{place(frame, frame['target'] == name)}: {what}. {remedy}")
+        table.notes.append(f"{what[0].upper()}{what[1:]}. {remedy}")
