@@ -149,3 +149,18 @@ def test_reliability_between_sessions_and_halves():
     assert row["full_length_lower"] < 2 / 3 < row["full_length_upper"]
     with pytest.raises(InputError, match="three or more people"):
         ideomotor.reliability(study.head(16), Average)
+
+
+def test_a_population_may_vary_what_the_fit_holds():
+    def drifts(**options):
+        return ideomotor.recover("ddm", 3, 120, **options).recovery.set_index("parameter")
+
+    lapsing = drifts(population={"lapse": "Uniform(0.5, 0.6)"})
+    assert lapsing["bias"]["drift"] < drifts()["bias"]["drift"] - 0.5
+
+
+def test_with_everything_held_there_is_nothing_to_check():
+    with pytest.raises(InputError, match="Every parameter is held"):
+        ideomotor.recover(Quick, held={"mean": 0})
+    with pytest.raises(InputError, match="Every parameter is held"):
+        ideomotor.reliability(ideomotor.simulate(Quick, 3), Quick, held={"mean": 0})

@@ -19,7 +19,7 @@ from ideomotor.workflows.study import Person
 
 
 class Inherited:
-    """The estimates in `source` of the parameters that are free in `spaces`."""
+    """The estimates in `source` of the parameters of `spaces` that the user has not set."""
 
     def __init__(
         self,
@@ -56,14 +56,15 @@ class Inherited:
         """What `run.json` records: each model's inherited parameters, and a hash of the values."""
         return {
             "parameters": {label: names for label, (_, names) in self._sources.items()},
-            "sha256": hashlib.sha256(repr(self._values).encode()).hexdigest(),
+            "sha256": hashlib.sha256(repr([self._values, self._status]).encode()).hexdigest(),
         }
 
     def without(self, space: Space) -> Space:
         """`space` with the inherited parameters no longer free; `hold` gives them their values."""
         names = self._sources[space.label][1]
         priors = {name: prior for name, prior in space.priors.items() if name not in names}
-        return dataclasses.replace(space, priors=priors)
+        held = {name: value for name, value in space.held.items() if name not in names}
+        return dataclasses.replace(space, priors=priors, held=held)
 
     def hold(self, space: Space, person: Person) -> tuple[Space, str]:
         """`space` at this person's values, and the status of the fit that they come from."""
@@ -80,7 +81,7 @@ class Inherited:
 
 def _source(space: Space, estimates: pd.DataFrame) -> tuple[str, list[str]]:
     """The earlier model that `space` inherits from, and the parameters that they share."""
-    shared = estimates[estimates["parameter"].isin(list(space.priors))]
+    shared = estimates[estimates["parameter"].isin([*space.priors, *space.by_default])]
     labels = list(shared["model"].unique())
     if space.label in labels:
         labels = [space.label]
@@ -91,7 +92,10 @@ def _source(space: Space, estimates: pd.DataFrame) -> tuple[str, list[str]]:
         )
     shared = shared[shared["model"].isin(labels)]
     if len(several := shared["parameter"][shared["level"] != ""]):
-        raise InputError(f"The --from result has several values of {several.iloc[0]} a person.")
+        raise InputError(
+            f"The --from result has several values of {several.iloc[0]} a person. Give it a fit "
+            "without --vary, or leave --from out."
+        )
     if varied := set(shared["parameter"]) & set(space.varied):
         raise InputError(f"{min(varied)} is held by --from, so it cannot vary.")
     return next(iter(labels), ""), list(shared["parameter"].unique())

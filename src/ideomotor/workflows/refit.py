@@ -41,8 +41,11 @@ class Population:
     """Plausible people of a model; the parameters in `distributions` are drawn from those."""
 
     def __init__(self, space: Space, distributions: Mapping[str, Prior]) -> None:
-        self._given = {name: each for name, each in distributions.items() if name in space.priors}
-        self._space = dataclasses.replace(space, priors={**space.priors, **self._given}, varied={})
+        own = {*space.priors, *space.held}
+        self._given = {name: each for name, each in distributions.items() if name in own}
+        held = {name: value for name, value in space.held.items() if name not in self._given}
+        priors = {**space.priors, **self._given}
+        self._space = dataclasses.replace(space, priors=priors, held=held, varied={})
         self._varied = space.varied
 
     def draw(self, rng: np.random.Generator) -> dict[str, Any]:

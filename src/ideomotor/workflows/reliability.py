@@ -73,6 +73,8 @@ def reliability(
     inherited = None if from_result is None else Inherited(from_result, spaces, people)
     if inherited:
         spaces = [inherited.without(space) for space in spaces]
+    if not any(space.size for space in spaces):
+        raise InputError("Every parameter is held, so there are no estimates to compare.")
 
     settings = {
         "models": specify.describe(spaces),
