@@ -156,6 +156,45 @@ def test_from_holds_each_persons_own_estimates(study, tmp_path):
         ideomotor.fit(one(study).assign(subject="new"), "dbm-ddm", from_result=plain)
 
 
+def test_from_also_takes_a_parameter_that_is_held_by_default(study):
+    first = ideomotor.fit(one(study), "ddm", priors={"lapse": "Uniform(0.2, 0.3)"})
+    values = first.estimates.set_index("parameter")["estimate"].to_dict()
+    for held in ({}, {"lapse": 0.02}):
+        second = ideomotor.fit(one(study), "ddm", from_result=first, held=held)
+        expected = ideomotor.fit(one(study), "ddm", held=values | held).fits["log_likelihood"]
+        assert second.fits["log_likelihood"][0] == pytest.approx(expected[0])
+
+
+def test_a_time_held_in_milliseconds_is_pointed_out(study):
+    result = ideomotor.fit(one(study), "ddm", held={"nondecision": 250})
+    assert "in seconds" in result.fits["note"][0]
+
+
+def test_a_changed_dataframe_is_another_run(study, tmp_path):
+    scored(study, out=tmp_path)
+    scored(study.copy(), out=tmp_path)
+    with pytest.raises(InputError, match="not the same data"):
+        scored(study.assign(rt=2 * study["rt"]), out=tmp_path)
+
+
+def test_files_that_change_folders_are_other_people(study, tmp_path):
+    def write(names):
+        for name, (_, rows) in zip(names, study.groupby("subject"), strict=True):
+            (tmp_path / "data" / name).mkdir(parents=True, exist_ok=True)
+            rows.drop(columns="subject").to_csv(tmp_path / "data" / name / "task.csv", index=False)
+
+    write("abc")
+    scored(tmp_path / "data", out=tmp_path / "out")
+    write("cba")
+    with pytest.raises(InputError, match="not the same data"):
+        scored(tmp_path / "data", out=tmp_path / "out")
+
+
+def test_simulate_writes_tabs_to_a_tsv_file(tmp_path):
+    study = ideomotor.simulate("ddm", trials=3, out=tmp_path / "study.tsv")
+    assert list(pd.read_csv(tmp_path / "study.tsv", sep="\t")) == list(study)
+
+
 def test_awkward_people_are_fitted_and_a_hopeless_one_stops_nobody(study):
     base = one(study).drop(columns="correct")
     people = {
@@ -185,6 +224,14 @@ def test_learning_models_refuse_rows_that_were_sorted_by_rt(study):
     assert ideomotor.fit(table, "ddm").ok
 
 
+@pytest.mark.parametrize(("column", "word"), [("response", "response"), ("correct", "accuracy")])
+def test_learning_models_refuse_rows_that_were_sorted_by_the_answer(study, column, word):
+    rows = study.drop(columns=["trial", "block"])
+    assert scored(rows).ok
+    with pytest.raises(InputError, match=f"sorted by {word}\\."):
+        scored(rows.sort_values(["subject", column], kind="stable"))
+
+
 def test_models_of_different_trials_are_not_compared(study):
     result = ideomotor.fit(one(study), ["ddm", "ddm:method=published"])
     assert "comparison" not in result.tables
@@ -208,6 +255,11 @@ def test_models_of_different_trials_are_not_compared(study):
         ({"vary": {"drift": "rt"}}, "at most 30"),
         ({"vary": {"drift": "blok"}}, "Did you mean 'block'"),
         ({"by": "subject"}, "own column"),
+        ({"derive": {"strength": "block"}, "by": "strength"}, "own column 'strength'"),
+        ({"derive": {"drift": "block"}, "by": "drift"}, "own column 'drift'"),
+        ({"where": "correct == 1"}, "drops all .* errors"),
+        ({"models": "dbm-ddm", "where": "correct and rt > 0.2"}, "drops all .* errors"),
+        ({"seed": -1}, "seed must be"),
     ],
 )
 def test_bad_requests_name_their_cause(study, options, message):

@@ -3,6 +3,7 @@
 Command modules import workflows inside their functions, so that `--help` is instant.
 """
 
+import errno
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -61,5 +62,7 @@ def main() -> None:
     try:
         app(prog_name="ideomotor")
     except (InputError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+        remedy = ". Make room for --out, then run the same command: finished fits are kept." * full
+        print(f"Error: {error}{remedy}", file=sys.stderr)
         sys.exit(2)

@@ -39,12 +39,13 @@ def storable(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
-    """Write `frame` as a UTF-8 CSV file, whole or not at all, replacing any file at `path`."""
+    """Write `frame` as a UTF-8 CSV or TSV file, whole or not at all, replacing any at `path`."""
     frame = storable(frame)
     names = _escape(pa.array(list(frame.columns), pa.string())).to_pylist()
     table = pa.table([_to_arrow(column) for _, column in frame.items()], names=names)
+    delimiter = "\t" if Path(path).suffix.lower() == ".tsv" else ","
     with replacing(Path(path)) as scratch, scratch.open("wb") as file:
-        csv.write_csv(table, file, csv.WriteOptions(batch_size=16384))
+        csv.write_csv(table, file, csv.WriteOptions(batch_size=16384, delimiter=delimiter))
 
 
 def schema(frame: pd.DataFrame) -> list[dict[str, Any]]:

@@ -6,10 +6,10 @@ import hashlib
 import json
 import math
 import platform
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path, PureWindowsPath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,9 +17,7 @@ import pandas as pd
 from ideomotor import __version__
 from ideomotor.errors import InputError
 from ideomotor.sections import Items, Listing, Section
-
-if TYPE_CHECKING:
-    from ideomotor.tables import Table
+from ideomotor.tables import RUN, UNSEEN, Table, public
 
 FORMAT_VERSION = 1
 RECORD = "run.json"
@@ -40,10 +38,28 @@ def provenance(
             "seed": seed,
             "versions": versions | {name: version(name) for name in PACKAGES},
             "inputs": table.inputs if table else {},
+            "table_sha256": fingerprint([_as_read(table.frame)]) if table else None,
             "columns": table.columns if table else {},
             "notes": table.notes if table else [],
         }
     )
+
+
+def _as_read(frame: pd.DataFrame) -> pd.DataFrame:
+    """What a model sees, without the files' places. Their hashes alone would miss a DataFrame, a
+    sidecar, and an id taken from a folder's name.
+    """
+    return frame[[*public(frame), *frame.columns.intersection([RUN, UNSEEN])]]
+
+
+def fingerprint(frames: Sequence[pd.DataFrame]) -> str:
+    """A SHA-256 of tables' headings and contents."""
+    total = hashlib.sha256()
+    for frame in frames:
+        for name, column in frame.items():
+            total.update(repr(name).encode())
+            total.update(pd.util.hash_pandas_object(column, index=False).to_numpy().tobytes())
+    return total.hexdigest()
 
 
 def plain(value: Any) -> Any:
@@ -63,13 +79,16 @@ def plain(value: Any) -> Any:
 
 def identity(run: Mapping[str, Any]) -> dict[str, Any]:
     """What makes two runs the same. Files count by name and content, wherever they lie."""
-    files = run.get("inputs", {}).items()
     return {
         "command": run.get("command"),
         "settings": run.get("settings"),
         "seed": run.get("seed"),
-        "data": sorted([PureWindowsPath(name).name, digest] for name, digest in files),
+        "data": [_files(run), run.get("table_sha256")],
     }
+
+
+def _files(run: Mapping[str, Any]) -> list[list[str]]:
+    return sorted([PureWindowsPath(name).name, sha] for name, sha in run.get("inputs", {}).items())
 
 
 def digest(value: Any) -> str:
@@ -105,7 +124,7 @@ def describe_reading(run: Mapping[str, Any]) -> list[Section]:
     if run.get("columns"):
         roles = pd.DataFrame(list(run["columns"].items()), columns=["Role", "Column"])
         content.append(Listing(roles, "The column that played each role."))
-    if files := identity(run)["data"]:
+    if files := _files(run):
         hashes = pd.DataFrame(files, columns=["File", "SHA-256"])
         content.append(Listing(hashes, "Each input's checksum", source=RECORD, folded=True))
     return [Section("How the files were read", content)] if content else []
