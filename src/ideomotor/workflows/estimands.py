@@ -31,7 +31,7 @@ class Step:
     @classmethod
     def between(cls, name: str, high: str, low: str) -> Step:
         """From one level to another."""
-        noun = f"the difference between {name} {high} and {low}"
+        noun = f"{name} {high} minus {low}"
         return cls(f"{high} - {low}", f"for {name} {high} than for {low}", noun)
 
 

@@ -119,7 +119,8 @@ def fit(
     run = provenance("fit", settings, table, seed)
     folder = None if out is None else Folder(out, run, overwrite)
     fits = fit_people(table.frame, people, spaces, seed, runner, folder, inherited)
-    pooled = None
+    # A paradigm's sections treat people as independent, which shrunken estimates are not.
+    separate, pooled = fits.estimates(), None
     if hierarchical:
         pooled = pool_people(table.frame, fits, designs, seed, runner, inherited)
         fits = pooled.fits
@@ -135,7 +136,7 @@ def fit(
         table.frame,
         fits.predicted(),
         tables["trials"],
-        tables["estimates"],
+        separate,
         tables["fits"],
         named,
         fits.keys,

@@ -172,7 +172,7 @@ def pool_people(
     table = pd.DataFrame(rows).reindex(columns=[*by, *_LEADING, *_FURTHER, *_WORDS])
     texts = [*by, "level", "scale", "change", "_given"]
     table[texts] = table[texts].astype("str").fillna("")
-    values = {f"_{name}": column for e in effects.values() for name, column in e.values.items()}
+    values = {f"_of {name}": column for e in effects.values() for name, column in e.values.items()}
     return Pooled(
         replace(fits, outcomes=outcomes),
         table,

@@ -29,7 +29,7 @@ class Population:
     includes the `--vary` or `--by` columns.
 
     `curves` gives the median at `_x` along each `_predictor`. `predictors` has a row per fit, with
-    its value of each predictor under that name with an underscore before it.
+    its value of each predictor in the column `_of NAME`.
     """
 
     table: pd.DataFrame
@@ -58,7 +58,8 @@ def describe(study: Study, population: Population) -> Section:
         "Each parameter is normal across people on its unconstrained scale, so its median is that "
         "of a typical person. Each person's estimates are drawn toward the population, the more so "
         "the less their own data say. Test effects here, not on those shrunken estimates, which "
-        "are not independent."
+        "are not independent. The sections that set data beside predictions use each person's "
+        "own fit, without shrinkage."
     ]
     if len(effects):
         sentences = [_sentence(study, row) for _, row in effects.head(MOST_SENTENCES).iterrows()]
@@ -157,7 +158,7 @@ def _figure(study: Study, shown: pd.DataFrame, population: Population) -> list[P
         unit = unit_of(study, label, name)
         title = f"{name} ({unit})" if unit else name
         draw = partial(
-            _along, own, points.assign(_x=points[f"_{predictor}"]), key, title, predictor
+            _along, own, points.assign(_x=points[f"_of {predictor}"]), key, title, predictor
         )
         plots.append(plotting.panel(draw, f"{name} against {predictor}, under {label}."))
     caption = (
