@@ -82,3 +82,23 @@ def test_the_same_command_resumes(study, tmp_path, monkeypatch, stop):
     assert 0 < len(fresh) <= 36
     assert_same(resumed, expected)
     assert_same(ideomotor.load(tmp_path), expected)
+
+
+def test_a_disk_that_fills_while_draws_are_written_loses_nothing(tmp_path):
+    pytest.importorskip("resource")
+    code = """if True:
+        import resource, sys, numpy, pytest, xarray, ideomotor
+        draws = xarray.Dataset({name: (("chain", "draw"), numpy.ones((4, 9999))) for name in "ab"})
+        result = ideomotor.Result("fit", {}, {"command": "fit"}, posterior={"posterior": draws})
+        result.report = ""
+        usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+        for size in (1_000, 5_000, 100_000):
+            resource.setrlimit(resource.RLIMIT_FSIZE, (size, usual[1]))
+            with pytest.raises(OSError):
+                result.save(sys.argv[1])
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+        result.save(sys.argv[1])
+    """
+    ended = subprocess.run([sys.executable, "-c", code, tmp_path], capture_output=True, text=True)
+    assert (ended.returncode, ended.stderr) == (0, "")
+    assert ideomotor.load(tmp_path).posterior["posterior"]["b"].shape == (4, 9999)

@@ -118,13 +118,8 @@ class Result:
             csv_files.write_table(frame, empty / f"{name}.csv")
             tables[name] = {"rows": len(frame), "columns": csv_files.schema(frame)}
         (empty / REPORT).write_bytes(self.report.encode(errors="replace"))
-        for group, draws in (self.posterior or {}).items():
-            names = {n: _netcdf_name(n) for n in {*draws.variables, *draws.dims}}
-            draws = draws.rename({old: new for old, new in names.items() if old != new})
-            mode: Any = "a" if (empty / POSTERIOR).exists() else "w"
-            draws.to_netcdf(
-                empty / POSTERIOR, mode=mode, group=_netcdf_name(group), engine="h5netcdf"
-            )
+        if self.posterior:
+            (empty / POSTERIOR).write_bytes(_netcdf(self.posterior))
         contents = {
             "kind": self.kind,
             "summary": text.to_json(self._gist),
@@ -134,6 +129,17 @@ class Result:
         }
         record = json.dumps(plain(self.run | {"result": contents}), indent=1, allow_nan=False)
         (empty / RECORD).write_bytes(f"{record}\n".encode())
+
+
+def _netcdf(groups: Mapping[str, Dataset]) -> memoryview:
+    """The file's contents, made in memory since HDF5 crashes the process on a full disk."""
+    import xarray
+
+    named = {}
+    for group, draws in groups.items():
+        names = {n: _netcdf_name(n) for n in {*draws.variables, *draws.dims}}
+        named[_netcdf_name(group)] = draws.rename({a: b for a, b in names.items() if a != b})
+    return xarray.DataTree.from_dict(named).to_netcdf(engine="h5netcdf")
 
 
 def _netcdf_name(name: object) -> str:
