@@ -17,6 +17,7 @@ _PUBLIC = {
     "recover": "workflows.recover",
     "reliability": "workflows.reliability",
     "reproduce": "workflows.reproduce",
+    "run": "lab.run",
     "simulate": "workflows.simulate",
     "simulate_cohort": "workflows.cohort",
     "load": "results",

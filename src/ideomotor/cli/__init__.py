@@ -26,6 +26,7 @@ COMMANDS = [
     "power",
     "reliability",
     "reproduce",
+    "run",
 ]
 
 app = typer.Typer(

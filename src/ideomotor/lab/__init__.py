@@ -1,0 +1,1 @@
+"""The experiments on screen. Nothing here imports JAX, and only a real window needs PsychoPy."""

@@ -1,0 +1,117 @@
+"""Gaze in cm from the screen's centre: an ioHub tracker's, or the mouse in its place."""
+
+from __future__ import annotations
+
+import copy
+import math
+from contextlib import ExitStack
+from typing import Any
+
+from ideomotor.errors import InputError
+from ideomotor.lab.stage import Stage, Stopped
+
+Sample = tuple[float, float, float]
+"""The time on the task's clock, x and y. A lost eye is at NaN."""
+
+_SILENCE = 5.0
+"""Seconds without a sample, after which the tracker has gone."""
+
+
+class MouseGaze:
+    """A sample a frame, wherever the pointer is."""
+
+    name = "mouse"
+
+    def __init__(self, stage: Stage) -> None:
+        self.stage = stage
+        self.position = (math.nan, math.nan)
+        self.fresh: list[Sample] = []
+        """The samples that came during the last frame."""
+        stage.watchers.append(self._poll)
+
+    def _poll(self) -> None:
+        self.position = (self.stage.pointer.x, self.stage.pointer.y)
+        self.fresh = [(self.stage.shown, *self.position)]
+
+    def calibrate(self) -> None:
+        pass
+
+    def draw(self) -> None:
+        self.stage.cursor()
+
+
+class Tracker(MouseGaze):
+    """Every sample of a tracker, with its own time stamp. Starts ioHub, in another process."""
+
+    name = "tracker"
+
+    def __init__(self, stage: Stage, devices: dict[str, Any], cleanup: ExitStack) -> None:
+        from psychopy import iohub, monitors, plugins
+
+        plugins.activatePlugins()  # Each maker's tracker is a plugin.
+        self._calibrates = devices["calibrate_gaze"]
+        # ioHub's process learns the geometry from a saved monitor.
+        monitor = monitors.Monitor("ideomotor", stage.width, stage.screen["distance"])
+        monitor.setSizePix(stage.pixels)
+        monitor.save()
+        stage.window.monitor = monitor
+        own = {**copy.deepcopy(devices["tracker"]), "name": "tracker"}
+        failure = (
+            f"ioHub could not start {devices['gaze']}. Check that the tracker is connected, that "
+            "its PsychoPy plugin is installed, and [devices] tracker in the settings."
+        )
+        try:
+            self._hub = iohub.launchHubServer(window=stage.window, **{devices["gaze"]: own})
+        except (RuntimeError, OSError) as error:
+            raise InputError(f"{failure} ({error})") from None
+        cleanup.callback(self._hub.quit)
+        self._tracker = self._hub.getDevice("tracker")
+        if self._tracker is None:
+            raise InputError(failure)
+        self._offset = stage.now() - iohub.Computer.getTime()
+        self._tracker.setRecordingState(True)
+        self._heard = stage.now()
+        super().__init__(stage)
+
+    def calibrate(self) -> None:
+        from psychopy.iohub.util import hideWindow, showWindow
+
+        if self._calibrates:
+            self._tracker.setRecordingState(False)
+            hideWindow(self.stage.window)
+            self._tracker.runSetupProcedure()
+            showWindow(self.stage.window)
+            self.stage.window.winHandle.activate()
+            self.stage.window.winHandle.dispatch_events()  # Its Escape must not end the run.
+            self._tracker.setRecordingState(True)
+            self._heard = self.stage.now()
+
+    def _poll(self) -> None:
+        events = self._tracker.getEvents()
+        self.fresh = [
+            (each.time + self._offset, *(value / self.stage.scale for value in gaze_of(each)))  # type: ignore[misc]
+            for each in events
+            if "Sample" in type(each).__name__
+        ]
+        if self.fresh:
+            self.position, self._heard = self.fresh[-1][1:], self.stage.now()
+        elif self.stage.now() - self._heard > _SILENCE:
+            raise Stopped("The eye tracker stopped sending samples")
+
+    def draw(self) -> None:
+        pass
+
+
+def gaze_of(sample: Any) -> tuple[float, float]:
+    """An ioHub sample's gaze in pixels: the mean of the eyes that were seen, or NaN.
+
+    `status` is 0 where all is well. With two eyes, 20 is the left one lost and 2 the right.
+    """
+    if hasattr(sample, "left_gaze_x"):
+        eyes = {0: ("left_", "right_"), 20: ("right_",), 2: ("left_",)}.get(sample.status, ())
+    else:
+        eyes = () if sample.status else ("",)
+    if not eyes:
+        return math.nan, math.nan
+    x, y = (sum(getattr(sample, f"{eye}gaze_{axis}") for eye in eyes) / len(eyes) for axis in "xy")
+    return x, y

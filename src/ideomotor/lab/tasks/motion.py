@@ -1,0 +1,101 @@
+"""Left or right? (Huang 2014, section 3.2)"""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ideomotor.lab.devices import Tones
+from ideomotor.lab.files import Row
+from ideomotor.lab.stage import Stage
+from ideomotor.lab.tasks.base import Columns, Outcome, Practice, Task, graded_practice, rows
+from ideomotor.lab.tasks.moving_dots import Patch
+from ideomotor.paradigms.two_choice import design
+
+
+class Motion(Task):
+    name = "motion"
+    analysis = "fit {} --model dbm-ddm"
+    roles = ("stimulus", "response", "rt", "strength")
+    columns: ClassVar[Columns] = {
+        "condition": ("The block's coherence", ""),
+        "strength": ("The share of dots that move together", ""),
+        "stimulus": ("Their direction", ""),
+        "response": ("The arrow key pressed", ""),
+        "correct": ("1 if they agree", ""),
+        "rt": ("From the first frame of dots to the key", "s"),
+        "premature": ("1 if the response earned the penalty", ""),
+        "interval": ("From the block's previous response to the first frame of dots", "s"),
+    }
+
+    def schedule(self, rng: np.random.Generator) -> list[Row]:
+        own = self.own
+        strengths = own.coherences * own.blocks_per_coherence
+        return rows(design.graded_schedule(rng, strengths, own.block_length))
+
+    def practice(self) -> list[Practice]:
+        return graded_practice(self.own)
+
+    def practice_schedule(
+        self, block: Practice, main: list[Row], rng: np.random.Generator
+    ) -> list[Row]:
+        return rows(design.graded_schedule(rng, [block.coherence], block.trials))
+
+    def preview(self, main: list[Row]) -> list[Row]:
+        levels = sorted(self.own.coherences, reverse=True)
+        return [plan | {"strength": level} for plan, level in zip(main, levels, strict=False)]
+
+    def extent(self) -> tuple[float, float]:
+        return (2 * self.centimetres(self.own.diameter / 2),) * 2
+
+    def open(self, stage: Stage, cleanup: ExitStack) -> dict[str, Any]:
+        self.stage = stage
+        self._patch = Patch(stage, self.own, self.extent()[0] / self.own.diameter)
+        self._tones = Tones(cleanup) if self.devices["sound"] else None
+        return {"Feedback": "tones" if self._tones else "words"}
+
+    def prepare_block(self, first: Row) -> str:
+        self._answered: float | None = None
+        self._free, self._word = -np.inf, ""
+        return ""
+
+    def _between(self) -> None:
+        if self._word:
+            self.stage.text(self._word)
+        else:
+            self.stage.cross()
+
+    def trial(self, plan: Row, rng: np.random.Generator) -> Outcome:
+        stage, own = self.stage, self.own
+        self._patch.restart(rng)
+        stage.phase = "interval"
+        # Counted from the response, so the time taken to save is part of the interval.
+        start = stage.now() if self._answered is None else self._free
+        stage.hold(start + own.interval, self._between)
+
+        stage.phase, onset, key = "stimulus", np.inf, None
+        while key is None:
+            self._patch.draw(plan["strength"], 1 if plan["stimulus"] == "right" else -1)
+            onset = min(onset, stage.flip())
+            key = stage.pressed("left", "right", since=onset)
+        response, time = key
+        correct, premature = response == plan["stimulus"], time - onset < own.premature
+        interval = None if self._answered is None else onset - self._answered
+        self._answered, self._free = time, time + own.penalty * premature
+        self._word = (
+            "" if self._tones or premature else stage.words("right" if correct else "wrong")
+        )
+        stage.phase = "penalty" if premature else "interval"
+        if not premature:
+            if self._tones:
+                self._tones.play(correct)
+            self._between()
+        stage.flip()
+        values = {"response": response, "correct": correct, "rt": time - onset}
+        values |= {"condition": plan["strength"], "premature": premature, "interval": interval}
+        return Outcome(onset, values)
+
+    def feedback(self, row: Row, total: float) -> None:
+        self.stage.hold(self._free)
