@@ -83,8 +83,8 @@ class _Controller(Model):
     paradigm = Reaching()
     references = (PAPER,)
     observations = "summaries of reaches"
-    effective_draws = 500
-    batch = 2
+    effective_draws = 400
+    batch = 4
 
     @property
     def rules(self) -> Rules:
@@ -271,7 +271,7 @@ class ReachConflict(_Controller):
 
     parameters = (
         Parameter("drift", "how fast confidence grows", 4.0, unit="1/s", per_term=True),
-        Parameter("noise", "a sample's noise over its signal", 0.3, LogNormal(math.log(0.3), 0.5)),
+        Parameter("noise", "a sample's noise over its signal", 0.3, held=True),
         Parameter(
             "delay", "when the evidence begins", 0.3, LogNormal(math.log(0.3), 0.6), unit="s"
         ),

@@ -39,6 +39,8 @@ CLOSING = 1 - 0.2 * 0.7 ** np.arange(1, 10)
 """The later variant's further steps. The plain controller simply ends at its last aim."""
 INPUTS = (START, DURATION, "n_left", "n_right")
 """What a simulation takes from an observed trial."""
+SOBOL_WORTH = 2
+"""How many independent simulations one Sobol point is worth, in the worst direction."""
 _OWN_NOISES = 4
 """The first sample, the guess and the two kinds of motor noise. The steps' noises follow."""
 _STRAIGHT = minimum_jerk(STEPS)
@@ -58,7 +60,8 @@ def prepare(table: pd.DataFrame, rules: Rules) -> Prepared:
     cells = [np.flatnonzero(counted & (names == name)) for name in sorted(set(names[counted]))]
     if not cells:
         return Prepared(shown, {}, terms=pd.DataFrame())
-    size = 2 ** int(np.clip(np.ceil(np.log2(4 * max(map(len, cells)))), 6, 13))
+    fewest = 8 if len(cells) <= 8 else 6
+    size = 2 ** int(np.clip(np.ceil(np.log2(1.25 * max(map(len, cells)))), fewest, 13))
     # A different noise for each person, so that its error averages out over a study.
     rng = np.random.default_rng(zlib.crc32(str(trials["subject"].iloc[0]).encode()))
     terms = [
@@ -91,7 +94,7 @@ def _observed(x: np.ndarray, simulations: int) -> dict[str, Any]:
     scatter += (0.5 + 0.01 * count) * np.eye(len(mean))
     leverage = (deviations.T * np.linalg.solve(scatter, deviations.T)).sum(axis=0)
     weights = 1 / np.maximum(1 - leverage * count / max(count - 1, 1), 0.5)
-    root = np.linalg.cholesky(scatter / count * (1 / count + 1 / simulations))
+    root = np.linalg.cholesky(scatter / count * (1 / count + 1 / (SOBOL_WORTH * simulations)))
     return {
         "observed": mean + weights @ deviations / count,
         "whitening": np.linalg.inv(root),
