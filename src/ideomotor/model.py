@@ -160,6 +160,8 @@ class Paradigm(Options):
     roles: ClassVar[tuple[Role, ...]]
     aligns_with: ClassVar[str] = ""
     """The paradigm whose files `measure --align` reads."""
+    responses: ClassVar[tuple[str, ...]] = ()
+    """The roles that its models explain, by which a fit therefore cannot be split."""
 
     def read(self, data: Data, instructions: Reading) -> Table:
         """Files or frames to a checked table, refusing what is implausible."""
