@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 import pandas as pd
 import pytest
@@ -102,3 +103,13 @@ def test_a_disk_that_fills_while_draws_are_written_loses_nothing(tmp_path):
     ended = subprocess.run([sys.executable, "-c", code, tmp_path], capture_output=True, text=True)
     assert (ended.returncode, ended.stderr) == (0, "")
     assert ideomotor.load(tmp_path).posterior["posterior"]["b"].shape == (4, 9999)
+
+
+def test_a_notebook_gets_a_bar_without_widgets(monkeypatch):
+    notebook = mock.Mock()
+    monkeypatch.setitem(sys.modules, "IPython.display", notebook)
+    monkeypatch.setattr(tasks, "Console", lambda **_: mock.Mock(is_jupyter=True))
+    assert tasks.Runner(1).map(abs, [-1, -2], 2, "Fitting") == [1, 2]
+    *_, full, cleared = notebook.display().update.call_args_list
+    assert 'value="2" max="2"' in full.args[0]["text/html"]
+    assert cleared.args[0] == {"text/plain": ""}

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any, TypeVar
 
 import loky
@@ -143,8 +144,31 @@ class _Cluster:
 def _bar(doing: str, total: int, wanted: bool) -> Iterator[Callable[[], None]]:
     """A progress bar in a terminal or notebook, and the function that advances it."""
     console = Console(stderr=True)
+    if wanted and console.is_jupyter:
+        with _notebook_bar(doing, total) as advance:
+            yield advance
+        return
     columns = (doing, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
-    shown = wanted and (console.is_terminal or console.is_jupyter)
+    shown = wanted and console.is_terminal
     with Progress(*columns, console=console, disable=not shown, transient=True) as bar:
         line = bar.add_task(doing, total=total)
         yield lambda: bar.advance(line)
+
+
+@contextmanager
+def _notebook_bar(doing: str, total: int) -> Iterator[Callable[[], None]]:
+    """The browser's own bar, since Rich's needs ipywidgets."""
+    display = import_module("IPython.display").display
+    handle, done = display({"text/plain": ""}, raw=True, display_id=True), 0
+
+    def advance() -> None:
+        nonlocal done
+        done += 1
+        if done % math.ceil(total / 100) == 0:
+            bar = f'{doing} <progress value="{done}" max="{total}"></progress> {done}/{total}'
+            handle.update({"text/html": bar}, raw=True)
+
+    try:
+        yield advance
+    finally:
+        handle.update({"text/plain": ""}, raw=True)
