@@ -190,8 +190,19 @@ def test_files_that_change_folders_are_other_people(study, tmp_path):
         scored(tmp_path / "data", out=tmp_path / "out")
 
 
-def test_simulate_writes_tabs_to_a_tsv_file(tmp_path):
-    study = ideomotor.simulate("ddm", trials=3, out=tmp_path / "study.tsv")
+def test_a_by_column_never_hides_a_latent_value(study):
+    assert "own column 'start'" in scored(study.assign(start=1), by="start").fits["note"][0]
+
+
+def test_from_refuses_simulated_people(study):
+    with pytest.raises(InputError, match="not of recover"):
+        ideomotor.fit(study, "ddm", from_result=ideomotor.recover("ddm", 3))
+
+
+def test_simulate_writes_tabs_to_a_tsv_file(tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    study = ideomotor.simulate("ddm", trials=3, out="~/study.tsv")
     assert list(pd.read_csv(tmp_path / "study.tsv", sep="\t")) == list(study)
 
 
@@ -252,7 +263,9 @@ def test_models_of_different_trials_are_not_compared(study):
         ({"held": {"drift": "fast"}}, "held at a number"),
         ({"priors": {"boundary": "Normal(1, 1)"}}, "unlike Normal"),
         ({"held": {"drift": 1}, "vary": {"drift": "block"}}, "cannot vary"),
-        ({"vary": {"drift": "rt"}}, "at most 30"),
+        ({"vary": {"drift": "trial"}}, "at most 30"),
+        ({"vary": {"drift": "correct"}}, "explains 'correct'"),
+        ({"by": "response"}, "explains 'response'"),
         ({"vary": {"drift": "blok"}}, "Did you mean 'block'"),
         ({"by": "subject"}, "own column"),
         ({"derive": {"strength": "block"}, "by": "strength"}, "own column 'strength'"),

@@ -16,7 +16,7 @@ from ideomotor.inference.space import Space
 from ideomotor.model import Model, Prepared, included
 from ideomotor.tables import EXCLUDED, public, set_aside
 from ideomotor.workflows.simulate import simulate_person
-from ideomotor.workflows.specify import explain
+from ideomotor.workflows.specify import explain, require_conditions
 from ideomotor.workflows.study import OTHER_LEVEL, result_column
 
 
@@ -38,6 +38,7 @@ class FitTask:
     def __post_init__(self) -> None:
         if clash := self.key.keys() & self.space.priors.keys():
             raise result_column(min(clash))
+        require_conditions(self.space.model, self.key)
         if not isinstance(self.seed, int | np.integer) or self.seed < 0:
             raise InputError(f"seed must be a whole number, 0 or more, not {self.seed!r}.")
 
@@ -93,7 +94,10 @@ def _outcome(task: FitTask, prepared: Prepared) -> Outcome:
         fit = dataclasses.replace(fit, status=task.inherited)
         notes.append("the fit that --from takes this person's values from was unreliable")
     best = space.values(fit.best)
-    trials = _with_latents(prepared, likelihood.latents(fit.best))
+    latents = likelihood.latents(fit.best)
+    if clash := task.key.keys() & latents.keys():
+        raise result_column(min(clash))
+    trials = _with_latents(prepared, latents)
     notes += model.remarks(best, trials)
     predicted = None
     if task.replicates and type(model).simulate is not Model.simulate:

@@ -28,7 +28,7 @@ class Inherited:
         people: Sequence[Person],
     ) -> None:
         result = source if isinstance(source, Result) else load(source)
-        if "estimates" not in result.tables:
+        if result.kind not in ("fit", "reliability"):
             raise InputError(f"--from needs the result of a fit, not of {result.kind}.")
         estimates = result.estimates
         self._keys = list(estimates.columns[: estimates.columns.get_loc("model")])

@@ -65,7 +65,7 @@ def simulate(
         tables.append(pd.concat([table, pd.DataFrame(truth, index=table.index)], axis=1))
     study = public(pd.concat(tables, ignore_index=True)).drop(columns=EXCLUDED, errors="ignore")
     if out is not None:
-        _write(study, Path(out), overwrite)
+        _write(study, Path(out).expanduser(), overwrite)
     return study
 
 

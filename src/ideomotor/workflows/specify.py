@@ -8,7 +8,7 @@ import math
 import re
 import runpy
 import traceback
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -145,6 +145,16 @@ def require_parameters(models: Sequence[Model], names: Sequence[str]) -> None:
             raise unknown("parameter", name, known)
 
 
+def require_conditions(model: Model, columns: Iterable[str]) -> None:
+    """Refuse to split by a response, which would hand the model what it is meant to explain."""
+    for column in columns:
+        if column in model.paradigm.responses:
+            raise InputError(
+                f"The model explains {column!r}, so its estimates would mean nothing if split by "
+                "that column. Split by one that was settled before each response."
+            )
+
+
 def _number(name: str, value: float | str) -> float:
     try:
         if math.isfinite(number := float(value)):
@@ -182,6 +192,7 @@ def with_levels(
         space.model.review(frame)
     spaces = [_with_own_priors(space, frame) for space in spaces]
     require_parameters([space.model for space in spaces], list(vary))
+    require_conditions(spaces[0].model, vary.values())
     varied = {}
     for name, column in vary.items():
         for space in spaces:

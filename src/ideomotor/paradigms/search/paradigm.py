@@ -19,6 +19,7 @@ class Search(Paradigm):
     name = "search"
     summary = "Predicting which of several outcomes comes next"
     roles = reading.ROLES
+    responses = ("choice", "second_choice")
 
     def read(self, data: Data, instructions: Reading) -> Table:
         return reading.read(data, instructions)
