@@ -40,6 +40,7 @@ IGNORED = {WORK, LOCK, ".DS_Store", "Thumbs.db", "desktop.ini", ".gitkeep", ".ip
 # Names that are checked before the work starts; `finish` checks the ones really written.
 EXPECTED = {
     "fit": ("estimates.csv", "fits.csv", "trials.csv", POSTERIOR),
+    "groups": ("coefficients.csv", "tests.csv", "fits.csv", "data.csv"),
     "measure": ("measures.csv", "subjects.csv"),
 }
 

@@ -203,6 +203,3 @@ def listed(values: Collection[object], most: int = 8) -> str:
         text if len(text) <= 90 else f"{text[:30]}...{text[-57:]}" for text in map(str, values)
     )
     return sections.listed(map(repr, short), most)
-
-
-counted = sections.count

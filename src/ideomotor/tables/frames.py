@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.errors import InputError
-from ideomotor.tables.cells import counted
+from ideomotor.sections import count
 from ideomotor.tables.reader import place, set_aside
 from ideomotor.tables.schema import EXCLUDED, FILE, ROW, RUN, TRIAL, UNSEEN, Role, Table
 from ideomotor.tables.sequence import changes
@@ -109,7 +109,7 @@ def _flaws(table: pd.DataFrame, timing: Clock, names: Sequence[str]) -> np.ndarr
 
 def _described(flaws: np.ndarray, unevenness: float, shortest: float, longest: float) -> list[str]:
     nouns = ("dropped frame", "missing sample", "repeated time stamp")
-    bridged = [counted(n, noun) for n, noun in zip(flaws, nouns, strict=True) if n]
+    bridged = [count(n, noun) for n, noun in zip(flaws, nouns, strict=True) if n]
     notes = [f"{', '.join(bridged)} (not scored)"] * bool(bridged)
     if unevenness > 0.05:
         notes.append(f"frame times are uneven (SD {unevenness:.0%} of a frame)")

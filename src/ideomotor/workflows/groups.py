@@ -15,9 +15,10 @@ from ideomotor.inference.mixed.analysis import Analysis
 from ideomotor.inference.mixed.model import MixedModel
 from ideomotor.results import Folder, Result, describe_reading, provenance
 from ideomotor.results.groups import Comparison, describe_groups
+from ideomotor.results.record import fingerprint
 from ideomotor.tables import Data, set_aside
 from ideomotor.tables.participants import read_participants
-from ideomotor.workflows.groups_sources import Tables, fingerprint, read_sources
+from ideomotor.workflows.groups_sources import Tables, read_sources
 from ideomotor.workflows.groups_table import gather
 
 

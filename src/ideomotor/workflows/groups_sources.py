@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -15,8 +14,8 @@ import pandas as pd
 from ideomotor.errors import InputError
 from ideomotor.results import Result, load
 from ideomotor.results.folder import WORK
-from ideomotor.results.record import RECORD, read_record
-from ideomotor.sections import listed
+from ideomotor.results.record import RECORD, fingerprint, read_record
+from ideomotor.sections import count, listed
 from ideomotor.tables import EXCLUDED, FILE, ROW, Source, Table, cells, public, read_plain
 from ideomotor.tables.participants import role_column
 
@@ -103,12 +102,6 @@ def _name_people_by_file(pieces: Sequence[Piece]) -> None:
             piece.frame["subject"] = piece.frame[FILE].map(people).astype("str")
             piece.keys.insert(0, "subject")
             piece.notes.append("No column holds ids, so each file is one person.")
-
-
-def fingerprint(frames: Sequence[pd.DataFrame]) -> str:
-    """A SHA-256 of tables' contents, so that a folder is never taken for another run's."""
-    rows = (pd.util.hash_pandas_object(frame, index=False).to_numpy() for frame in frames)
-    return hashlib.sha256(b"".join(each.tobytes() for each in rows)).hexdigest()
 
 
 def _labels(sources: Sequence[object]) -> list[str]:
@@ -233,7 +226,7 @@ def _from_result(result: Result, label: str) -> Iterator[Piece]:
             if EXCLUDED in rows and (out := rows[EXCLUDED].fillna("") != "").any():
                 reasons = listed(rows.loc[out, EXCLUDED].value_counts().index, 3)
                 notes.append(
-                    f"Left out {cells.counted(out.sum(), 'row')} that {label}/{name}.csv marks "
+                    f"Left out {count(out.sum(), 'row')} that {label}/{name}.csv marks "
                     f"as excluded ({reasons})."
                 )
                 rows = rows[~out]

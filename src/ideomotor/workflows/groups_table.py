@@ -14,7 +14,7 @@ import pandas as pd
 
 from ideomotor.errors import InputError, unknown
 from ideomotor.inference.formula import Formula
-from ideomotor.sections import listed
+from ideomotor.sections import count, listed
 from ideomotor.tables import FILE, Expression, cells, evaluate, public
 from ideomotor.tables.participants import Participants, disagree, key_text, near_miss
 from ideomotor.workflows.groups_sources import Piece, identifier
@@ -86,7 +86,7 @@ def gather(
             " ".join([f"Of the rows of {_names(main)}, {why}.", *dict.fromkeys(found.warnings)])
         )
     if not kept.all():
-        found.notes.append(f"--where dropped {cells.counted((~kept).sum(), 'row')}.")
+        found.notes.append(f"--where dropped {count((~kept).sum(), 'row')}.")
     found.frame = frame[kept].reset_index(drop=True)
     _refuse_mixture(found.frame, main, lead or formula.response, modelled)
     _refuse_shared_ids(found.frame, lead or formula.response, modelled)

@@ -125,8 +125,8 @@ def _locations(table: Table) -> list[str]:
             f"must have 2 to {MOST_LOCATIONS} locations. Name another with --column target=NAME."
         )
     # One mistyped target would add a location, and so change every belief.
-    counts = frame["target"].value_counts()
-    for name in (each for each in locations if counts[each] < 0.01 * len(frame)):
+    counts, once = frame["target"].value_counts(), 2 if len(frame) >= 50 else 0
+    for name in (each for each in locations if counts[each] < max(0.01 * len(frame), once)):
         rows = frame["target"] == name
         if (frame["choice"][~rows] != name).all():
             raise InputError(
