@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 # The extras of pyproject.toml that the tests need.
-EXTRAS = dev cluster faces $(LAB)
+EXTRAS = dev cluster eye faces $(LAB)
 # The tasks' tests need Xvfb. PsychoPy needs Python 3.12 or earlier, and a compiler off x86-64.
 LAB = $(shell $(BIN)/python -c 'import platform, shutil, sys; print("lab" * bool(shutil.which("Xvfb") and sys.version_info < (3, 13) and platform.machine() == "x86_64"))')
 

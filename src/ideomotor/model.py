@@ -70,7 +70,6 @@ class Prepared:
     new shape compiles anew. `constants` stay Python values, and each new one compiles anew.
     The compiled methods get all three in one mapping, with the mask `scored`. `notes` go to
     `fits.csv`. Where a term sums many observations, their number is `observations`, for the BIC.
-    `absent` names parameters on which no term depends, and which are therefore not reported.
     """
 
     trials: pd.DataFrame
@@ -80,7 +79,6 @@ class Prepared:
     terms: pd.DataFrame | None = None
     notes: Sequence[str] = ()
     observations: int | None = None
-    absent: Sequence[str] = ()
 
     @property
     def units(self) -> pd.DataFrame:
@@ -310,6 +308,15 @@ class Model(Options):
 
     def derived(self, values: Values, data: Arrays) -> Mapping[str, Any]:
         """Scalar functions of the parameters, reported beside them with their uncertainty."""
+        return {}
+
+    def integrated(
+        self, points: Callable[[], Sequence[Values]], prepared: Prepared
+    ) -> Mapping[tuple[str, str], np.ndarray]:
+        """Unknowns that the likelihood integrates out, by name and level, to report with the rest.
+
+        Give a draw of each, given each of `points()`; at the first, give its median.
+        """
         return {}
 
     def scores(self, best: Values, prepared: Prepared, held: Values) -> Mapping[str, float]:

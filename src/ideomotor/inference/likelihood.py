@@ -181,10 +181,11 @@ class Likelihood:
         return {name: np.asarray(a)[: self.count] for pair in pairs for name, a in pair.items()}
 
     def derived(self, naturals: np.ndarray) -> dict[tuple[str, str], np.ndarray]:
-        """The model's derived quantities at each point, by name and level."""
-        if type(self.space.model).derived is Model.derived:
-            return {}
-        found = {}
+        """The model's derived and integrated quantities at each point, by name and level."""
+        model, values = self.space.model, self.space.values
+        found = dict(model.integrated(lambda: list(map(values, naturals)), self.prepared))
+        if type(model).derived is Model.derived:
+            return found
         for name, array in _derived(self.layout, naturals, self.inputs).items():
             by_cell = np.asarray(array).T
             if (by_cell == by_cell[0]).all():
@@ -195,8 +196,6 @@ class Likelihood:
 
     def observed(self, parameter: str, level: str) -> bool:
         """Whether this person has a scored term at that level of a parameter."""
-        if parameter in self.prepared.absent:
-            return False
         if parameter not in self.space.varied:
             return True
         return self.space.varied[parameter].levels.index(level) in self.cells[parameter]

@@ -194,7 +194,7 @@ def _held_out(fitted: Fitted) -> Section:
     best = table.iloc[table.iloc[:-1, 2].argmin()]
     finding = (
         f"On amplitudes left out of the fit, {best.iloc[0]} missed the profile by "
-        f"{best.iloc[2]:.1f} deg/s and the peak by {best.iloc[1]:.0f}%; a minimum-jerk curve missed "
-        f"by {table.iloc[-1, 2]:.1f} deg/s and {table.iloc[-1, 1]:.0f}%."
+        f"{best.iloc[2]:.1f} deg/s and the peak by {best.iloc[1]:.0f}%; a minimum-jerk curve "
+        f"missed by {table.iloc[-1, 2]:.1f} deg/s and {table.iloc[-1, 1]:.0f}%."
     )
     return Section(title, [Listing(table, caption, "fits.csv", printed=True)], [finding])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from itertools import pairwise
@@ -14,24 +14,27 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ideomotor.engine import jax, jnp
+from ideomotor.engine import jax
 from ideomotor.errors import InputError, unknown
 from ideomotor.model import Arrays, Model, Parameter, Prepared, Values
 from ideomotor.options import option
-from ideomotor.paradigms.eye import held_out, lookup, profiles, session
+from ideomotor.paradigms.eye import held_out, lookup, profiles, scoring, session
 from ideomotor.paradigms.eye.paradigm import Eye
-from ideomotor.paradigms.eye.plant import STEP, steps, usual_duration
+from ideomotor.paradigms.eye.plant import INTERCEPT, SLOPE, STEP, steps
 from ideomotor.paradigms.eye.profiles import POINTS, Bin
 from ideomotor.paradigms.eye.reading import Recording
-from ideomotor.priors import LogNormal, Prior
+from ideomotor.priors import Prior
 from ideomotor.tables import public
 
 MOST_BINS = 15
 LARGEST_AMPLITUDE = 90
-SCALES = 2 ** (np.arange(13) / 2)
-"""Factors by which a bin's errors may exceed their covariance, with prior weights 1/scale²."""
-_LOG_WEIGHTS = -2 * np.log(SCALES) - np.log(np.sum(SCALES**-2))
 _AMPLITUDE_RATIO = 1.05
+
+_LINE = "The durations of simulated saccades, and the centre of fitted ones' prior"
+DURATION_LINE = (
+    Parameter("duration_intercept", f"{_LINE}: at 0°", INTERCEPT, unit="s", held=True),
+    Parameter("duration_slope", f"{_LINE}: for each degree", SLOPE, unit="s/deg", held=True),
+)
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,6 @@ class SaccadeModel(Recording, Model):
     noise: bool = option(False, "Add motor and sensory noise to the scenario")
 
     effective_draws = 1000
-    batch = 64
 
     @property
     def paradigm(self) -> Eye:  # type: ignore[override]
@@ -124,20 +126,9 @@ class SaccadeModel(Recording, Model):
         return tuple(map(float, words)) if all(re.fullmatch(r"\d*\.?\d+", w) for w in words) else ()
 
     @property
-    def duration_names(self) -> list[str]:
-        """Each bin's parameter."""
-        pairs = pairwise(self.limits) if self.timed and not self.single else ()
-        return [f"duration_{low:g}_{high:g}".replace(".", "p") for low, high in pairs]
-
-    @property
     def parameters(self) -> list[Parameter]:
-        found = []
-        for name, (low, high) in zip(self.duration_names, pairwise(self.limits), strict=False):
-            usual = usual_duration((low + high) / 2)
-            meaning = f"Time allowed for a saccade of {low:g} to {high:g}°"
-            prior = LogNormal(math.log(usual), 0.4)
-            found.append(Parameter(name, meaning, usual, prior, "T", "s"))
-        return [dataclasses.replace(p, per_term=True) for p in (*self.shape_parameters, *found)]
+        line = DURATION_LINE if self.timed and not self.single else ()
+        return [dataclasses.replace(p, per_term=True) for p in (*self.shape_parameters, *line)]
 
     @property
     def observations(self) -> str:
@@ -155,15 +146,7 @@ class SaccadeModel(Recording, Model):
         terms = pd.DataFrame({"amplitude_bin": [names[each.index] for each in bins]})
         if self.split in saccades:
             terms[self.split] = [each.level for each in bins]
-        present = {each.index for each in bins}
-        return Profiles(
-            saccades,
-            {"bin": np.array([each.index for each in bins])},
-            terms=terms,
-            observations=POINTS * len(bins),
-            absent=[name for i, name in enumerate(self.duration_names) if i not in present],
-            bins=bins,
-        )
+        return Profiles(saccades, {}, terms=terms, observations=POINTS * len(bins), bins=bins)
 
     def tabulate(self, prepared: Prepared, held: Values, priors: Mapping[str, Prior]) -> Prepared:
         assert isinstance(prepared, Profiles)
@@ -173,11 +156,12 @@ class SaccadeModel(Recording, Model):
         )
         if grid not in prepared.tabulations:
             splines = [self._spline(grid, each) for each in prepared.bins]
-            terms = [self._term(grid, *pair) for pair in zip(prepared.bins, splines, strict=True)]
+            terms = [scoring.term(*pair) for pair in zip(prepared.bins, splines, strict=True)]
             arrays = {name: np.array([term[name] for term in terms]) for name in terms[0]}
             prepared.tabulations[grid] = dataclasses.replace(
                 prepared,
-                arrays={**prepared.arrays, **arrays},
+                arrays=arrays,
+                shared={"ends": np.reshape([axis[1:3] for axis in grid.axes], (-1, 2))},
                 constants={"axes": tuple(axis[0] for axis in grid.axes)},
                 grid=grid,
                 splines=splines,
@@ -199,35 +183,28 @@ class SaccadeModel(Recording, Model):
         table = lookup.along_durations(lookup.durations(each.duration), stretched)
         return lookup.spline(table.reshape(*grid.shape, -1, POINTS))
 
-    def _term(self, grid: lookup.Grid, each: Bin, spline: np.ndarray) -> dict[str, Any]:
-        """A bin's spline of whitened errors, its axes' ends, and its density's constant."""
-        whiten = np.linalg.inv(np.linalg.cholesky(each.covariance))
-        ends = [axis[1:3] for axis in grid.axes]
-        ends += [tuple(np.log(lookup.durations(each.duration)[[0, -1]]))] * self.timed
-        return {
-            "errors": (spline - each.observed) @ whiten.T,
-            "ends": np.reshape(ends, (-1, 2)),
-            "constant": np.log(np.diag(whiten)).sum() - POINTS / 2 * math.log(math.tau),
-        }
-
     def log_likelihood(self, values: Values, data: Arrays) -> Any:
-        """Each profile's Gaussian density, mixed over the `SCALES` of its errors."""
-        index = data["bin"]
-        columns = [values[name] + jnp.zeros(len(index)) for name in data["axes"]]
-        if self.timed:
-            columns.append(sum((index == i) * values[n] for i, n in enumerate(self.duration_names)))
-        places = jnp.log(jnp.array(columns).reshape(len(columns), len(index)).T)
-        low, high = data["ends"][..., 0], data["ends"][..., 1]
-        errors, beyond = jax.vmap(lookup.interpolate)(data["errors"], (places - low) / (high - low))
-        squares = jnp.sum(errors**2, axis=1, keepdims=True)
-        densities = _LOG_WEIGHTS - POINTS * np.log(SCALES) - squares / (2 * SCALES**2)
-        # Nothing is known beyond the grid, so a steep wall keeps the fit on it.
-        return jax.nn.logsumexp(densities, axis=1) + data["constant"] - 8 * beyond
+        return jax.nn.logsumexp(scoring.log_joint(values, data), axis=1)
 
-    def starts(self, prepared: Prepared) -> Sequence[Mapping[str, float]]:
+    def _durations(self, points: Sequence[Values], prepared: Profiles) -> np.ndarray:
+        """Each bin's duration given each point, (points, bins); the first row holds medians."""
+        if not self.timed:
+            return np.full((len(points), len(prepared.bins)), np.nan)
+        by_bin = [[_at_level(point, each.level) for each in prepared.bins] for point in points]
+        axes: Any = prepared.constants["axes"]
+        names = (*axes, *(each.name for each in DURATION_LINE))
+        values = {name: np.array([[own[name] for own in row] for row in by_bin]) for name in names}
+        return scoring.draw_durations(axes, values, {**prepared.arrays, **prepared.shared})
+
+    def integrated(
+        self, points: Callable[[], Sequence[Values]], prepared: Prepared
+    ) -> Mapping[tuple[str, str], np.ndarray]:
         assert isinstance(prepared, Profiles)
-        names = self.duration_names
-        return [{names[each.index]: each.duration for each in prepared.bins if names}]
+        if not self.timed:
+            return {}
+        names = [f"duration_{a:g}_{b:g}".replace(".", "p") for a, b in pairwise(self.limits)]
+        keys = [(names[each.index], each.level) for each in prepared.bins]
+        return dict(zip(keys, self._durations(points(), prepared).T, strict=True))
 
     def profiles(self, points: Sequence[Values], each: Bin, duration: float) -> np.ndarray:
         """A bin's profiles, (points, times), by solving the model at just these values."""
@@ -237,13 +214,6 @@ class SaccadeModel(Recording, Model):
 
     def time_taken(self, values: Values, amplitude: float, allowed: float) -> float:
         """The saccade's duration T, which is the time allowed unless the model predicts it."""
-        return allowed
-
-    def _allowed(self, values: Values, index: int) -> float:
-        names = self.duration_names
-        allowed = values[names[min(max(index, 0), len(names) - 1)]] if names else 0.05
-        if not 0.004 <= allowed <= 1:
-            raise InputError(f"A saccade takes from 0.004 to 1 s, not {allowed:g}.")
         return allowed
 
     def tables(self, best: Values, prepared: Prepared) -> Mapping[str, pd.DataFrame]:
@@ -260,10 +230,9 @@ class SaccadeModel(Recording, Model):
             ),
             lambda each, point, duration: self.profiles([points[point]], each, duration)[0],
         )
-        baseline = held_out.baseline(bins)
+        baseline, durations = held_out.baseline(bins), self._durations([best], prepared)[0]
         for number, each in enumerate(bins):
-            values = _at_level(best, each.level)
-            allowed = self._allowed(values, each.index)
+            values, allowed = _at_level(best, each.level), durations[number]
             columns = {
                 "saccades": each.count,
                 "amplitude": each.amplitude,
@@ -290,10 +259,10 @@ class SaccadeModel(Recording, Model):
         errors, beyond = [], []
         for number, each in enumerate(prepared.bins):
             values = _at_level(best, each.level)
-            point = [values[axis[0]] for axis in prepared.grid.axes]
-            point += [self._allowed(values, each.index)] * self.timed
-            low, high = prepared.arrays["ends"][number].T
-            shares = (np.log(point) - low) / (high - low)
+            ends = [(values[name], low, high) for name, low, high, _ in prepared.grid.axes]
+            span = np.log(lookup.durations(each.duration)[[0, -1]])
+            ends += [(table["duration"].iloc[number * POINTS], *span)] * self.timed
+            shares = np.array([(math.log(at) - low) / (high - low) for at, low, high in ends])
             found, outside = _interpolate(prepared.splines[number], shares)
             errors.append(held_out.profile_error(np.asarray(found), fitted[number]))
             beyond.append(float(outside))
@@ -307,11 +276,8 @@ class SaccadeModel(Recording, Model):
         }
 
     def draw_person(self, rng: np.random.Generator) -> dict[str, float]:
-        """Someone whose saccades are all a little quicker or slower; a scenario has no scatter."""
-        pace, timings = math.exp(rng.normal(0, 0.08)), self.duration_names
-        if self.single:
-            return {each.name: each.default for each in self.parameters}
-        return {each.name: pace * each.default for each in self.parameters if each.name in timings}
+        """A scenario is the model's prediction, so its people do not differ."""
+        return {each.name: each.default for each in self.parameters if self.single}
 
     def design(self, rng: np.random.Generator, trials: int | None) -> pd.DataFrame:
         if self.single:
@@ -347,7 +313,13 @@ class SaccadeModel(Recording, Model):
     def _session_saccades(
         self, values: Values, rng: np.random.Generator, amplitude: float, count: int
     ) -> np.ndarray:
-        allowed = self._allowed(values, int(np.searchsorted(self.limits, amplitude, "right")) - 1)
+        allowed = values.get("duration_intercept", INTERCEPT)
+        allowed += values.get("duration_slope", SLOPE) * amplitude
+        if not 0.005 <= allowed <= 1:
+            raise InputError(
+                f"A saccade takes from 0.005 to 1 s, not {allowed:g}: duration_intercept and "
+                "duration_slope are in seconds."
+            )
         duration = self.time_taken(values, amplitude, allowed)
         paths = self.noisy_paths(values, amplitude, duration, count, rng)
         samples = np.arange(paths.shape[1])

@@ -20,10 +20,8 @@ _SHORTEST = 0.008
 _PROGRESS = np.linspace(0, 1, 201)
 
 
-def fine_durations(each: Bin) -> np.ndarray:
-    """The durations that are tried for a bin."""
-    nodes = lookup.durations(each.duration)
-    return np.geomspace(nodes[0], nodes[-1], FINER_DURATIONS * (len(nodes) - 1) + 1)
+def _durations(each: Bin) -> np.ndarray:
+    return lookup.durations(each.duration, FINER_DURATIONS)
 
 
 def predictions(
@@ -44,7 +42,7 @@ def predictions(
     for number, each in enumerate(bins):
         error = profile_error(candidates(number), each.observed)
         errors.append(error.min(axis=1))
-        durations.append(fine_durations(each)[error.argmin(axis=1)])
+        durations.append(_durations(each)[error.argmin(axis=1)])
     amplitudes = np.array([each.amplitude for each in bins])
     for number, each in enumerate(bins):
         others = sizes != each.index
@@ -63,7 +61,7 @@ def baseline(bins: Sequence[Bin]) -> np.ndarray:
 
     return predictions(
         bins,
-        lambda number: profiles(bins[number], fine_durations(bins[number]))[None],
+        lambda number: profiles(bins[number], _durations(bins[number]))[None],
         lambda each, _, duration: profiles(each, np.array([duration]))[0],
     )
 

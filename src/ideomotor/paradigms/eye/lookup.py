@@ -19,7 +19,7 @@ from ideomotor.engine import jax, jnp
 from ideomotor.errors import InputError
 from ideomotor.priors import Prior
 
-MOST_POINTS = 7000
+MOST_POINTS = 4000
 TAIL = 0.001
 """The share of a prior that lies beyond each end of its axis."""
 
@@ -29,7 +29,7 @@ STRIDE = 3
 _SOLVED = 6
 
 # Noise enters squared, so its axis needs more nodes; saccades depend little on the unlisted.
-_NODES = {"motor_noise": 13, "effort_cost": 9, "third_lag": 13, "noise_ratio": 25}
+_NODES = {"motor_noise": 11, "effort_cost": 7, "third_lag": 13, "noise_ratio": 25}
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Grid:
         grid = cls(tuple(sorted(held.items())), axes)
         if math.prod(grid.shape) > MOST_POINTS:
             raise InputError(
-                f"saccades cannot tell {', '.join(priors)} apart: free at most four of them"
+                f"saccades cannot tell {', '.join(priors)} apart: hold some of them with --set"
             )
         return grid
 
@@ -72,10 +72,10 @@ def _range(prior: Prior) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def durations(typical: float) -> np.ndarray:
+def durations(typical: float, finer: int = 1) -> np.ndarray:
     """An axis from about half to nearly twice `typical`, on a lattice that all people share."""
     first = round(math.log(0.52 * typical, DURATION_RATIO) / STRIDE) * STRIDE
-    return DURATION_RATIO ** np.arange(first, first + STRIDE * (_SOLVED - 1) + 1)
+    return DURATION_RATIO ** (first + np.arange(finer * STRIDE * (_SOLVED - 1) + 1) / finer)
 
 
 def along_durations(nodes: np.ndarray, profiles: Callable[[float, float], Any]) -> np.ndarray:
@@ -97,7 +97,7 @@ def _basis(fraction: Any, xp: Any) -> Any:
     return xp.stack([rest**3, *middle, fraction**3]) / 6
 
 
-def _evaluation(nodes: int, finer: int) -> np.ndarray:
+def evaluation(nodes: int, finer: int) -> np.ndarray:
     """From n + 2 coefficients to values at evenly spaced places."""
     matrix = np.zeros((finer * (nodes - 1) + 1, nodes + 2))
     for row, place in enumerate(np.arange(len(matrix)) / finer):
@@ -118,23 +118,24 @@ def spline(values: np.ndarray) -> np.ndarray:
     for nodes in values.shape[:-1]:
         ends = np.zeros((2, nodes + 2))
         ends[0, :5] = ends[1, -5:] = [1, -4, 6, -4, 1]
-        inverses.append(np.linalg.inv(np.vstack([_evaluation(nodes, 1), ends]))[:, :nodes])
+        inverses.append(np.linalg.inv(np.vstack([evaluation(nodes, 1), ends]))[:, :nodes])
     return _along_each(inverses, values)
 
 
 def refined(coefficients: np.ndarray, finer: list[int]) -> np.ndarray:
     """The spline's values with `finer` steps between nodes, on each axis."""
     pairs = zip(coefficients.shape[:-1], finer, strict=True)
-    return _along_each([_evaluation(size - 2, each) for size, each in pairs], coefficients)
+    return _along_each([evaluation(size - 2, each) for size, each in pairs], coefficients)
 
 
 def interpolate(coefficients: Any, shares: Any) -> tuple[Any, Any]:
-    """The spline at `shares` of the way along each axis, and Σ(nodes beyond its ends)²."""
-    cells = np.array(coefficients.shape[:-1], dtype=int) - 3
+    """The spline at `shares` of the way along its first axes, and Σ(nodes beyond its ends)²."""
+    cells = np.array(coefficients.shape[: len(shares)], dtype=int) - 3
     inside = jnp.clip(shares * cells, 0, cells)
     cell = jnp.minimum(inside.astype(int), cells - 1)
-    sizes = (*[4] * len(cells), coefficients.shape[-1])
-    near = jax.lax.dynamic_slice(coefficients, (*cell, jnp.zeros((), int)), sizes)
+    rest = coefficients.shape[len(cells) :]
+    corner = (*cell, *jnp.zeros(len(rest), int))
+    near = jax.lax.dynamic_slice(coefficients, corner, (*[4] * len(cells), *rest))
     for fraction in inside - cell:
         near = sum(weight * part for weight, part in zip(_basis(fraction, jnp), near, strict=True))
     return near, jnp.sum((shares * cells - inside) ** 2)

@@ -11,6 +11,8 @@ STEP = 0.001
 """Seconds per step of every model."""
 LETTING_GO = 30
 """Steps to discard before a horizon, where holding the eye is no longer worth its effort."""
+INTERCEPT, SLOPE = 0.023, 0.0027
+"""A saccade's usual duration: seconds, and seconds a degree."""
 
 
 def steps(seconds: float) -> int:
@@ -19,8 +21,8 @@ def steps(seconds: float) -> int:
 
 
 def usual_duration(amplitude: float) -> float:
-    """Seconds that a saccade of so many degrees takes: 2.7 ms a degree, and 23 ms."""
-    return 0.0027 * abs(amplitude) + 0.023
+    """Seconds that a saccade of so many degrees usually takes."""
+    return INTERCEPT + SLOPE * abs(amplitude)
 
 
 @lru_cache(maxsize=4096)

@@ -24,6 +24,8 @@ FEWEST = 4
 """Saccades that a bin needs."""
 MODEL_ERROR = 0.02
 """The SD, as a share of the peak, by which any model is allowed to miss a true profile."""
+TIMING_ERROR = 0.03
+"""The same for its duration, which differs by about so much between nearby optima."""
 
 _SPAN = np.linspace(-1, 1, POINTS)
 _CORRELATION = np.exp(-np.abs(_SPAN[:, None] - _SPAN) / 0.2)
@@ -174,6 +176,8 @@ def _bin(index: int, level: str, duration: float, times: np.ndarray, views: list
     borrowed = POINTS / (POINTS + count) * np.outer(spread, spread) * _CORRELATION
     covariance = (sample + borrowed) * (count - 1) / (count * (count - 3))
     covariance += (MODEL_ERROR * observed.max()) ** 2 * _CORRELATION
+    stretching = TIMING_ERROR * np.gradient(times * observed, times)
+    covariance += np.outer(stretching, stretching)
 
     offsets = np.array([view.offsets for view in views])
     weights = np.array([view.weights for view in views]) / count

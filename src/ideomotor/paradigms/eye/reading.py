@@ -99,9 +99,9 @@ def read(data: Data, instructions: Reading, recording: Recording) -> Table:
     backward = (frame["time"].groupby(frame[TRIAL]).ffill().diff() < 0) & (frame[TRIAL].diff() == 0)
     if backward.any():
         raise InputError(
-            f"{place(frame, backward)}, column {table.columns['time']!r}: time goes backward within "
-            "a trial. Name the column that numbers the trials with --column trial=NAME, or sort "
-            "the rows by time."
+            f"{place(frame, backward)}, column {table.columns['time']!r}: time goes backward "
+            "within a trial. Name the column that numbers the trials with --column trial=NAME, or "
+            "sort the rows by time."
         )
     gaze = [name for name in ("x", "y") if name in frame and frame[name].notna().any()]
     if not gaze or gaze[0] != "x":

@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -73,7 +74,7 @@ def velocity(trace: Trace, window: int) -> np.ndarray:
 def trial_spans(table: pd.DataFrame) -> list[slice]:
     """Each trial's rows."""
     edges = np.flatnonzero(np.diff(table[TRIAL], prepend=-1, append=-1))
-    return [slice(*pair) for pair in zip(edges[:-1], edges[1:], strict=True)]
+    return [slice(*pair) for pair in pairwise(edges)]
 
 
 def traces(table: pd.DataFrame) -> Iterator[Trace]:

@@ -1,0 +1,86 @@
+"""The likelihood of a bin's profile, with the bin's own duration integrated out.
+
+Given the other parameters the bins' durations are independent, so each is a sum over one axis of
+the table. Sampling them instead is slow, since the range of durations that fit narrows and widens
+sharply with the other parameters.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ideomotor.engine import jax, jnp
+from ideomotor.paradigms.eye import lookup
+from ideomotor.paradigms.eye.profiles import POINTS, Bin
+
+SCALES = 2 ** (np.arange(13) / 2)
+"""Factors by which a bin's errors may exceed their covariance, with prior weights 1/scale²."""
+DURATION_SCATTER = 0.4
+"""The prior SD of a duration's logarithm about the line through the amplitudes."""
+
+_FINER = 4
+_LOG_WEIGHTS = -2 * np.log(SCALES) - np.log(np.sum(SCALES**-2))
+
+
+def term(each: Bin, spline: np.ndarray) -> dict[str, Any]:
+    """A bin's arrays: its spline of whitened errors, and what else its density needs."""
+    whiten = np.linalg.inv(np.linalg.cholesky(each.covariance))
+    return {
+        "errors": (spline - each.observed) @ whiten.T,
+        "constant": np.log(np.diag(whiten)).sum() - POINTS / 2 * math.log(math.tau),
+        "amplitude": each.amplitude,
+        "log_durations": np.log(lookup.durations(each.duration, _FINER)),
+    }
+
+
+def log_joint(values: Mapping[str, Any], data: Mapping[str, Any]) -> Any:
+    """Each profile's density with each duration's probability, (terms, durations), in logarithms.
+
+    A model that predicts its durations has one column.
+    """
+    zeros = jnp.zeros(len(data["amplitude"]))
+    columns = jnp.array([values[name] + zeros for name in data["axes"]]).reshape(-1, len(zeros))
+    low, high = data["ends"].T
+    shares = (jnp.log(columns.T) - low) / (high - low)
+    errors, beyond = jax.vmap(lookup.interpolate)(data["errors"], shares)
+    if errors.ndim == 2:
+        errors, prior = errors[:, None], 0.0
+    else:
+        errors = lookup.evaluation(errors.shape[1] - 2, _FINER) @ errors
+        usual = values["duration_intercept"] + values["duration_slope"] * data["amplitude"]
+        z = (data["log_durations"] - jnp.log(usual)[:, None]) / DURATION_SCATTER
+        width = math.log(lookup.DURATION_RATIO) / _FINER
+        prior = math.log(width / (DURATION_SCATTER * math.tau**0.5)) - z**2 / 2
+    squares = jnp.sum(errors**2, axis=-1, keepdims=True)
+    densities = _LOG_WEIGHTS - POINTS * np.log(SCALES) - squares / (2 * SCALES**2)
+    # Nothing is known beyond the grid, so a steep wall keeps the fit on it.
+    return jax.nn.logsumexp(densities, axis=-1) + prior + (data["constant"] - 8 * beyond)[:, None]
+
+
+def _batched(axes: tuple[str, ...], values: Any, data: Any) -> Any:
+    return jax.lax.map(lambda own: log_joint(own, data | {"axes": axes}), values)
+
+
+_log_joints = jax.jit(_batched, static_argnums=0)
+
+
+def draw_durations(
+    axes: tuple[str, ...], values: Mapping[str, np.ndarray], data: Mapping[str, Any]
+) -> np.ndarray:
+    """A duration for each point and term of `values`, from its distribution given those values.
+
+    The quantiles are spread evenly, by the golden ratio, and the first point gets the median.
+    """
+    joint = np.asarray(_log_joints(axes, dict(values), dict(data)))
+    weights = np.exp(joint - joint.max(axis=-1, keepdims=True))
+    summed = weights.cumsum(axis=-1)
+    quantiles = (0.5 + np.arange(len(joint)) * (5**0.5 - 1) / 2) % 1
+    wanted = quantiles[:, None, None] * summed[..., -1:]
+    cell = (summed < wanted).sum(axis=-1, keepdims=True)
+    over, mass = (np.take_along_axis(each, cell, axis=-1) for each in (summed - wanted, weights))
+    logs = data["log_durations"]
+    return np.exp(logs[:, 0] + (cell + 0.5 - over / mass)[..., 0] * (logs[:, 1] - logs[:, 0]))
