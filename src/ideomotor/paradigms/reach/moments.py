@@ -23,6 +23,7 @@ from ideomotor.paradigms.reach.movements import (
     LEAST_SCALE,
     PROBES,
     Movements,
+    cell_columns,
     cell_names,
     summarise,
     summarise_paths,
@@ -53,9 +54,7 @@ def prepare(table: pd.DataFrame, rules: Rules) -> Prepared:
     movements = Movements.of(table)
     trials = timed_trials(movements)
     names, counted = cell_names(trials), included(trials)
-    shown = movements.trials.assign(
-        **{"_cell": names, "movement_start": movements.start, "movement_time": movements.duration}
-    )
+    shown = movements.trials.assign(window_start=movements.start, window=movements.duration)
     shown = shown[[*shown.columns.drop(EXCLUDED), EXCLUDED]]
     cells = [np.flatnonzero(counted & (names == name)) for name in sorted(set(names[counted]))]
     if not cells:
@@ -69,8 +68,7 @@ def prepare(table: pd.DataFrame, rules: Rules) -> Prepared:
         for rows in cells
     ]
     arrays = {name: np.array([term[name] for term in terms]) for name in terms[0]}
-    groups = public(movements.trials)[counted].groupby(names[counted].to_numpy())
-    constant = groups.first().loc[:, (groups.nunique() <= 1).all()]
+    constant = public(trials[cell_columns(trials)]).take([rows[0] for rows in cells])
     notes = []
     if not has_dots(trials) and "correct" not in trials:
         notes.append("without a correct column, every chosen side is taken to be the right one")

@@ -54,7 +54,9 @@ class Movements:
         paths = Paths.of(table)
         trials, inner = paths.trials, len(paths.axes) > 1 and not has_dots(table)
         start, stop = _inner_window(paths) if inner else whole_window(paths)
-        x = paths.at(paths.position[0], between(start, stop)) / paths.target[:, None]
+        # Not the median, since the model's own reaches may often fall short.
+        target = paths.lateral(0.9)
+        x = paths.at(paths.position[0], between(start, stop)) / target[:, None]
         if has_dots(trials):
             goal = np.sign(trials["n_right"] - trials["n_left"]).to_numpy(float)
         else:
@@ -71,12 +73,7 @@ class Movements:
             trials.loc[included(trials) & applies, EXCLUDED] = reason
         goal = np.where(goal < 0, -1.0, 1.0)
         x = goal[:, None] * x / np.maximum(np.abs(x[:, -1:]), LEAST_SCALE)
-        return cls(trials, start, stop - start, goal, paths.target, x, inner)
-
-    @property
-    def summaries(self) -> np.ndarray:
-        """Each trial's summaries: (trials, 9)."""
-        return summarise_paths(self.x)
+        return cls(trials, start, stop - start, goal, target, x, inner)
 
     @property
     def errs(self) -> np.ndarray:
@@ -149,3 +146,10 @@ def cell_names(trials: pd.DataFrame) -> pd.Series:
         return names
     labels = pd.Series(level_names(banded_ratios(trials)), trials.index)
     return names + ", " + labels if "condition" in trials else labels
+
+
+def cell_columns(trials: pd.DataFrame) -> list[str]:
+    """The columns that have one value in each group of scored trials, which `--vary` can use."""
+    counted = included(trials)
+    values = trials[counted].groupby(cell_names(trials)[counted]).nunique()
+    return list(values.columns[(values <= 1).all()])

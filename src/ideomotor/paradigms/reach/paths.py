@@ -88,9 +88,13 @@ class Paths:
     @cached_property
     def target(self) -> np.ndarray:
         """For each trial, the lateral distance to a target: the median of that person's ends."""
+        return self.lateral(0.5)
+
+    def lateral(self, quantile: float) -> np.ndarray:
+        """For each trial, this quantile of how far to the side that person's paths end."""
         ends = pd.Series(np.abs(self.end[0])).where(included(self.trials))
         people = [self.trials[name] for name in ("subject", "session") if name in self.trials]
-        typical = ends.groupby(people, dropna=False).transform("median").to_numpy()
+        typical = ends.groupby(people, dropna=False).transform("quantile", quantile).to_numpy()
         return np.where(typical > 0, typical, np.maximum(np.abs(self.end[0]), 1e-12))
 
     def change(self, values: np.ndarray) -> np.ndarray:

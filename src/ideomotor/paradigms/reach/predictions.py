@@ -84,8 +84,8 @@ def describe_fit(fitted: Fitted) -> list[Section]:
         for label in data.rates
     ]
     table = pd.DataFrame([_row(_DATA, data, None), *(_row(*m, data) for m in models.items())])
-    rejected = misfits.apply(lambda row: f"{row['rejected']} of {row['fits']}", axis=1)
-    table["Fits rejected"] = table["Source"].map(dict(rejected.items()) if len(misfits) else {})
+    rejected = {row.Index: f"{row.rejected} of {row.fits}" for row in misfits.itertuples()}
+    table["Fits rejected"] = [rejected.get(label, "") for label in table["Source"]]
     content: list[str | Panels | Listing] = [
         Panels(
             paths,
@@ -100,7 +100,7 @@ def describe_fit(fitted: Fitted) -> list[Section]:
             key,
         ),
         Listing(
-            table.fillna({"Fits rejected": ""}),
+            table,
             "The path error is the median over people and conditions of the root mean square "
             "difference between mean paths. A fit is rejected if its summaries differ from the "
             f"model's at p < {MISFIT_LEVEL:g}, by a chi-squared test.",

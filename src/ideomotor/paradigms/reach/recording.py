@@ -10,7 +10,7 @@ import pandas as pd
 from ideomotor.paradigms.reach import controller, dots
 from ideomotor.paradigms.reach.approach import ARRIVED
 from ideomotor.paradigms.reach.controller import Mind, Rules
-from ideomotor.paradigms.reach.movements import ARRIVING, LEAVING, LONGEST, Movements
+from ideomotor.paradigms.reach.movements import ARRIVING, LEAVING, LONGEST, Movements, cell_columns
 from ideomotor.paradigms.reach.paths import STEPS, between
 from ideomotor.paradigms.reach.reading import has_dots
 from ideomotor.tables import EXCLUDED, RUN, TRIAL, UNSEEN
@@ -23,6 +23,7 @@ MOVEMENT_TIME = (0.6, 0.2)
 _AHEAD = 290 / dots.TARGET_MM
 """How far ahead the targets are, in target units."""
 _AT_ONCE = 500
+_DESIGN = ("subject", "session", "block", "trial", "condition", "n_left", "n_right", EXCLUDED)
 
 
 def dots_design(rng: np.random.Generator, trials: int | None) -> pd.DataFrame:
@@ -72,6 +73,9 @@ def record(
     else:
         movements = Movements.of(table)
         trials, inner = timed_trials(movements), movements.inner
+        # A copy of every other column for each sample would take most of a large fit's memory.
+        needed = {*_DESIGN, *cell_columns(trials)}
+        trials = trials[[name for name in trials if name in needed or name.startswith("_")]]
     parts = [
         _samples(
             part := trials.iloc[first : first + _AT_ONCE], mind(part), rules, rng, fresh, inner
@@ -95,7 +99,8 @@ def _samples(
     """Each column's samples: (trials, n)."""
     start, duration, goal, target = trials[[START, DURATION, GOAL, TARGET]].to_numpy(float).T
     reaches = controller.reach(mind, rules, duration, rng, waits=fresh)
-    time = between(np.zeros(len(trials)) if inner else reaches.lifts, reaches.ends)
+    steps = STEPS if fresh else STEPS[::2]
+    time = between(np.zeros(len(trials)) if inner else reaches.lifts, reaches.ends, steps)
     progress = (time - reaches.begins[:, None]) / (reaches.ends - reaches.begins)[:, None]
     noise = controller.wobble(progress.clip(0, 1), *rng.standard_normal((2, len(trials), 1)))
     x = reaches.position(time) + mind.motor_noise * noise
@@ -122,7 +127,7 @@ def _with_approach(time: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, dict[st
     The cursor goes straight ahead as it leaves the start and as it enters the target.
     """
     zero, length = np.zeros((len(x), 1)), np.hypot(x[:, -1], _AHEAD)
-    share = minimum_jerk(0.135 + 0.618 * STEPS)
+    share = minimum_jerk(np.linspace(0.135, 0.753, x.shape[1]))
     share = (share - share[0]) / (share[-1] - share[0])
     y = between(LEAVING * length, _AHEAD - ARRIVING * length, share)
     rest = np.maximum(time[:, :1] - 0.03, time[:, :1] / 2)

@@ -1,0 +1,106 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import ideomotor
+from ideomotor.errors import InputError
+from ideomotor.inference.likelihood import Likelihood
+from ideomotor.inference.person import fit_person, generator
+from ideomotor.paradigms.reach import predictions
+from ideomotor.paradigms.reach.movements import Movements
+from ideomotor.tables import Reading
+from ideomotor.workflows.simulate import simulate_person
+from ideomotor.workflows.specify import specify, with_levels
+from tests.support import shared
+
+
+def test_the_report_says_which_model_misfits():
+    study = ideomotor.simulate("reach-conflict", 1, 320)
+    result = ideomotor.fit(study, ["reach", "reach-conflict"], workers=1)
+    assert predictions.misfit(result.fits)["misfits"].tolist() == [True, False]
+    assert "reach misfits" in result.report
+    assert "reach-conflict misfits" not in result.report
+    assert result.comparison["model"].iloc[0] == "reach-conflict"
+    levels = result.estimates[result.estimates["level"] != ""].groupby("parameter")["level"]
+    assert levels.size().to_dict() == {"pull": 2, "weber": 2}
+
+
+def test_the_published_recipe():
+    truth = {"weber": 0.17, "threshold": 0, "gain": 1 / (0.05 * 45), "sample_interval": 0.05}
+    study = ideomotor.simulate(
+        "reach", 4, held=truth | {"memory_time": 10, "motor_noise": 0, "lapse": 0}
+    )
+    result = ideomotor.fit(study, "reach:method=published", pool=True)
+    found = result.estimates.set_index("parameter")["estimate"]
+    assert found["threshold"] == 0
+    assert found["weber"] == pytest.approx(0.17, abs=0.04)
+    assert found["gain"] == pytest.approx(truth["gain"], rel=0.15)
+    assert 0 < result.fits["summed_error"].iloc[0] < 0.005
+    assert result.fits["log_likelihood"].isna().all()
+
+
+def test_what_cannot_be_fitted_is_refused():
+    study = ideomotor.simulate("reach-conflict", 1, 40)
+    with pytest.raises(InputError, match="n_left=NAME"):
+        ideomotor.fit(study, "reach:method=published")
+    with pytest.raises(InputError, match="40 conditions"):
+        ideomotor.fit(study.assign(condition=study["trial"]), "reach-conflict")
+    with pytest.raises(InputError, match="no threshold"):
+        ideomotor.find_model("reach:variant=certainty,accumulate=raw")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model", ["reach", "reach-conflict"])
+def test_intervals_cover(model):
+    rows = ideomotor.recover(model, subjects=100, workers=1).estimates
+    rows["covered"] = rows["true"].between(rows["lower"], rows["upper"])
+    rows["ratio"] = rows["estimate"] / rows["true"]
+    groups = rows.groupby("parameter")
+    print(groups["covered"].agg(["mean", "size"]), groups["ratio"].quantile([0.05, 0.95]).unstack())
+    assert (groups["covered"].mean() >= 0.9).all()
+
+
+@pytest.mark.slow
+def test_held_out_digit_trials():
+    """Fitted to alternate trials of each person, and scored on the rest."""
+    file = shared("reach/faulkenberry2016/exp2_raw_tracks.csv.gz")
+    (space,) = specify(["reach-conflict"])
+    frame = space.model.paradigm.read(
+        file, Reading({"subject": "file", "condition": "congruent"})
+    ).frame
+    (space,), rows = with_levels([space], {}, frame), []
+    for subject, own in frame.groupby("subject"):
+        training, test = (own[own["_trial"] % 2 == n].reset_index(drop=True) for n in (0, 1))
+        rng = generator(0, subject)
+        best = space.values(fit_person(Likelihood(space, space.model.prepare(training)), rng).best)
+        runs = [simulate_person(space, best, test, rng).assign(_replicate=n) for n in range(5)]
+        sources = {
+            "held out": test,
+            "training": training,
+            "model": pd.concat(runs, ignore_index=True),
+        }
+        means = {}
+        for source, table in sources.items():
+            found = Movements.of(table)
+            for level in (0, 1):
+                kept = found.trials["condition"] == level
+                mean = found.x[kept].mean(axis=0)
+                gap = np.sqrt(np.mean((mean - means.setdefault(level, mean)) ** 2))
+                rows.append(
+                    (source, level, gap, found.strays[kept].mean(), found.errs[kept].mean())
+                )
+    table = pd.DataFrame(rows, columns=["source", "congruent", "rmse", "strays", "errors"])
+    model = table[table["source"] == "model"]
+    print(table.groupby(["source", "congruent"]).mean(), table.groupby("source")["rmse"].median())
+    assert model["rmse"].median() <= 0.059
+    assert model["errors"].mean() < 0.01
+    strays = table.groupby(["source", "congruent"])["strays"].mean()
+    assert np.abs(strays["model"] - strays["held out"]).max() < 0.04
+
+
+@pytest.mark.slow
+def test_reproduction():
+    claims = ideomotor.reproduce("alonso-diaz").claims
+    failing = claims.loc[claims["verdict"] == "does not hold", "claim"]
+    assert failing.str.contains("accuracy|dips").all()
+    assert (claims["verdict"] == "holds").sum() >= 10
