@@ -138,7 +138,8 @@ def optimise(
         jnp.zeros((length, m)),
         jnp.zeros((length, m, n)),
         jnp.zeros((length if problem.noise else 0, n, n)),
-        *jnp.zeros(2),
+        jnp.zeros(()),
+        jnp.zeros(()),
         jnp.array(True),
     )
     forward = partial(_forward, problem, start, horizon, data)
@@ -290,6 +291,6 @@ def _backward(
         return _final(problem, x, horizon, data)
 
     end = path.states[horizon]
-    fresh = _Pass(*plan[:3], *jnp.zeros(2), jnp.array(True))
+    fresh = plan._replace(decrease=jnp.zeros(()), noise_cost=jnp.zeros(()), convex=jnp.array(True))
     carry = (jax.grad(final)(end), jax.hessian(final)(end), fresh)
     return jax.lax.fori_loop(0, horizon, retreat, carry)[2]

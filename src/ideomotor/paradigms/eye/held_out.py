@@ -48,7 +48,9 @@ def predictions(
         others = sizes != each.index
         point = int(np.array(errors)[others].sum(axis=0).argmin())
         line = np.polyfit(amplitudes[others], np.array(durations)[others, point], 1)
-        predicted[number] = predict(each, point, max(np.polyval(line, each.amplitude), _SHORTEST))
+        predicted[number] = predict(
+            each, point, max(float(np.polyval(line, each.amplitude)), _SHORTEST)
+        )
     return predicted
 
 

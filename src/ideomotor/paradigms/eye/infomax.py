@@ -110,7 +110,9 @@ def _prices(data: Any, horizon: Any, closed: Any) -> tuple[Any, Any]:
     def retreat(back: Any, carry: Any) -> Any:
         later, prices, total = carry
         k = horizon - 1 - back
-        joint = sum(later[i, j] * jnp.outer(moved[i], moved[j]) for i in (0, 1) for j in (0, 1))
+        joint: Any = sum(
+            later[i, j] * jnp.outer(moved[i], moved[j]) for i in (0, 1) for j in (0, 1)
+        )
         price = data["effort_cost"] * STEP + data["motor_noise"] ** 2 / STEP * joint[2, 2]
         saved = closed * jnp.outer(joint[2, :2], joint[2, :2]) / (price + joint[2, 2])
         return weight(k) + joint[:2, :2] - saved, prices.at[k].set(price), total + joint[2, 2]

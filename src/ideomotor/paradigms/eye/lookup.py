@@ -135,7 +135,7 @@ def interpolate(coefficients: Any, shares: Any) -> tuple[Any, Any]:
     cell = jnp.minimum(inside.astype(int), cells - 1)
     rest = coefficients.shape[len(cells) :]
     corner = (*cell, *jnp.zeros(len(rest), int))
-    near = jax.lax.dynamic_slice(coefficients, corner, (*[4] * len(cells), *rest))
+    near: Any = jax.lax.dynamic_slice(coefficients, corner, (*[4] * len(cells), *rest))
     for fraction in inside - cell:
         near = sum(weight * part for weight, part in zip(_basis(fraction, jnp), near, strict=True))
     return near, jnp.sum((shares * cells - inside) ** 2)

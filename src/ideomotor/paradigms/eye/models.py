@@ -191,7 +191,7 @@ class _Ballistic(SaccadeModel):
         own = np.array([steps(self.time_taken(each, amplitude, duration)) for each in points])
         paths: dict[int, np.ndarray] = {}
         for each in np.unique(own):
-            rows = np.flatnonzero(own == each)
+            rows = np.flatnonzero(own == each).tolist()
             commands = self.commands([points[row] for row in rows], int(each))
             paths |= {i: drive(_lags(points[i]), u) for i, u in zip(rows, commands, strict=True)}
         length = max(map(len, paths.values()))

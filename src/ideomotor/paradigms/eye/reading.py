@@ -14,6 +14,7 @@ from ideomotor.options import Options, option
 from ideomotor.paradigms.eye.recordings import GEOMETRY, read_eyelink, read_lund
 from ideomotor.sections import count
 from ideomotor.tables import TRIAL, TRIAL_ROLE, Data, Reading, Role, Table, place, read_table
+from ideomotor.tables.sources import Formats
 
 
 def _position(name: str, meaning: str, *names: str) -> Role:
@@ -93,7 +94,7 @@ class Recording(Options):
 
 def read(data: Data, instructions: Reading, recording: Recording) -> Table:
     """A checked table in degrees, rightward and upward, from the screen's centre if it is known."""
-    formats = {".asc": partial(read_eyelink, eye=recording.eye), ".mat": read_lund}
+    formats: Formats = {".asc": partial(read_eyelink, eye=recording.eye), ".mat": read_lund}
     table = read_table(data, ROLES, instructions, formats=formats)
     frame = table.frame
     backward = (frame["time"].groupby(frame[TRIAL]).ffill().diff() < 0) & (frame[TRIAL].diff() == 0)

@@ -13,7 +13,7 @@ HOLD = 50
 VELOCITY_WEIGHT = 1e-4
 LONGEST = 300
 """Steps beyond which no duration is tried."""
-_DURATIONS = np.arange(5, LONGEST + 1)
+_DURATIONS = range(5, LONGEST + 1)
 
 
 def _variance_weights(lags: tuple[float, ...], duration: int) -> np.ndarray:
