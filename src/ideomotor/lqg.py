@@ -35,6 +35,8 @@ INFERENCE = (
     "The person's belief was integrated out of the likelihood (Schultheis et al., 2021), and "
     "posteriors were widened to the sandwich covariance over trials (Chandler & Bate, 2007)."
 )
+PREDICTED_ROWS = 600_000
+"""More simulated samples than this would cost memory, and not change a figure."""
 
 
 class SeriesModel(Model):
@@ -56,10 +58,26 @@ def time_course(table: pd.DataFrame, name: str, bins: int = 100) -> pd.DataFrame
     return means.set_axis(time.groupby(slot).mean().loc[means.index])
 
 
-def draw_courses(fitted: Fitted, name: str, label: str, axes: Axes) -> None:
-    """The mean of a column over time, in the data and under each model."""
+def paired(fitted: Fitted) -> tuple[dict[Any, pd.DataFrame], str]:
+    """The data (under None) and each model's predictions, of the people whom all models predict;
+    and a sentence if that is not everyone.
+    """
     tables = {None: fitted.observed, **fitted.predicted}
-    colours: dict[Any, str] = plotting.colours(fitted.models)
+    common = list(set.intersection(*({*each["subject"].unique()} for each in tables.values())))
+    everyone = fitted.observed["subject"].nunique()
+    if len(common) in (0, everyone):
+        return tables if common else {None: fitted.observed}, ""
+    some = {label: table[table["subject"].isin(common)] for label, table in tables.items()}
+    return some, f" These are {len(common):,} of the {everyone:,} people."
+
+
+def _draw_courses(
+    tables: Mapping[Any, pd.DataFrame],
+    colours: Mapping[str, str],
+    name: str,
+    label: str,
+    axes: Axes,
+) -> None:
     for model, table in tables.items():
         mean = time_course(table, name).mean(axis=1)
         if model is None:
@@ -70,15 +88,16 @@ def draw_courses(fitted: Fitted, name: str, label: str, axes: Axes) -> None:
 
 
 def courses(fitted: Fitted, labels: Mapping[str, str]) -> Panels:
-    """A panel of `draw_courses` for each column that has a label."""
+    """The mean over time of each column that has a label, in the data and under each model."""
+    (tables, some), colours = paired(fitted), plotting.colours(fitted.models)
     return Panels(
         [
-            plotting.panel(partial(draw_courses, fitted, name, label), f"{label} over time")
+            plotting.panel(partial(_draw_courses, tables, colours, name, label), label)
             for name, label in labels.items()
         ],
         "Means over trials, then over people. Points are the data, and lines are each model run "
-        "again at each person's best fit.",
-        plotting.colours(fitted.predicted),
+        f"again at each person's best fit.{some}",
+        colours,
     )
 
 
@@ -86,6 +105,7 @@ class Movement(Paradigm):
     """Trials of whichever columns a model says are recorded."""
 
     name = "movement"
+    predicted_rows = PREDICTED_ROWS
     columns: tuple[str, ...] = option((), "The recorded columns.")
 
     @property

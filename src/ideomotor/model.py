@@ -156,6 +156,8 @@ class Paradigm(Options):
     name: ClassVar[str]
     summary: ClassVar[str] = ""
     roles: ClassVar[tuple[Role, ...]]
+    predicted_rows: ClassVar[float] = np.inf
+    """About how many simulated rows `describe` needs. A larger study predicts only some people."""
     aligns_with: ClassVar[str] = ""
     """The paradigm whose files `measure --align` reads."""
     responses: ClassVar[tuple[str, ...]] = ()

@@ -182,13 +182,16 @@ def fit_people(
     names = [json.dumps([person.key, space.label]) for person, space in jobs]
     keeps = [folder if specify.reproducible(space) else None for _, space in jobs]
     replicates = min(math.ceil(_PREDICTED_ROWS / len(frame)), 24) if predict else 0
+    subjects = list(dict.fromkeys(person.key["subject"] for person in people))
+    shown = set(subjects[:: math.ceil(len(frame) / spaces[0].model.paradigm.predicted_rows) or 1])
 
     def tasks() -> Iterator[FitTask]:
         for (person, space), name, keep in zip(jobs, names, keeps, strict=True):
             record = keep.recall(name) if keep else None
             own, status = inherited.hold(space, person) if inherited else (space, "ok")
             kept = PersonFit(**record) if record else None
-            yield FitTask(own, person.key, person.table(frame), seed, replicates, kept, status)
+            runs = replicates if person.key["subject"] in shown else 0
+            yield FitTask(own, person.key, person.table(frame), seed, runs, kept, status)
 
     outcomes: dict[int, Outcome] = {}
     for position, outcome in runner.each(run_fit, tasks(), len(jobs), "Fitting"):

@@ -213,10 +213,17 @@ def describe_speeds(fitted: Fitted) -> list[Section]:
         warnings.append(
             f"For {count(vague['subject'].nunique(), 'person', 'people')}, the interval of "
             f"sensory_speed spans more than a factor of {_VAGUE:g}: these trials hardly tell it "
-            "from nondecision. Their sum, total_lag, is better known."
+            "from nondecision. total_lag, their joint delay, is better known."
         )
     plot = _reactions(next(iter(expected.values())), expected)
     return [Section("Reaction times", [plot], warnings=warnings)]
+
+
+def _title(fitted: Fitted, levels: pd.Series) -> str:
+    """The column's name; for `--vary`'s levels, that of the one column which has just those."""
+    same = [n for n, column in fitted.trials.items() if {*level_names(column)} == {*levels}]
+    named = same[0] if levels.name == "level" and len(same) == 1 else levels.name
+    return plotting.shorten(named).capitalize()
 
 
 def describe_drivers(fitted: Fitted) -> list[Section]:
@@ -234,7 +241,7 @@ def describe_drivers(fitted: Fitted) -> list[Section]:
             if people.groupby(column)["goal"].mean().nunique() > 1:
                 cells = people.assign(**{column: level_names(people[column])})
                 cells = cells.groupby(["subject", column], sort=False)["goal"].mean().reset_index()
-                plots.append(by_level(cells, "goal", column, column.capitalize()))
+                plots.append(by_level(cells, "goal", column, _title(fitted, cells[column])))
         caption += " Then the mean goal at each level, with its standard error." * (len(plots) > 1)
         sections.append(Section(f"Goal and {vigour}: {label}", [Panels(plots, caption)]))
     return sections

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.errors import InputError
+from ideomotor.lqg import PREDICTED_ROWS
 from ideomotor.model import Fitted, Measured, Paradigm, Spread, included
 from ideomotor.options import option
 from ideomotor.paradigms.driving import drives, figures, measures, pushes, task
@@ -67,6 +68,7 @@ class MoveAndGo(Paradigm):
 
     name = "move-and-go"
     summary = "Pushing a joystick as soon as a car is seen to move"
+    predicted_rows = 1  # The report needs only the expected reaction times.
     roles = (
         TRIAL_ROLE,
         frames.TIME_ROLE,
@@ -109,6 +111,7 @@ class Driving(Paradigm):
 
     name = "driving"
     summary = "Driving a car to a stop with a joystick"
+    predicted_rows = PREDICTED_ROWS
     roles = (
         TRIAL_ROLE,
         frames.TIME_ROLE,

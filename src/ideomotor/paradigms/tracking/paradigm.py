@@ -11,17 +11,28 @@ import pandas as pd
 
 from ideomotor import plotting
 from ideomotor.errors import InputError
+from ideomotor.lqg import PREDICTED_ROWS, paired
 from ideomotor.model import Fitted, Measured, Paradigm, Spread, included
 from ideomotor.sections import Listing, Panels, Section, number
-from ideomotor.tables import TRIAL, TRIAL_ROLE, Data, Reading, Role, Table, frames, public
+from ideomotor.tables import (
+    EXCLUDED,
+    FILE,
+    TRIAL,
+    TRIAL_ROLE,
+    Data,
+    Reading,
+    Role,
+    Table,
+    frames,
+    public,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 SERIES = ("target", "cursor")
 _LONGEST_LAG = 1.0
-_MOST_PEOPLE = 30
-"""Beyond this many, more people no longer change a figure."""
+_MOST_CURVES = 120
 
 
 class Tracking(Paradigm):
@@ -29,6 +40,7 @@ class Tracking(Paradigm):
 
     name = "tracking"
     summary = "Following a wandering target with a cursor"
+    predicted_rows = PREDICTED_ROWS
     roles = (
         TRIAL_ROLE,
         frames.TIME_ROLE,
@@ -48,7 +60,7 @@ class Tracking(Paradigm):
         frame = table.frame
         target, cursor = (frame[name][included(frame)] for name in SERIES)
         within = (target - target.groupby(frame[TRIAL]).transform("mean")).std()
-        where = f"{frame['_file'].iloc[0]}, column {table.columns['target']!r}"
+        where = f"{frame[FILE].iloc[0]}, column {table.columns['target']!r}"
         if not within > 1e-9 * target.abs().max():
             raise InputError(f"{where}: the target never moves. Name it with --column target=NAME.")
         if abs((cursor - target).median()) > 3 * target.std() or cursor.std() > 5 * target.std():
@@ -83,14 +95,12 @@ class Tracking(Paradigm):
                 subjects.append(dict(zip(by, key, strict=True)) | {"n_trials": len(rows)} | found)
         tables = {"measures": public(pd.concat(trials, ignore_index=True))}
         tables["subjects"] = pd.DataFrame(subjects)
-        plot = plotting.panel(partial(_draw_each, curves[: 4 * _MOST_PEOPLE]), _CORRELOGRAM)
+        plot = plotting.panel(partial(_draw_each, curves[:_MOST_CURVES]), _CORRELOGRAM)
         listing = Listing(tables["subjects"], "Lags are in seconds.", "subjects.csv", printed=True)
         return Measured(tables, [Section("Tracking", [plot, listing])])
 
     def describe(self, fitted: Fitted) -> Sequence[Section]:
-        chosen = fitted.observed["subject"].unique()[:_MOST_PEOPLE]
-        named = {None: fitted.observed, **fitted.predicted}
-        tables = {label: table[table["subject"].isin(chosen)] for label, table in named.items()}
+        tables, some = paired(fitted)
         colours = {None: plotting.INK, **plotting.colours(fitted.models)}
         plots = [
             plotting.panel(partial(_draw_trial, tables, colours), "One trial"),
@@ -99,7 +109,7 @@ class Tracking(Paradigm):
         caption = (
             f"Left: the first trial. Right: {_CORRELOGRAM.lower()} Each model tracked the same "
             "targets at each person's best fit. If the data's curve rises later than a model's, "
-            "set the option delay to the difference."
+            f"set the option delay to the difference.{some}"
         )
         key = {"target": plotting.GREY, "data": plotting.INK, **plotting.colours(fitted.models)}
         return [Section("Data and predictions", [Panels(plots, caption, key)])]
@@ -145,7 +155,7 @@ def _draw_correlograms(
         for _, person in table[included(table)].groupby("subject"):
             if person["time"].nunique() > 2:
                 once = person[person["_replicate"] == 0] if "_replicate" in person else person
-                grid = frames.frames(once[[*SERIES, "time", TRIAL, "excluded"]], SERIES)
+                grid = frames.frames(once[[*SERIES, "time", TRIAL, EXCLUDED]], SERIES)
                 curve = correlogram(grid, included(grid.trials))
                 curves.append(np.interp(lags, curve.index, curve))
         if curves:

@@ -1,0 +1,73 @@
+"""The manual's recovery table: `python -m tests.driving.recovery [PEOPLE [CASE...]]` prints it."""
+
+import sys
+
+import numpy as np
+import pandas as pd
+
+import ideomotor
+from ideomotor.inference.likelihood import Likelihood
+from ideomotor.inference.person import fit_person, generator
+from ideomotor.workflows.simulate import design, draw_values
+from ideomotor.workflows.specify import specify
+from tests.driving import reference
+
+# The simulated model's options; its true values; and the share of the truth at which a fit holds
+# each speed. Every fit has the default options.
+CASES = {
+    "default noise": ("", {}, {}),
+    "speeds known": ("", {}, {"motor_speed": 1, "sensory_speed": 1}),
+    "sees the true state": ("", {}, {}),
+    "high noise": ("", {"motor_noise": 3.0, "sensory_noise": 0.1}, {}),
+    "second-order car": ("car=second-order", {}, {}),
+    "sensory speed given 50% low": ("", {}, {"motor_speed": 1, "sensory_speed": 0.5}),
+    "motor speed given 25% high": ("", {}, {"motor_speed": 1.25, "sensory_speed": 1}),
+    "late start": ("start_delay=0.3", {}, {}),
+    "saturation": ("", {"motivation": (1.5, 4.0)}, {}),
+    "correlated noise": ("", {"motor_noise": 0.3, "noise_correlation": 0.85}, {}),
+}
+
+
+def person(case, number):
+    options, changes, shares = CASES[case]
+    (truth,) = specify(f"speed-and-stop:{options}")
+    rng = generator(0, case, number)
+    values = draw_values(truth, rng)
+    for name, value in changes.items():
+        values[name] = np.exp(rng.uniform(*np.log(value))) if isinstance(value, tuple) else value
+    trials = design(truth, "1", None, rng)
+    if case == "sees the true state":
+        feedback = reference.matrices(values, reference.FIRST)["K"]
+        gains = {"drive": feedback[0], "damping": feedback[1] / reference.FIRST[0]}
+        table = ideomotor.find_model("pd-driver").simulate(values | gains, trials, rng)
+    else:
+        table = truth.model.simulate(values, trials, rng)
+    held = {name: share * values[name] for name, share in shares.items()}
+    (space,) = specify("speed-and-stop", held)
+    fit = fit_person(Likelihood(space, space.model.prepare(table)), rng)
+    found = {name: row for (name, _), row in zip(fit.names, fit.summaries, strict=True)}
+    recipe = specify("speed-and-stop:method=published")[0].model
+    speeds = {name: values[name] for name in ("motor_speed", "sensory_speed")}
+    published = recipe.estimate(recipe.prepare(table), speeds | held)
+    return {
+        "ok": fit.status == "ok",
+        "motivation": found["motivation"][0] / values["motivation"] - 1,
+        "goal": found["goal"][0] - values["goal"],
+        **{f"{n}_covered": found[n][2] < values[n] < found[n][3] for n in ("motivation", "goal")},
+        "published_motivation": published["motivation"] / values["motivation"] - 1,
+        "published_goal": published["goal"] - values["goal"],
+    }
+
+
+def recovery(case, people=40):
+    """Root-mean-square errors, as a share for motivation and in cm for goal; else means."""
+    rows = pd.DataFrame([person(case, number) for number in range(people)])
+    errors = ["motivation", "goal", "published_goal"]
+    summary = rows.mean().to_dict() | ((rows[errors] ** 2).mean() ** 0.5).to_dict()
+    return summary | {"motivation_bias": float(rows["motivation"].mean())}
+
+
+if __name__ == "__main__":
+    for name in sys.argv[2:] or CASES:
+        summary = recovery(name, int(sys.argv[1]) if sys.argv[1:] else 40)
+        print(name, {key: round(value, 3) for key, value in summary.items()}, flush=True)

@@ -1,0 +1,173 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.linalg import solve_continuous_are
+
+import ideomotor
+from ideomotor.inference.likelihood import Likelihood
+from ideomotor.inference.space import Space
+from ideomotor.paradigms.driving import drives, regression
+from ideomotor.paradigms.driving.task import CARS, Car
+from ideomotor.tables import Reading
+from tests.driving import recovery, reference
+
+MODEL = ideomotor.find_model("speed-and-stop")
+DEFAULTS = {each.name: each.default for each in MODEL.parameters}
+SPEEDS = {name: DEFAULTS[name] for name in ("motor_speed", "sensory_speed")}
+
+
+def simulated(options="", trials=6, **values):
+    return ideomotor.simulate(f"speed-and-stop:{options}", 1, trials, held=DEFAULTS | values)
+
+
+def prepared(table):
+    return MODEL.prepare(MODEL.paradigm.read(table, Reading()).frame)
+
+
+def total(table, **values):
+    likelihood = Likelihood(Space.default(MODEL), prepared(table))
+    return likelihood.terms_at(np.array([[*(DEFAULTS | values).values()]])).sum()
+
+
+def driven(car, joystick, time):
+    position, velocity, path = -10.62, 0.0, []
+    for sample, seconds in zip(joystick, np.diff(time, append=time[-1]), strict=True):
+        path.append(position)
+        position, velocity = car.step(position, velocity, sample, seconds)
+    return pd.DataFrame({"trial": 1, "time": time, "position": path, "joystick": joystick})
+
+
+def trace(car):
+    frame = np.arange(601)
+    joystick = 6 * np.exp(-frame / 60) * (1 - np.exp(-frame / 5)) + 0.2 * np.sin(frame / 3)
+    return driven(car, joystick, frame / 60)
+
+
+def test_gains_at_the_defaults():
+    data = drives.constants(CARS["first-order"], 1 / 60) | {"second_order": False}
+    _, gains = MODEL.controller(DEFAULTS, data)
+    np.testing.assert_allclose(gains.feedback.entries, [0.650828, 0.082966, 0], atol=5e-7)
+    np.testing.assert_allclose(gains.kalman.entries, [0.102196, 0.029012, 0.062056], atol=5e-7)
+
+
+@pytest.mark.parametrize(
+    ("car", "expected"), [("first-order", -125.539563), ("second-order", -317.168422)]
+)
+def test_likelihood_of_a_known_trace(car, expected):
+    assert total(trace(CARS[car])) == pytest.approx(expected, abs=1e-6)
+
+
+def test_saturation_and_correlation_agree_with_the_slow_reference():
+    changes = {"motivation": 3.0, "noise_correlation": 0.5}
+    table = simulated(**changes)
+    assert (table["joystick"] == 10).any()
+    expected = reference.driver(MODEL, DEFAULTS | changes, table)
+    assert total(table, **changes) == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("car", [Car(2.0), Car(0.8, 0.6), *CARS.values()])
+def test_the_car_is_read_despite_whole_pixels_and_uneven_frames(car):
+    joystick = trace(car)["joystick"]
+    times = np.random.default_rng(0).uniform(0.7, 1.3, (20, len(joystick))).cumsum(axis=1) / 60
+    table = pd.concat(driven(car, joystick, t).assign(trial=n) for n, t in enumerate(times))
+    found = prepared(table.assign(position=(table["position"] / 0.0228).round() * 0.0228)).shared
+    assert found["gain"] == pytest.approx(car.gain, rel=0.02)
+    assert found["drag"] == pytest.approx(car.drag or np.nan, rel=0.02, nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("derive", "remedy"),
+    [
+        ({"joystick": "joystick/10"}, r"10\*joystick"),
+        ({"joystick": "joystick*3276.8"}, "beyond the limit"),
+        ({"joystick": "-joystick"}, "against the joystick"),
+        ({"position": "position+10.62"}, "counts from the line"),
+        ({"position": "position*465/10.62"}, "too far to be cm"),
+        ({"joystick": "5*(time%2)"}, "fit neither car"),
+    ],
+)
+def test_implausible_recordings_are_refused(derive, remedy):
+    with pytest.raises(ideomotor.InputError, match=remedy):
+        ideomotor.fit(simulated(), "speed-and-stop", derive=derive)
+
+
+def test_a_car_that_the_data_contradict_is_refused():
+    with pytest.raises(ideomotor.InputError, match="show a second-order car"):
+        ideomotor.fit(simulated("car=second-order"), "speed-and-stop:car=first-order")
+
+
+def test_a_messy_late_recording_gives_the_truth_and_says_what_was_wrong():
+    table, rng = simulated("start_delay=0.5", 12), np.random.default_rng(0)
+    table.loc[table["trial"] == 3, ["position", "joystick"]] = -10.62, 0.0
+    table.loc[rng.random(len(table)) < 0.02, "joystick"] = np.nan
+    table["time"] = (table["time"] + rng.uniform(-0.002, 0.002, len(table))).round(3)
+    table = table[(rng.random(len(table)) > 0.03) & (table["time"] < 7 + table["trial"] / 4)]
+    result = ideomotor.fit(table, ["speed-and-stop", "pd-driver"], held=SPEEDS)
+    for word in ("dropped frames", "missing samples", "uneven", "trials last"):
+        assert word in result.fits["note"].iloc[0]
+    assert result.trials.query("excluded != ''")["trial"].tolist() == [3, 3]
+    assert result.trials["start_time"].median() == pytest.approx(0.5, abs=0.01)
+    assert result.comparison["n_people"].tolist() == [1, 1]
+    for row in result.estimates.query("model == 'speed-and-stop'").itertuples():
+        assert abs(row.estimate - DEFAULTS[row.parameter]) < 3.5 * row.sd
+
+
+@pytest.mark.parametrize("drag", [np.nan, 0.35])
+def test_equation_16_inverts_the_regulator(drag):
+    dynamics, control = regression.continuous(0.5, drag, 12, 3)
+    costs = np.linspace(0.4, 0.1, len(control))
+    feedback = control @ solve_continuous_are(dynamics, control[:, None], np.diag(costs), 1)
+    found = regression.reward_diagonal(dynamics, control, feedback)
+    np.testing.assert_allclose(found, costs, rtol=1e-7)
+    assert found[0] + found[-1] == pytest.approx((feedback[0] + feedback[-1]) ** 2)
+
+
+def test_the_published_regression_finds_a_rough_motor_speed_if_given_none():
+    model = ideomotor.find_model("speed-and-stop:method=published")
+    found = model.estimate(prepared(simulated(trials=24)), {})
+    assert found["motor_speed"] == pytest.approx(12, rel=0.15)
+
+
+def test_the_published_regression_is_a_little_low():
+    result = ideomotor.fit(simulated(trials=24), "speed-and-stop:method=published", held=SPEEDS)
+    found = result.estimates.set_index("parameter")["estimate"]
+    assert 0.8 < found["motivation"] / DEFAULTS["motivation"] < 1
+    assert found["goal"] == pytest.approx(DEFAULTS["goal"], abs=0.05)
+
+
+def test_measures_of_a_known_path():
+    time = np.arange(61) / 10
+    joystick = np.select([time < 1, time < 2, time < 3, time < 3.5], [4.0, 6.0, 1.0, -2.0], -0.2)
+    table = driven(Car(1.0), joystick, time)
+    row = ideomotor.measure("driving", table).measures.iloc[0]
+    expected = {
+        "stop_position": -10.62 + 4 + 6 + 1 - 1 - 0.5,
+        "stop_velocity": -0.2,
+        "max_acceleration": 6,
+        "max_deceleration": -2,
+        "crossings": 1,
+        "action_cost": 16 + 36 + 1 + 2 + 0.1,
+    }
+    assert row[list(expected)].to_dict() == pytest.approx(expected)
+    timed = ideomotor.measure("driving:window=time", table).measures.iloc[0]
+    assert timed["max_deceleration"] == -0.2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", recovery.CASES)
+def test_recovery(case):
+    found = recovery.recovery(case)
+    assert found["ok"] == 1
+    assert found["motivation"] < 0.05
+    assert found["goal"] < 0.05
+    # No interval allows for a held value that is wrong.
+    if case != "motor speed given 25% high":
+        assert min(found["motivation_covered"], found["goal_covered"]) >= 0.88
+
+
+@pytest.mark.slow
+def test_chapters_5_and_6():
+    claims = ideomotor.reproduce(["chapter-5", "chapter-6"]).claims
+    assert claims.query("verdict == 'does not hold'")["claim"].tolist() == [
+        "FAILING",
+    ]
