@@ -24,8 +24,8 @@ JITTER = 0.005
 class Approach:
     """A value per trial, and `x`: the way towards the chosen side at 101 even times.
 
-    These run for `span` seconds, from `initiation` until the path is 99% of the way to a target, or
-    else to its end. `x` is in the data's units. `correct` is NaN where it is unknown. `jitters`
+    These run for `span` seconds, from `initiation` until the path is 99% of the way to its target, or
+    else stops. `x` is in the data's units. `correct` is NaN where it is unknown. `jitters`
     says that no sample is ever quite at rest, so that initiation allowed for it.
     """
 
@@ -41,7 +41,8 @@ class Approach:
         """`rest` is the distance that counts as no movement, and `depth` makes a change of mind."""
         initiation, jitters = _initiation(paths, rest)
         towards = paths.position[0] * paths.side[paths.owner]
-        arrival = paths.crossing(np.abs(towards) - ARRIVED * paths.target[paths.owner])
+        stopped = paths.time[paths.last_where(paths.change(towards) != 0)]
+        arrival = paths.crossing(towards - ARRIVED * paths.target[paths.owner]).clip(max=stopped)
         arrival = np.where(arrival > initiation, arrival, paths.duration)
         x = paths.at(towards, between(initiation, arrival))
         deepest = np.maximum.reduceat(-towards, paths.first)

@@ -18,6 +18,7 @@ LONGEST_WAIT = 5.0
 """Seconds after which the movement starts, whatever the threshold."""
 LIFT_OFF = (0.01 / TARGET_MM, 0.1 / TARGET_MM)
 """The recording notices a movement at a distance drawn uniformly from this range."""
+LATER_LIFT_OFF = 0.28 / TARGET_MM
 _EULER_STEP = 0.001
 
 Position = Callable[[np.ndarray], np.ndarray]
@@ -112,7 +113,8 @@ def reach(
     aims[lapses] = rng.choice([-1.0, 1.0], size=(lapses.sum(), 1))
     updates = np.maximum(times, begins[:, None])
     position = _hesitant(aims, ends, interval) if rules.certainty else Chase(updates, aims, ends)
-    return Reaches(begins, _lift_off(position, begins, ends, rng), ends, position)
+    level = LATER_LIFT_OFF if rules.certainty else rng.uniform(*LIFT_OFF, size=(count, 1))
+    return Reaches(begins, _lift_off(position, begins, ends, level), ends, position)
 
 
 def _remembered(samples: np.ndarray, mind: Mind) -> np.ndarray:
@@ -145,12 +147,9 @@ def _hesitant(aims: np.ndarray, ends: np.ndarray, interval: float) -> Position:
     return position
 
 
-def _lift_off(
-    position: Position, begins: np.ndarray, ends: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
+def _lift_off(position: Position, begins: np.ndarray, ends: np.ndarray, level: Any) -> np.ndarray:
     """When each reach first passes its lift-off distance, to a 3,200th of its duration."""
-    level, rows = rng.uniform(*LIFT_OFF, size=(len(ends), 1)), np.arange(len(ends))
-    early, late = begins, ends
+    rows, early, late = np.arange(len(ends)), begins, ends
     for steps in (STEPS, np.linspace(0, 1, 33)):
         times = between(early, late, steps)
         after = np.maximum((np.abs(position(times)) > level).argmax(axis=1), 1)

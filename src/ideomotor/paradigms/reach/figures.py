@@ -15,7 +15,7 @@ from ideomotor.paradigms.reach import geometry, shapes
 from ideomotor.paradigms.reach.approach import JITTER, group_means
 from ideomotor.paradigms.reach.measures import Measures
 from ideomotor.paradigms.reach.movements import cell_names
-from ideomotor.paradigms.reach.paths import POINTS, STEPS
+from ideomotor.paradigms.reach.paths import POINTS
 from ideomotor.paradigms.reach.reading import has_dots
 from ideomotor.sections import Listing, Panels, Plot, Section, count, listed, number
 from ideomotor.tables import EXCLUDED
@@ -41,13 +41,14 @@ def titled(draw: Callable[[Axes], None], title: str) -> Plot:
 def curves(axes: Axes, means: pd.DataFrame, key: Mapping[str, str], label: str) -> None:
     """A line over normalised time for each row of `means`."""
     for name, row in means.iterrows():
-        axes.plot(100 * STEPS, row, color=key[name], linewidth=1.3)
+        axes.plot(np.linspace(0, 100, len(row)), row, color=key[name], linewidth=1.3)
     axes.set(xlabel="Movement (%)", ylabel=label)
 
 
 def by_condition(axes: Axes, values: pd.Series, label: str, **style: Any) -> None:
     """A point for each condition."""
-    axes.plot(range(len(values)), values, **({"marker": "o", "color": plotting.INK} | style))
+    style.setdefault("color", plotting.INK)
+    axes.plot(range(len(values)), values, marker="o", **style)
     names = [plotting.shorten(name, 14) for name in values.index]
     slanted = sum(map(len, names)) > 22
     axes.set_xticks(
@@ -80,8 +81,9 @@ def describe_measures(measures: Measures, tables: Mapping[str, pd.DataFrame]) ->
 def _paths(measures: Measures, cells: pd.Series) -> Section:
     kept, approach = measures.counted, measures.approach
     mean = partial(group_means, people=measures.trials["subject"][kept], cells=cells[kept])
-    x, interval = approach.x[kept], np.maximum(approach.span[kept, None], 0.02) / (POINTS - 1)
-    velocity = np.gradient(x, axis=1) / interval
+    # Derivatives over every fourth point, since finer steps show only the interpolation.
+    x, interval = approach.x[kept], 4 * np.maximum(approach.span[kept, None], 0.02) / (POINTS - 1)
+    velocity = np.gradient(x[:, ::4], axis=1) / interval
     series = {
         "Position": mean(x),
         "Velocity (per s)": mean(velocity),
@@ -138,7 +140,7 @@ def _heat_map(axes: Axes, across: np.ndarray, ahead: np.ndarray) -> None:
     width = np.quantile(np.abs(position[0]), 0.999) * 1.1 + 1e-9
     low, high = np.quantile(position[1], [0.001, 0.999])
     limits = [(-width, width), (low - 0.05 * (high - low), high + 0.05 * (high - low) + 1e-9)]
-    density = np.histogram2d(*points, (120, 80), limits, weights=weights)[0]
+    density = np.histogram2d(points[0], points[1], (120, 80), limits, weights=weights)[0]
     shade = np.log1p(density / max(density.mean(), 1e-300) * 3)
     axes.imshow(
         shade.T, origin="lower", extent=(*limits[0], *limits[1]), cmap="Blues", aspect="auto"

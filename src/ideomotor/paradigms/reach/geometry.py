@@ -32,7 +32,7 @@ def curvature(paths: Paths) -> dict[str, np.ndarray]:
     length = np.hypot(end_x, end_y)
     length[length == 0] = np.nan
     across = x * end_y[paths.owner] - y * end_x[paths.owner]
-    found = {}
+    found: dict[str, np.ndarray] = {}
     for name, values in (("mad", np.abs(across)), ("md_above", across), ("md_below", -across)):
         index = paths.peak(values)[1]
         found |= {name: across[index] / length + 0.0, f"{name}_time": paths.time[index]}

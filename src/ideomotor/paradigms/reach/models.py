@@ -14,9 +14,9 @@ from ideomotor.engine import jnp
 from ideomotor.errors import InputError
 from ideomotor.model import Arrays, Model, Parameter, Prepared, Values, included
 from ideomotor.options import option
+from ideomotor.paradigms import find_paradigm
 from ideomotor.paradigms.reach import grid, moments, published, recording
 from ideomotor.paradigms.reach.controller import Mind, Rules
-from ideomotor.paradigms.reach.paradigm import Reaching
 from ideomotor.paradigms.reach.reading import has_dots
 from ideomotor.paradigms.reach.recording import START
 from ideomotor.priors import Beta, HalfNormal, LogNormal, Normal, Prior, Uniform
@@ -80,7 +80,7 @@ def _motor(default: float, typical: float) -> list[Parameter]:
 class _Controller(Model):
     """What the models share: how they are scored and simulated."""
 
-    paradigm = Reaching()
+    paradigm = find_paradigm("reach")
     references = (PAPER,)
     observations = "summaries of reaches"
     effective_draws = 400

@@ -100,7 +100,9 @@ def _observed(x: np.ndarray, simulations: int) -> dict[str, Any]:
     }
 
 
-def _frozen(trials: pd.DataFrame, size: int, rules: Rules, rng: np.random.Generator) -> Arrays:
+def _frozen(
+    trials: pd.DataFrame, size: int, rules: Rules, rng: np.random.Generator
+) -> dict[str, Any]:
     """Scrambled Sobol points: the first coordinate picks a trial, and the others are its noise."""
     from scipy.stats import qmc
 

@@ -74,7 +74,7 @@ def describe_fit(fitted: Fitted) -> list[Section]:
     colours = plotting.colours(fitted.models)
     key = {_DATA: plotting.INK} | {label: colours[label] for label in models}
     paths = [
-        figures.titled(partial(_paths, cell=cell, data=data, models=models, key=key), cell)
+        figures.titled(partial(_paths, cell=cell, data=data, models=models, key=key), _title(cell))
         for cell in data.paths.index[: figures.MOST_CONDITIONS]
     ]
     rates = [
@@ -108,6 +108,10 @@ def describe_fit(fitted: Fitted) -> list[Section]:
         ),
     ]
     return [Section("Observed and predicted paths", [*warnings, *content], warnings=warnings)]
+
+
+def _title(cell: str) -> str:
+    return cell if any(map(str.isalpha, cell)) else f"Condition {cell}"
 
 
 def misfit(fits: pd.DataFrame) -> pd.DataFrame:

@@ -91,10 +91,10 @@ class Search:
             grid.Trials.draw(
                 rng.choice(observed.pairs[observed.level == index], count),
                 weber,
-                rng.lognormal(*log_time, count).clip(0.02, 30),
+                rng.lognormal(mean, spread, count).clip(0.02, 30),
                 rng,
             )
-            for index, log_time in enumerate(observed.log_times)
+            for index, (mean, spread) in enumerate(observed.log_times)
         ]
 
     def errors(self, points: pd.DataFrame, raw: bool = False) -> pd.DataFrame:
@@ -122,8 +122,8 @@ class Search:
         curves = []
         for name, (low, high) in RANGES.items():
             unit = (high - low) / 1000
-            reach = np.arcsinh((np.array([low, high]) - best[name]) / unit)
-            values = (best[name] + unit * np.sinh(np.linspace(*reach, CURVE_POINTS))).clip(
+            down, up = np.arcsinh((np.array([low, high]) - best[name]) / unit)
+            values = (best[name] + unit * np.sinh(np.linspace(down, up, CURVE_POINTS))).clip(
                 low, high
             )
             points = pd.DataFrame({each: best[each] for each in RANGES} | {name: values})

@@ -23,8 +23,8 @@ from ideomotor.tables import (
 
 
 def _axis(name: str, meaning: str) -> Role:
-    spellings = ("{}pos", "{}_pos", "pos_{}", "{}_position", "position_{}", "mouse_{}", "{}_mouse")
-    spellings += ("cursor_{}", "hand_{}", "finger_{}", "{}_coord", "{}_mm", "{}_cm", "{}_px")
+    spellings = ["{}pos", "{}_pos", "pos_{}", "{}_position", "position_{}", "mouse_{}", "{}_mouse"]
+    spellings += ["cursor_{}", "hand_{}", "finger_{}", "{}_coord", "{}_mm", "{}_cm", "{}_px"]
     return Role(
         name,
         meaning,
