@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +60,14 @@ def _sidecar(path: Path) -> dict[str, Any]:
                 except (ValueError, TypeError) as error:
                     raise InputError(f"{each} is not a JSON object ({error}). Mend it.") from None
     return merged
+
+
+def declared_roles(path: Path) -> frozenset[str]:
+    """The `Roles` in a table's own sidecar, which say what paradigm it was recorded for."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        if entities(path):
+            return frozenset(json.loads(path.with_suffix(".json").read_bytes())["Roles"])
+    return frozenset()
 
 
 def _recording(path: Path, text: str) -> formats.Loaded:

@@ -50,6 +50,8 @@ class Sheet:
     rows: np.ndarray
     found: bool = False
     digest: str = ""
+    roles: frozenset[str] = frozenset()
+    """The roles that its sidecar says it has."""
 
 
 @dataclass
@@ -166,7 +168,8 @@ def gather(data: Data, own: Formats | None = None, reshape: Reshape | None = Non
             study.skipped.append(str(path))
             continue
         digest = hashlib.sha256(packed).hexdigest()
-        study.sheets.append(Sheet(str(path), person, table, rows, found, digest))
+        roles = bids.declared_roles(path)
+        study.sheets.append(Sheet(str(path), person, table, rows, found, digest, roles))
     for sheet in study.sheets:
         sheet.table = _tidy(sheet.name, sheet.table)
         if reshape and len(sheet.table):

@@ -82,6 +82,16 @@ class Study:
             found |= {tuple(matching.spelled(name, headings)[:1]) for name in used}
             return len(found - {()})
 
+        # One folder may hold several tasks, whose columns overlap.
+        other = [s.found and not s.roles <= set(self.roles) for s in files.sheets]
+        if all(other):
+            raise InputError(
+                f"{files.sheets[0].name} was recorded for another paradigm, with the roles "
+                f"{listed(sorted(files.sheets[0].roles))}, and no file here is for this one. To "
+                "read such files anyway, name them in place of their folder."
+            )
+        files.skipped += [s.name for s, skip in zip(files.sheets, other, strict=True) if skip]
+        files.sheets = [s for s, skip in zip(files.sheets, other, strict=True) if not skip]
         headings = [tuple(sheet.table.column_names) for sheet in files.sheets]
         scores = {each: score(each) for each in set(headings)}
         enough = min(2, max(scores.values()))
