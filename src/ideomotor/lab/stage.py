@@ -179,7 +179,8 @@ class Stage:
             time.sleep(min(left, _LISTEN))
         self.window.flip()
         previous, self.shown = self.shown, self.now()
-        self._beat, self._woke = self.shown if self.synchronised else due, self.shown
+        on_time = not self.synchronised and self.shown - due < self.period / 4
+        self._beat, self._woke = due if on_time else self.shown, self.shown
         if self.frames is not None:
             dropped = round((self.shown - previous) / self.period) - 1 if self.frames else 0
             self.frames.append(Frame(self.shown, work, max(dropped, 0)))

@@ -16,7 +16,7 @@ from ideomotor.lab.files import Row
 from ideomotor.lab.gaze import MouseGaze, Tracker
 from ideomotor.lab.settings import Settings
 from ideomotor.lab.stage import Stage
-from ideomotor.tables import public
+from ideomotor.tables import EXCLUDED, public
 
 Columns = dict[str, tuple[str, str]]
 """Each column's meaning and unit."""
@@ -42,7 +42,7 @@ class Practice:
 
 def rows(columns: Mapping[str, Any] | pd.DataFrame) -> list[Row]:
     """A design's columns as a plain dictionary per trial."""
-    return public(pd.DataFrame(columns)).to_dict("records")
+    return public(pd.DataFrame(columns)).drop(columns=EXCLUDED, errors="ignore").to_dict("records")
 
 
 class Task:

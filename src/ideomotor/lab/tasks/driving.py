@@ -70,7 +70,7 @@ class _Driving(Task):
 
     def preview(self, main: list[Row]) -> list[Row]:
         self.mouse_may_stand_in = True
-        return [main[0], main[-1]][: len(main)]
+        return main[:2]
 
     def _draw(self, plan: Row, position: float = -task.DISTANCE) -> None:
         stage = self.stage
@@ -150,6 +150,9 @@ class SpeedAndStop(_Driving):
 
     def schedule(self, rng: np.random.Generator) -> list[Row]:
         return rows(task.speed_and_stop_trials(self.own.trials, self.own.schedule))
+
+    def preview(self, main: list[Row]) -> list[Row]:
+        return super().preview(main) + [plan for plan in main if plan["condition"] == "wall"][:1]
 
     def prepare_block(self, first: Row) -> str:
         return self.stage.words(first["condition"].replace("-", "_"))

@@ -26,13 +26,12 @@ class MovingDots:
         self._diameter, self._speed, self._rng = own.diameter, own.speed, rng
         sets = max(1, round(_STEP / period))
         expected = own.density * own.diameter**2 * period
-        self._dots = self._scattered((sets, math.ceil(expected)))
-        # Density is exact on average, since the last dot of a set is not always shown.
-        self._last_share = expected - math.ceil(expected) + 1
+        counts = np.diff(np.floor(expected * np.arange(sets + 1) + rng.random())).astype(int)
+        self._dots = [self._scattered(count) for count in counts]
         self._times, self._frame = np.full(sets, np.nan), 0
 
-    def _scattered(self, shape: tuple[int, ...]) -> np.ndarray:
-        return (self._rng.random((*shape, 2)) - 0.5) * self._diameter
+    def _scattered(self, count: int) -> np.ndarray:
+        return (self._rng.random((count, 2)) - 0.5) * self._diameter
 
     def advance(self, time: float, coherence: float, direction: int) -> np.ndarray:
         """The dots (n, 2) of the frame due at `time`. `direction` is 1 (right) or −1 (left)."""
@@ -42,9 +41,8 @@ class MovingDots:
         self._times[turn] = time
         dots[:, 0] = (dots[:, 0] + step + half) % self._diameter - half
         noise = self._rng.random(len(dots)) >= coherence
-        dots[noise] = self._scattered((noise.sum(),))
-        shown = dots if self._rng.random() < self._last_share else dots[:-1]
-        return shown[np.hypot(*shown.T) <= half]
+        dots[noise] = self._scattered(noise.sum())
+        return dots[np.hypot(*dots.T) <= half]
 
 
 class Patch:
