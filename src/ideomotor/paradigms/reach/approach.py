@@ -24,9 +24,9 @@ JITTER = 0.005
 class Approach:
     """A value per trial, and `x`: the way towards the chosen side at 101 even times.
 
-    These run for `span` seconds, from `initiation` until the path is 99% of the way to its target, or
-    else stops. `x` is in the data's units. `correct` is NaN where it is unknown. `jitters`
-    says that no sample is ever quite at rest, so that initiation allowed for it.
+    These run for `span` seconds, from `initiation` until the path is 99% of the way to its target
+    or stops. `x` is in the data's units. `correct` is NaN where it is unknown. `jitters` says that
+    no sample is ever quite at rest, so that initiation allowed for it.
     """
 
     initiation: np.ndarray
