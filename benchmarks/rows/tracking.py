@@ -4,13 +4,15 @@ Both sides score the same 120 trials of 1,007 transitions, in double precision a
 with nine parameters: a target noise for each of six conditions, cursor noise, motor noise and the
 cost of effort. The first line is one compiled call of the log-likelihood and its gradient in the
 parameters' logarithms, averaged over 2 CPU seconds. Values must agree to 1e-9, and gradients to
-1e-6, of their size. lqg builds one model per condition, mapped with `jax.vmap` so that it
-compiles once.
+1e-6, of their size.
 
-In the second line ours is the whole process `ideomotor fit --vary target_noise=condition` with an
+For the cold fit, ours is the whole process `ideomotor fit --vary target_noise=condition` with an
 empty compilation cache: imports, reading the CSV file, compiling, the posterior, predictions and
 the report. lqg's is only compiling that call and climbing to the maximum with SciPy's L-BFGS-B,
 from one start. Both must reach the same log-likelihood within 0.01.
+
+lqg has a model per condition, and most of its time goes in compiling all six. The lines marked
+"mapped" wrap it in `jax.vmap`, so that it compiles one.
 
 The data are not ours to ship: the row needs `../shared/data/tracking/bonnen2015/data.mat`, or
 `BENCHMARK_BONNEN` set to that file.
@@ -56,7 +58,7 @@ def ours() -> dict[str, Any]:
     return _measure(Likelihood(space, space.model.prepare(frame)).traced)[1]
 
 
-def peer(path: str) -> dict[str, Any]:
+def peer(path: str, mapped: bool) -> dict[str, Any]:
     import jax
 
     jax.config.update("jax_enable_x64", True)
@@ -80,7 +82,9 @@ def peer(path: str) -> dict[str, Any]:
             actor = BoundedActor(sigma_target=noise, T=data.shape[2] - 1, **shared)
             return actor.log_likelihood(trials).sum()
 
-        return jax.vmap(condition)(values[:6], data).sum()
+        if mapped:
+            return jax.vmap(condition)(values[:6], data).sum()
+        return sum(map(condition, values[:6], data))
 
     compiled, found = _measure(total)
 
@@ -99,18 +103,22 @@ def run(bench: Bench) -> list[Comparison]:
     path = Path(os.environ.get("BENCHMARK_BONNEN", usual)).resolve()
     require(path.exists(), "Set BENCHMARK_BONNEN to Bonnen et al.'s data.mat.")
     bench.call(write_table, path=str(path))
-    mine, theirs = bench.call(ours), bench.call(peer, Peer("lqg"), path=str(path))
-    require(abs(mine["value"] / theirs["value"] - 1) < 1e-9, "The log-likelihoods differ.")
-    pairs = zip(mine["gradient"], theirs["gradient"], strict=True)
-    require(all(abs(one / other - 1) < 1e-6 for one, other in pairs), "The gradients differ.")
+    mine, figures = bench.call(ours), []
     line = f"fit bonnen.csv --model {MODEL} --vary target_noise=condition --workers 1 --out fitted"
     cold = bench.ideomotor(line)
     with (bench.folder / "fitted/fits.csv").open(encoding="utf-8-sig") as file:
         best = float(next(csv.DictReader(file))["log_likelihood"])
-    require(abs(best - theirs["best"]) < 0.01, f"The maxima are {best} and {theirs['best']}.")
-    note = f"lqg compiled for {theirs['first'][0]:.1f} CPU s, then made {theirs['calls']} calls."
-    call = "Tracking likelihood and gradient, Bonnen data"
-    return [
-        Comparison(call, Cost(*mine["time"]), "lqg 0.3.1", Cost(*theirs["time"]), 20),
-        Comparison("Cold tracking fit", cold, "lqg 0.3.1", Cost(*theirs["fit"]), 5, note),
-    ]
+    for name, mapped in [("lqg 0.3.1", False), ("lqg, mapped", True)]:
+        theirs = bench.call(peer, Peer("lqg"), path=str(path), mapped=mapped)
+        require(abs(mine["value"] / theirs["value"] - 1) < 1e-9, "The log-likelihoods differ.")
+        pairs = zip(mine["gradient"], theirs["gradient"], strict=True)
+        require(all(abs(one / other - 1) < 1e-6 for one, other in pairs), "The gradients differ.")
+        require(abs(best - theirs["best"]) < 0.01, f"The maxima are {best} and {theirs['best']}.")
+        note = f"{name}: {theirs['first'][0]:.1f} CPU s compiling, then {theirs['calls']} calls."
+        call = "Tracking likelihood and gradient, Bonnen data"
+        target = None if mapped else 5
+        figures += [
+            Comparison(call, Cost(*mine["time"]), name, Cost(*theirs["time"]), 20),
+            Comparison("Cold tracking fit", cold, name, Cost(*theirs["fit"]), target, note),
+        ]
+    return figures

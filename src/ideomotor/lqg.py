@@ -62,7 +62,7 @@ def paired(fitted: Fitted) -> tuple[dict[Any, pd.DataFrame], str]:
     """The data (under None) and each model's predictions, of the people whom all models predict;
     and a sentence if that is not everyone.
     """
-    tables = {None: fitted.observed, **fitted.predicted}
+    tables: dict[Any, pd.DataFrame] = {None: fitted.observed, **fitted.predicted}
     common = list(set.intersection(*({*each["subject"].unique()} for each in tables.values())))
     everyone = fitted.observed["subject"].nunique()
     if len(common) in (0, everyone):

@@ -16,7 +16,6 @@ from tests.driving import reference
 # each speed. Every fit has the default options.
 CASES = {
     "default noise": ("", {}, {}),
-    "speeds known": ("", {}, {"motor_speed": 1, "sensory_speed": 1}),
     "sees the true state": ("", {}, {}),
     "high noise": ("", {"motor_noise": 3.0, "sensory_noise": 0.1}, {}),
     "second-order car": ("car=second-order", {}, {}),

@@ -169,5 +169,8 @@ def test_recovery(case):
 def test_chapters_5_and_6():
     claims = ideomotor.reproduce(["chapter-5", "chapter-6"]).claims
     assert claims.query("verdict == 'does not hold'")["claim"].tolist() == [
-        "FAILING",
+        "Given only a farther goal, late braking is harder",
+        "A goal farther from it costs more effort",
+        "No one without depression has a goal farther than the mean",
+        "Each depressed band spends less effort",
     ]

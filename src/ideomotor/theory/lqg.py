@@ -61,7 +61,7 @@ class System:
         for name, (height, width) in shapes.items():
             given = getattr(self, name)
             rows = given.rows if isinstance(given, Matrix) else list(given)
-            if [len(row) if np.iterable(row) else -1 for row in rows] != [width] * height:
+            if [len([*row]) if np.iterable(row) else -1 for row in rows] != [width] * height:
                 raise InputError(
                     f"{name} must be {height} rows of {width}, since state_noise has {n} entries, "
                     f"effort_cost {m} and sensory_noise {k}."

@@ -25,7 +25,9 @@ def identify(grid: Frames) -> Car:
     With D a difference across one window, the first-order car has Dp = gain·D∫c, and the
     second-order one D²p = gain·D²∬c − drag·D²∫p. Constants within 1% of a standard car's are its.
     """
-    differences = [_differences(grid, trial) for trial in np.flatnonzero(included(grid.trials))]
+    differences = [
+        _differences(grid, int(trial)) for trial in np.flatnonzero(included(grid.trials))
+    ]
     first, second = (np.hstack(each) for each in zip(*differences, strict=True))
     whole = first[4] <= max(0.2, np.median(first[4]))
     moved, pushed = first[:2, whole]

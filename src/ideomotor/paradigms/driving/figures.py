@@ -96,7 +96,7 @@ def plane(people: pd.DataFrame, across: str = "goal", up: str = "motivation") ->
 
 def paths(samples: pd.DataFrame) -> list[Plot]:
     """Each group's position over time, its last two seconds, and its joystick by position."""
-    means = [
+    means: list[tuple[Any, ...]] = [
         (colour, *(time_course(rows, name).mean(axis=1) for name in ("position", "joystick")))
         for _, rows, colour in _groups(samples[included(samples)])
     ]

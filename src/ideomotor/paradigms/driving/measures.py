@@ -50,7 +50,7 @@ def measure(person: pd.DataFrame, window: Window = "distance") -> pd.DataFrame:
     }
     counted = included(grid.trials)
     columns = {name: np.where(counted & np.isfinite(x), x, np.nan) for name, x in found.items()}
-    return frames.annotate(grid.trials, **columns)
+    return frames.annotate(grid.trials, None, **columns)
 
 
 def summarise(trials: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:

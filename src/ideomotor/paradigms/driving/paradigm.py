@@ -126,9 +126,9 @@ class Driving(Paradigm):
     )
 
     window: measures.Window = option(
-        "distance",
-        "Where max_acceleration and max_deceleration are sought: in the first and last 200/465 of "
-        "the distance, or in the first 3 s and the last 2 s.",
+        default="distance",
+        meaning="Where max_acceleration and max_deceleration are sought: in the first and last "
+        "200/465 of the distance, or in the first 3 s and the last 2 s.",
     )
 
     def read(self, data: Data, instructions: Reading) -> Table:

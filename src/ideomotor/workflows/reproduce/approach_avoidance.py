@@ -42,10 +42,11 @@ _SECOND_BLOCKS = "block > 2"
 
 
 def _draw_scores(people: pd.DataFrame, axes: Axes) -> None:
-    for condition, rows in people.groupby("condition"):
-        axes.scatter(rows["bdi"], rows["stop_position"], s=12, label=condition)
+    shades = plotting.INK, plotting.FAINT
+    for (condition, rows), shade in zip(people.groupby("condition"), shades, strict=True):
+        axes.scatter(rows["bdi"], rows["stop_position"], s=12, color=shade, label=condition)
         line = np.polynomial.Polynomial.fit(rows["bdi"], rows["stop_position"], 1)
-        axes.plot(*line.linspace(2))
+        axes.plot(*line.linspace(2), color=shade)
     axes.set(xlabel="BDI score", ylabel=figures.LABELS["stop_position"])
     axes.legend()
 
@@ -81,7 +82,7 @@ def run(seed: int, workers: int | None) -> Reproduction:
         effect(stops, "It does not differ between sign and wall", "χ²(1) = 2.9", 1, absent=True),
         Claim("Band and condition interact", "χ²(4) = 13.0", "", "needs the recordings", None),
     ]
-    for condition, gap, slope in [("stop-sign", -11.08, -0.459), ("wall", -9.86, -0.338)]:
+    for condition, gap, slope in [("stop-sign", "−11.08", "−0.459"), ("wall", "−9.86", "−0.338")]:
         own = table[table["condition"] == condition].assign(
             pixels=lambda rows: rows["stop_position"] / _PIXEL
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -27,6 +28,10 @@ _TRIALS = 5
 """In a block, where the chapter has 20. People differ far more than even these estimates err."""
 _SWEEPS = {"motor_speed": (2, 4, 12), "goal": (-2, -1, 0), "motivation": (0.05, 0.15, 0.43)}
 _BANDS = list(cohort.BANDS.index)
+
+
+def _numbers(values: Iterable[float]) -> str:
+    return ", ".join(f"{value:z.2f}" for value in values).replace("-", "−")
 
 
 def _drive(**values: float) -> pd.DataFrame:
@@ -56,7 +61,8 @@ def _draw_sweep(name: str, paths: list[pd.DataFrame], column: str, axes: Axes) -
 def _draw_costs(costs: pd.DataFrame, axes: Axes) -> None:
     axes.plot(costs, label=[f"{each:g}" for each in costs])
     axes.set(xlabel=figures.LABELS["goal"], ylabel=figures.LABELS["action_cost"])
-    axes.legend(title="Motivation", loc="upper left")
+    axes.set_ylim(bottom=0)
+    axes.legend(title="Motivation", loc="lower left", ncols=3)
 
 
 def _predictions() -> tuple[list[Claim], Panels, pd.DataFrame]:
@@ -74,7 +80,7 @@ def _predictions() -> tuple[list[Claim], Panels, pd.DataFrame]:
     )
 
     def claim(text: str, figure: str, found: list[float], unit: str, sign: int) -> Claim:
-        obtained = ", ".join(f"{value:.2f}" for value in found) + f" {unit}"
+        obtained = f"{_numbers(found)} {unit}"
         return Claim(text, figure, obtained, "prediction", bool((sign * np.diff(found) > 0).all()))
 
     effort, by_goal = "joystick²·s", costs[0.4].tolist()[::2]
@@ -100,7 +106,8 @@ def effect(result: Result, text: str, published: str, term: int = 0, absent: boo
 def lower(result: Result, text: str, published: str, expected: list[bool]) -> Claim:
     """The claim that just the `expected` groups lie below the first, by |t| > 2."""
     rows = result.coefficients.iloc[1 : len(expected) + 1]
-    obtained = ", ".join(f"{row.estimate:.2f} (t = {row.t:.1f})" for row in rows.itertuples())
+    obtained = ", ".join(f"{row.estimate:.2g} (t = {row.t:.1f})" for row in rows.itertuples())
+    obtained = obtained.replace("-", "−")
     found = np.where(expected, rows["t"] < -2, rows["t"].abs() < 2)
     return Claim(text, published, obtained, "planted", bool(found.all()))
 
@@ -153,7 +160,7 @@ def _statistics(blocks: pd.DataFrame, people: pd.DataFrame) -> list[Claim]:
         Claim(
             "Each depressed band spends less effort",
             "figure 6.10",
-            ", ".join(f"{each:.1f}" for each in costs),
+            _numbers(costs),
             "planted",
             bool((costs < 0).all()),
         ),
