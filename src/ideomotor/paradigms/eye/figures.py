@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 MOST_POINTS = 3000
 SLOWEST_RATE = 200
 """Samples a second below which a saccade's peak and duration are too blurred to trust."""
-LARGEST_GRID_ERROR = 0.03
+LARGEST_GRID_ERROR = 0.04
+LARGEST_MISFIT = 1.5
 BASELINE = "minimum jerk"
 
 
@@ -161,7 +162,14 @@ def _profile(name: str, rows: pd.DataFrame, colours: Mapping[str, str]) -> Plot:
 
 
 def _cautions(fitted: Fitted) -> list[str]:
-    warnings = []
+    table, warnings = fitted.tables["profiles"], []
+    misses = ((table["fitted"] - table["observed"]) / table["error"]) ** 2
+    if (least := misses.groupby(table["model"]).mean().min() ** 0.5) > LARGEST_MISFIT:
+        warnings.append(
+            f"Every model misses the profiles, by at least {least:.1f} times their errors. The "
+            "intervals are widened for that, but evidence only says which model is least wrong. "
+            "None of them has the overshoot that video trackers record."
+        )
     for label, fits in fitted.fits.groupby("model", sort=False):
         if rough := (fits["grid_error"] > LARGEST_GRID_ERROR).sum():
             warnings.append(

@@ -13,7 +13,7 @@ from ideomotor.tables import EXCLUDED, public, set_aside
 
 SMALLEST = 1.0
 """Degrees below which a saccade does not count toward a person's summaries."""
-FEWEST = 5
+FEWEST = 10
 JUMP = 1.0
 """Degrees by which the target moves between two samples when a new one is shown."""
 NEAREST = 2.0

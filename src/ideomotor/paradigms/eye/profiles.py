@@ -159,7 +159,10 @@ def _view(trace: Trace, saccade: pd.Series, times: np.ndarray, window: int) -> _
     used = np.vstack([used, np.pad(ends, (0, window - 3), "edge")])
     weights = np.vstack([weights, np.pad(shares, (0, window - 3))])
     values = (weights * along[used]).sum(axis=1)
-    whole_move = 0.5 < values[-1] / saccade["amplitude"] < 1.5
+    # A wobble is part of a saccade, but going a long way further or back is another movement.
+    whole_move = (
+        np.ptp(along[whole[0] : whole[-1] + 2]) < 1.6 * values[-1] < 2.4 * saccade["amplitude"]
+    )
     if samples[0] + used.max() >= len(trace.gaze) or np.isnan(values).any() or not whole_move:
         return None
     return _View(values, (used - middle) * trace.step, weights)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import logging
 import re
 import warnings
 from pathlib import Path
@@ -88,6 +89,8 @@ def _recordings(text: str) -> tuple[np.ndarray, np.ndarray, pd.DataFrame]:
 
 
 def _samples(path: Path, text: str) -> tuple[np.ndarray, np.ndarray]:
+    # Importing pymovements turns on every library's log, unless the root has a handler already.
+    logging.root.addHandler(quiet := logging.NullHandler())
     try:
         from pymovements.gaze import from_asc
     except ImportError:
@@ -95,6 +98,8 @@ def _samples(path: Path, text: str) -> tuple[np.ndarray, np.ndarray]:
             f'Reading {path} needs pymovements: install the extra "eye", as in '
             'pip install "ideomotor[eye]".'
         ) from None
+    finally:
+        logging.root.removeHandler(quiet)
     # pymovements 0.28 fails on the mark of a remote recording.
     text = re.sub(r"(?m)^(SAMPLES.*?)\s+HTARGET", r"\1", text)
     try:

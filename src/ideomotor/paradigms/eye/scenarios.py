@@ -63,14 +63,15 @@ def following(
     """The same for a table of `time` and `target`, whose rows are joined by straight lines."""
     meaning = "the target's position in degrees"
     role = Role("target", meaning, aliases=("target_x", "x", "position"), series=True)
-    frame = read_table(file, (ROLES[0], role)).frame.dropna(subset=["time", "target"])
+    frame = read_table(file, (ROLES[0], role)).frame
+    if (empty := frame[["time", "target"]].isna().any(axis=1)).any():
+        raise InputError(f"{place(frame, empty)}: a cell is empty. Fill it in, or remove the row.")
     time, target = frame["time"].to_numpy(), frame["target"].to_numpy()
     if (back := np.diff(time, prepend=-np.inf) <= 0).any():
         raise InputError(f"{place(frame, back)}: time does not advance. Give one path, in order.")
     if (far := ~(np.abs(target) < 90)).any():
         raise InputError(f"{place(frame, far)}: the target must be in degrees, within ±90.")
-    length = time[-1] - time[0] if len(time) else 0.0
-    first = np.interp(wait * STEP, time - time[0], target) if len(time) else 0.0
+    length, first = time[-1] - time[0], float(np.interp(wait * STEP, time - time[0], target))
     allowed = allowed_steps(first, duration or max(_PURSUIT_DELAY, usual_duration(first)))
     if not (shortest := STEP * (wait + allowed + 1)) <= length <= LONGEST_PATH:
         raise InputError(

@@ -257,18 +257,21 @@ def _figures(
         plotting.panel(bars, "Each model's error on amplitudes left out of its fit."),
     ]
     content = [
-        plotting.panel(falloff, "Figure 4.1. Acuity falls with eccentricity."),
-        Panels(infomax, "Figure 4.3. Optimal saccades.", sizes),
+        plotting.panel(falloff, "As in figure 4.1: acuity falls with eccentricity."),
+        Panels(infomax, "As in figure 4.3: optimal saccades.", sizes),
         Panels(
             others,
-            "Figure 4.4. The earlier models at their defaults, and each model's error, with its SE "
-            "over amplitudes. The saccades fitted are infomax's own, which favours it.",
+            "As in figure 4.4: the earlier models at their defaults, and each model's error, "
+            "with its SE over amplitudes. The saccades fitted are infomax's own, which favours it.",
             sizes,
         ),
-        Panels(moving, "Figure 4.5. A target at 20 deg/s from the fovea, and at 10 deg/s from 5°."),
+        Panels(
+            moving,
+            "As in figure 4.5: a target at 20 deg/s from the fovea, and at 10 deg/s from 5°.",
+        ),
         Panels(
             [_lines(reach, "Reaching for 25°", position), plotting.panel(endpoints, "Endpoints.")],
-            "Figure 4.6. The eye stops short when it only guides the hand.",
+            "As in figure 4.6: the eye stops short when it only guides the hand.",
         ),
     ]
     return [Section("Chapter 4's figures", content)]  # type: ignore[arg-type]
