@@ -38,7 +38,7 @@ from ideomotor.lab.sitting import Sitting
 from ideomotor.lab.tasks.driving import SpeedAndStop
 from ideomotor.paradigms.driving.task import CARS, DISTANCE, FRAME
 
-PAGES = {"instructions", "block", "rest", "end", "mouse_stick", "stick_again"}
+PAGES = {"instructions", "block", "rest", "end", "mouse_stick", "mouse_gaze", "stick_again"}
 CALIBRATION = {"stick_rest": 0, "stick_push": 10, "stick_pull": -10}
 
 

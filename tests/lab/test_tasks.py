@@ -98,7 +98,7 @@ def test_search_records_fixations_and_scores_them(study):
     points = 100 - 12.5 * trials["rt"] - 25 * (final != 1) + np.where(trials["trial"] == 2, -50, 50)
     np.testing.assert_allclose(trials["points"], points, atol=1e-4)
     assert f"{points.sum():.0f} points" in seen["pages"][-1][1]
-    assert f"move to the {trials['direction'][0]}" in seen["pages"][0][1]
+    assert f"move to the {trials['direction'][0]}" in seen["pages"][1][1]
     assert len(ideomotor.measure("search", folder, workers=1).tables["measures"]) == 14
 
 

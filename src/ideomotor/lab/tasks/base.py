@@ -119,6 +119,8 @@ class GazeTask(Task):
     def open(self, stage: Stage, cleanup: ExitStack) -> dict[str, Any]:
         self.stage, name = stage, self.devices["gaze"]
         self.gaze = MouseGaze(stage) if name == "mouse" else Tracker(stage, self.devices, cleanup)
+        if name == "mouse":
+            stage.page("mouse_gaze", stage.words("mouse_gaze"))
         return {"Gaze": name}
 
     def prepare_block(self, first: Row) -> str:
