@@ -82,7 +82,9 @@ def test_the_car_is_read_despite_whole_pixels_and_uneven_frames(car):
         ({"joystick": "joystick*3276.8"}, "beyond the limit"),
         ({"joystick": "-joystick"}, "against the joystick"),
         ({"position": "position+10.62"}, "counts from the line"),
-        ({"position": "position*465/10.62"}, "too far to be cm"),
+        ({"position": "position*465/10.62"}, "no start in cm"),
+        ({"position": "position/100"}, "no start in cm"),
+        ({"position": "-position"}, "counts from the line"),
         ({"joystick": "5*(time%2)"}, "fit neither car"),
     ],
 )

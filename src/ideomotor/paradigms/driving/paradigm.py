@@ -35,8 +35,8 @@ _JOYSTICK = Role(
     aliases=("stick", "joy", "joystick_y", "joystick_pos*"),
     fallbacks=("action", "throttle"),
 )
-_FARTHEST = 100.0
-"""A car that starts farther away than this is not measured in cm."""
+_NEAREST, _FARTHEST = 1.05, 100.0
+"""A car that starts nearer or farther than these is not measured in cm."""
 
 
 def _refuse(table: Table, role: str, where: np.ndarray, problem: str) -> None:
@@ -49,7 +49,7 @@ def _refuse(table: Table, role: str, where: np.ndarray, problem: str) -> None:
 def _check_joystick(table: Table) -> None:
     size = table.frame["joystick"].abs().where(included(table.frame))
     remedy = 'Rescale it to ±10, as with --derive "joystick={}".'.format
-    outside = (size > 1.02 * task.FULL).to_numpy()
+    outside = (size > 1.1 * task.FULL).to_numpy()
     _refuse(table, "joystick", outside, f"is beyond the limit. {remedy('joystick/3276.8')}")
     largest = size.groupby(table.frame[FILE], observed=True).transform("max")
     small = ((size == largest) & (largest <= 1.02) & ((largest > 0) | (size.max() == 0))).to_numpy()
@@ -143,15 +143,17 @@ class Driving(Paradigm):
         _refuse(
             table,
             "position",
-            ((position == first) & (typical >= 0) & (farthest > -1)).to_numpy(),
+            ((position == first) & ((typical > 3) | ((typical >= 0) & (farthest > -1)))).to_numpy(),
             "is where this trial starts, but position counts from the line and is negative before "
             'it. Shift or flip it, as with --derive "position=position-10.62".',
         )
+        # --where may have cut the start off.
+        near = (farthest > -_NEAREST) & (not instructions.where)
         _refuse(
             table,
             "position",
-            ((position == first) & (typical < -_FARTHEST)).to_numpy(),
-            'is too far to be cm. Convert it, as with --derive "position=position*10.62/465".',
+            ((position == first) & (near | (typical < -_FARTHEST))).to_numpy(),
+            'is no start in cm. Convert it, as with --derive "position=position*10.62/465".',
         )
         return table
 
