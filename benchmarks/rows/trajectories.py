@@ -49,8 +49,14 @@ def ours() -> dict[str, Any]:
     from ideomotor.tables import Reading
 
     raw = pd.read_csv("paths.csv")
-    measures, time = timed(lambda: Measures.of(reading.read(raw, Reading()).frame), 2.0)
-    return {"mad": measures.trials.sort_values("_row")["mad"].to_numpy(), "time": time}
+    frame = reading.read(raw, Reading()).frame
+    measures, alone = timed(lambda: Measures.of(frame), 0.5)
+    _, time = timed(lambda: Measures.of(reading.read(raw, Reading()).frame), 2.0)
+    return {
+        "mad": measures.trials.sort_values("_row")["mad"].to_numpy(),
+        "time": time,
+        "alone": alone,
+    }
 
 
 def _has_mousetrap() -> bool:
@@ -72,11 +78,15 @@ def run(bench: Bench) -> list[Comparison | Limit]:
     work = f"Trajectory measures, {'KH2017' if PUBLIC.exists() else '1,140 simulated paths'}"
     mine = bench.call(ours)
     cost = Cost(*mine["time"])
+    alone = Limit(f"{work}, without parsing and checking the table", mine["alone"][0], "s", None)
     if not _has_mousetrap():
         note = "mousetrap was not installed, so the ratio to it was not measured."
-        return [Limit(f"{work} (mousetrap not run)", cost.cpu, "s", 7.5 / 30, note=note)]
+        return [Limit(f"{work} (mousetrap not run)", cost.cpu, "s", 7.5 / 30, note=note), alone]
     (bench.folder / "peer.R").write_text(SCRIPT)
     bench.command(["Rscript", "peer.R"], cache="")
     pairs = zip(mine["mad"], _numbers(bench.folder / "mad.txt"), strict=True)
     require(all(abs(one - other) < 1e-6 for one, other in pairs), "The deviations differ.")
-    return [Comparison(work, cost, "mousetrap", Cost(*_numbers(bench.folder / "took.txt")), 30)]
+    return [
+        Comparison(work, cost, "mousetrap", Cost(*_numbers(bench.folder / "took.txt")), 30),
+        alone,
+    ]
