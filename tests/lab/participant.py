@@ -298,7 +298,10 @@ class Participant:
 
     def eye_hand(self, seconds):
         side, share = self.task.side, (seconds - 0.15) / 0.1 * (self.phase == "stimulus")
-        if self.phase != "feedback":
+        if self.phase == "start":
+            # ioHub knows of the mouse only from its movements, and may miss the first.
+            self.point(-side, self.frame // 10 % 2 / self.stage.scale)
+        elif self.phase != "feedback":
             self.glide((-side, 0), (side * (0.5 if self.does("wrong") else 1), 0), share)
 
 

@@ -118,7 +118,7 @@ def test_move_and_go_gives_back_each_push(study):
 def assert_driver_recovered(folder):
     result = ideomotor.fit(folder, models=["speed-and-stop"], workers=1)
     estimate = result.tables["estimates"].set_index("parameter")["estimate"]
-    print(estimate)
+    print(result.tables["estimates"][["parameter", "estimate", "lower", "upper"]])
     assert estimate["goal"] == pytest.approx(-0.5, abs=0.08)
     assert estimate["motivation"] == pytest.approx(0.25, rel=0.1)
 
