@@ -31,3 +31,26 @@ def person_trials(path: str, subject: int) -> Any:
     trials = trials[trials["subject"] == subject].reset_index(drop=True)
     log_odds = np.log(trials["belief"] / (1 - trials["belief"]))
     return trials[["rt", "correct"]].assign(log_odds=log_odds)
+
+
+def start_point_model(trials: Any, **parameters: Any) -> Any:
+    """HSSM's diffusion with our lapses, started where each trial's `log_odds` put it."""
+    import hssm
+    import pytensor.tensor as pt
+    from hssm.likelihoods import logp_ddm
+
+    # HSSM's `a` is half of our boundary, and its lapse density covers both responses.
+    def biased(data: Any, v: Any, a: Any, z: Any, t: Any, log_odds: Any) -> Any:
+        return logp_ddm(data, v, a, pt.clip(z + log_odds / (4 * v * a), 0.02, 0.98), t)
+
+    return hssm.HSSM(
+        trials.assign(response=2 * trials["correct"].astype(int) - 1),
+        model="ddm",
+        loglik=biased,
+        loglik_kind="analytical",
+        model_config={"extra_fields": ["log_odds"]},
+        z=0.5,
+        p_outlier=LAPSE,
+        lapse=hssm.Prior("Uniform", lower=0.0, upper=2 * trials["rt"].max()),
+        **parameters,
+    )

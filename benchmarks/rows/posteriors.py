@@ -22,7 +22,14 @@ from functools import partial
 from typing import Any
 
 from benchmarks.harness import Bench, Comparison, Cost, require, timed
-from benchmarks.rows._two_choice import HSSM, LAPSE, PEOPLE, person_trials, sampled, simulate
+from benchmarks.rows._two_choice import (
+    HSSM,
+    PEOPLE,
+    person_trials,
+    sampled,
+    simulate,
+    start_point_model,
+)
 
 ORDER = 20
 
@@ -40,25 +47,12 @@ def ours(path: str) -> dict[str, Any]:
 
 def _sample(trials: Any, draws: int) -> Any:
     import hssm
-    import pytensor.tensor as pt
-    from hssm.likelihoods import logp_ddm
 
-    # HSSM's `a` is half of our boundary, and its lapse density covers both responses.
-    def biased(data: Any, v: Any, a: Any, z: Any, t: Any, log_odds: Any) -> Any:
-        return logp_ddm(data, v, a, pt.clip(z + log_odds / (4 * v * a), 0.02, 0.98), t)
-
-    model = hssm.HSSM(
-        trials.assign(response=2 * trials["correct"].astype(int) - 1),
-        model="ddm",
-        loglik=biased,
-        loglik_kind="analytical",
-        model_config={"extra_fields": ["log_odds"]},
+    model = start_point_model(
+        trials,
         v=hssm.Prior("Uniform", lower=0.0, upper=10.0),
         a=hssm.Prior("LogNormal", mu=math.log(1.3 / 2), sigma=0.7),
         t=hssm.Prior("LogNormal", mu=math.log(0.25), sigma=0.7),
-        z=0.5,
-        p_outlier=LAPSE,
-        lapse=hssm.Prior("Uniform", lower=0.0, upper=2 * trials["rt"].max()),
     )
     return model.sample(
         sampler="numpyro",
