@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ideomotor.errors import InputError
 from ideomotor.sections import count
@@ -120,6 +121,8 @@ def _described(flaws: np.ndarray, unevenness: float, shortest: float, longest: f
 
 def check_timing(table: Table, names: Sequence[str]) -> None:
     """Refuse a study whose clocks make no sense, and note what is irregular in the rest."""
+    # Arrow keeps the memory that held the files' text, which is as much again as the table.
+    pa.default_memory_pool().release_unused()
     people = [rows for _, rows in table.frame.groupby("subject", sort=False).indices.items()]
     needed = table.frame[["time", *names, TRIAL, EXCLUDED, FILE, ROW]]
     flaws, rates, unevenness, seconds = np.zeros(3, dtype=int), [], 0.0, []
