@@ -39,6 +39,7 @@ _PUBLIC = {
     "HalfNormal": "priors",
     "LogNormal": "priors",
     "Normal": "priors",
+    "ShiftedLogNormal": "priors",
     "Uniform": "priors",
 }
 __all__ = list(_PUBLIC)

@@ -224,3 +224,10 @@ def test_check_on_the_command_line(tmp_path):
     assert refused.returncode == 2
     assert refused.stderr.count("\n") == 1
     assert "--column rt=NAME" in refused.stderr
+
+
+def test_valid_utf8_is_never_taken_for_another_encoding(tmp_path):
+    file = tmp_path / "minus.csv"
+    lines = "".join(f"a,{row},−0.{row},−1.{row}\n" for row in range(3))
+    file.write_text("subject,trial,position,joystick\n" + lines, encoding="utf-8")
+    assert read_plain(file).frame["joystick"].tolist() == [-1.0, -1.1, -1.2]

@@ -52,7 +52,9 @@ def decode(path: Path, content: bytes) -> str:
     from charset_normalizer import from_bytes
 
     enforce("rows or samples", max(content.count(b"\n"), content.count(b"\r")), str(path))
-    best = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    matches = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
+    # Valid UTF-8 is no accident, however much more like prose another reading may look.
+    best = min(matches, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
     text = None if best is None else str(best)
     if text is None or "\0" in text[:4096]:
         raise InputError(f"{path} is not text in a known encoding. Save it as CSV, in UTF-8.")
