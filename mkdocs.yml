@@ -3,7 +3,6 @@ theme:
   name: material
   font: false
   features: [navigation.sections, content.code.copy]
-exclude_docs: examples/
 markdown_extensions:
   - tables
   - pymdownx.superfences
