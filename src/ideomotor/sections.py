@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, SupportsInt
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -72,9 +72,9 @@ class Section:
     warnings: Sequence[str] = ()
 
 
-def count(number: float, one: str, many: str = "") -> str:
+def count(number: SupportsInt, one: str, many: str = "") -> str:
     """A number with its noun: "1 trial", "1,200 trials"."""
-    return f"{int(number):,} {one if number == 1 else many or one + 's'}"
+    return f"{int(number):,} {one if int(number) == 1 else many or one + 's'}"
 
 
 def listed(names: Iterable[object], most: int = 6) -> str:

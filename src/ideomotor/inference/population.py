@@ -307,5 +307,5 @@ def _corrected(
     surplus = np.maximum(len(draws) * weights - 1, 0)
     replaced = rng.random(count) > len(draws) * weights[chosen]
     if surplus.sum() > 0:
-        chosen[replaced] = rng.permutation(resample(surplus, replaced.sum(), rng))
+        chosen[replaced] = rng.permutation(resample(surplus, int(replaced.sum()), rng))
     return draws[chosen]

@@ -41,7 +41,7 @@ class MovingDots:
         self._times[turn] = time
         dots[:, 0] = (dots[:, 0] + step + half) % self._diameter - half
         noise = self._rng.random(len(dots)) >= coherence
-        dots[noise] = self._scattered(noise.sum())
+        dots[noise] = self._scattered(int(noise.sum()))
         return dots[np.hypot(*dots.T) <= half]
 
 

@@ -55,9 +55,12 @@ class Trials:
         before = round(LONGEST_WAIT / SHORTEST_INTERVAL) + 1
         # At least 2 s, so that most studies share one compiled program.
         after = padded_length(int(max(duration.max(), 2) / SHORTEST_INTERVAL) + 1)
-        signal, noise = np.abs(np.diff(pairs)), weber * np.hypot(*pairs.T)[:, None]
+        # Annotated, since inferring these from NumPy's overloads stalls mypy.
+        signal: np.ndarray = np.abs(np.diff(pairs))
+        noise: np.ndarray = weber * np.hypot(pairs[:, :1], pairs[:, 1:])
         samples = [signal + noise * rng.standard_normal((len(pairs), n)) for n in (before, after)]
-        return cls(*jax.device_put([*samples, duration, rng.uniform(*LIFT_OFF, len(pairs))]))
+        level = rng.uniform(LIFT_OFF[0], LIFT_OFF[1], len(pairs))
+        return cls(*jax.device_put([*samples, duration, level]))
 
 
 def mean_paths(points: pd.DataFrame, ratios: Sequence[Trials], raw: bool = False) -> np.ndarray:
