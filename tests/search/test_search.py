@@ -244,3 +244,9 @@ def test_a_location_that_is_chosen_stays_one():
     study[["target", "choice"]] = study[["target", "choice"]].replace({"1": "hit", "2": "miss"})
     checked = ideomotor.check("search", study, where="target == 'hit'")
     assert list(checked.data["target"].cat.categories) == ["hit", "miss"]
+
+
+def test_a_block_past_the_limit_is_refused():
+    trials = np.random.default_rng(0).integers(3, size=(20_001, 2))
+    with pytest.raises(InputError, match="20,000 trials in a block"):
+        ideomotor.fit(pd.DataFrame(trials, columns=["target", "choice"]), "dbm-max")

@@ -32,8 +32,9 @@ def assert_same(found, expected):
 
 def test_a_long_job_moves_to_processes(monkeypatch):
     monkeypatch.setattr(tasks._Cores, "_LONG", 0.0)
-    places = tasks.Runner(2).map(lambda _: os.getpid(), range(30), 30, "")
-    assert places[0] == os.getpid() != places[-1]
+    places = tasks.Runner(2).map(lambda _: time.sleep(0.02) or os.getpid(), range(30), 30, "")
+    assert places[0] == os.getpid()
+    assert len(set(places)) == 2
     data = ideomotor.simulate(OWN, subjects=16)
     assert_same(ideomotor.fit(data, OWN, workers=2), ideomotor.fit(data, OWN, workers=1))
 

@@ -1,6 +1,9 @@
 """How much is read. Each limit is far above real studies, and is checked before memory is spent."""
 
+import pandas as pd
+
 from ideomotor.errors import InputError
+from ideomotor.tables.schema import RUN
 
 LIMITS = {
     "files": 100_000,
@@ -11,6 +14,7 @@ LIMITS = {
     "rows or samples": 50_000_000,
     "cells in a sheet": 20_000_000,
     "cells": 500_000_000,
+    "trials in a block that a dynamic belief learns from": 20_000,
 }
 
 
@@ -21,3 +25,10 @@ def enforce(limit: str, amount: int, place: str) -> None:
             f"{place}: past the limit of {LIMITS[limit]:,} {limit}. "
             "Leave out what is not needed, or split the study into parts."
         )
+
+
+def enforce_block_length(study: pd.DataFrame) -> None:
+    """Refuse a block so long that a dynamic belief, at worst quadratic in it, would take hours."""
+    lengths = study.groupby(["subject", RUN], sort=False).size()
+    place = f"Subject {lengths.idxmax()[0]}"
+    enforce("trials in a block that a dynamic belief learns from", lengths.max(), place)

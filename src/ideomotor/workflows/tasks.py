@@ -76,7 +76,7 @@ class _Cores:
     """Threads, then processes once a job proves long.
 
     Threads start at once and share compiled programs, but take turns at Python. Processes do not,
-    but each takes seconds to start.
+    but each takes seconds to start and memory to keep, so this one stays among the workers.
     """
 
     _LONG = 25.0
@@ -85,31 +85,41 @@ class _Cores:
     def __init__(self, stack: ExitStack, count: int, total: int) -> None:
         self.room = 2 * count
         self._stack, self._count, self._left = stack, count, total
-        self._executor: Executor = ThreadPoolExecutor(count)
-        stack.callback(self._executor.shutdown, cancel_futures=True)
-        self._durations: list[float] | None = [] if count > 1 else None
+        self._threads = self._started(ThreadPoolExecutor(count))
+        self._processes: Executor | None = None
+        self._durations: list[float] = []
+        self._here: list[Future[Any]] = []
 
     def submit(self, function: Callable[[Task], Answer], task: Task) -> Future[Answer]:
         self._left -= 1
-        durations = self._durations
-        if durations is None:
-            return self._executor.submit(function, task)
-        # The lower quartile, since the first tasks of each kind also compile.
-        typical = sorted(durations)[len(durations) // 4] if len(durations) > 3 else 0.0
-        if typical * self._left > self._LONG * self._count:
+        self._here = [future for future in self._here if not future.done()]
+        if self._processes is None and self._is_long():
             single = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-            processes = loky.ProcessPoolExecutor(self._count, timeout=20, env=single)
-            self._stack.callback(processes.shutdown, kill_workers=True)
-            self._executor, self._durations = processes, None
-            return processes.submit(function, task)
+            self._processes = loky.ProcessPoolExecutor(self._count - 1, timeout=20, env=single)
+            self._stack.callback(self._processes.shutdown, kill_workers=True)
+            self._threads = self._started(ThreadPoolExecutor(1))
+        if self._processes is not None and len(self._here) >= 2:
+            return self._processes.submit(function, task)
 
         def timed() -> Answer:
             start = time.perf_counter()
             answer = function(task)
-            durations.append(time.perf_counter() - start)
+            self._durations.append(time.perf_counter() - start)
             return answer
 
-        return self._executor.submit(timed)
+        self._here.append(future := self._threads.submit(timed))
+        return future
+
+    def _started(self, threads: Executor) -> Executor:
+        self._stack.callback(threads.shutdown, cancel_futures=True)
+        return threads
+
+    def _is_long(self) -> bool:
+        if self._count == 1 or len(self._durations) < 4:
+            return False
+        # The lower quartile, since the first tasks of each kind also compile.
+        typical = sorted(self._durations[-200:])[min(len(self._durations), 200) // 4]
+        return typical * self._left > self._LONG * self._count
 
 
 class _Cluster:

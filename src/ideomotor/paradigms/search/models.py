@@ -19,6 +19,7 @@ from ideomotor.paradigms.search.paradigm import Search
 from ideomotor.paradigms.search.reading import MOST_LOCATIONS, codes
 from ideomotor.priors import DiscreteUniform, LogNormal, Uniform
 from ideomotor.tables import RUN
+from ideomotor.tables.limits import enforce_block_length
 
 STABILITY = Parameter(
     "stability",
@@ -289,6 +290,9 @@ class DbmMax(FbmMax):
 
     def _expectation(self, values: Values, data: Arrays) -> jax.Array:
         return learners.dynamic_beliefs(data, values["stability"], self.prior, self.concentration)
+
+    def review(self, study: pd.DataFrame) -> None:
+        enforce_block_length(study)
 
     def starts(self, prepared: Prepared) -> Sequence[Mapping[str, float]]:
         """A short memory and a long one are often separate optima."""

@@ -19,6 +19,7 @@ from ideomotor.paradigms.two_choice.paradigm import TwoChoice
 from ideomotor.paradigms.two_choice.plausibility import check_errors_are_kept, disorder
 from ideomotor.paradigms.two_choice.reading import SIDE
 from ideomotor.tables import EXCLUDED, FILE
+from ideomotor.tables.limits import enforce_block_length
 from ideomotor.theory import diffusion
 
 NAVARRO = (
@@ -314,6 +315,10 @@ class DbmDdm(FbmDdm):
     summary = "A dynamic belief, which expects the sequence to change, biases the diffusion"
     _learning = (parameters.STABILITY, parameters.PRIOR_MEAN)
     _learner = "a dynamic belief model, in which the rate may be redrawn before any trial"
+
+    def review(self, study: pd.DataFrame) -> None:
+        super().review(study)
+        enforce_block_length(study)
 
     def starts(self, prepared: Prepared) -> Sequence[Mapping[str, float]]:
         """A short memory and a long one are often separate optima."""
