@@ -5,7 +5,7 @@ import typer
 
 import ideomotor
 from ideomotor.cli import common
-from ideomotor.cli.common import pairs, repeated
+from ideomotor.cli.common import repeated
 
 
 def fit(
@@ -20,14 +20,9 @@ def fit(
     ] = None,
     pool: Annotated[bool, typer.Option("--pool", help="Fit everyone as one.")] = False,
     held: common.Held = None,
-    vary: Annotated[
-        list[str] | None, repeated("--vary", "PARAMETER=COLUMN", "One value per level of a column.")
-    ] = None,
+    vary: common.Vary = None,
     priors: common.Priors = None,
-    from_result: Annotated[
-        Path | None,
-        repeated("--from", "RESULT", "Hold shared parameters at each person's earlier estimates."),
-    ] = None,
+    from_result: common.From = None,
     participants: Annotated[
         Path | None,
         repeated("--participants", "FILE", "A row per person (and session): group, scores."),
@@ -52,17 +47,11 @@ def fit(
         **common.reading(columns, where, derive),
         by=by or (),
         pool=pool,
-        held=pairs("--set", held),
-        vary=pairs("--vary", vary),
-        priors=pairs("--prior", priors),
+        **common.modelling(held, vary, priors),
         from_result=from_result,
         participants=participants,
         hierarchical=hierarchical,
         effects=effects or (),
-        seed=seed,
-        workers=workers,
-        scheduler=scheduler,
-        out=out,
-        overwrite=overwrite,
+        **common.running(seed, workers, scheduler, out, overwrite),
     )
     common.finish(result)
