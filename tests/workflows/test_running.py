@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -61,7 +62,13 @@ def test_a_cluster_gives_the_same_even_if_a_worker_is_killed(study, monkeypatch)
             assert_same(ideomotor.fit(file, "ddm", scheduler=cluster.scheduler_address), expected)
         assert victim not in client.run(os.getpid).values()
         data = ideomotor.simulate(OWN, subjects=4)
-        assert_same(ideomotor.fit(data, OWN, scheduler=client), ideomotor.fit(data, OWN))
+        for work in (
+            partial(ideomotor.fit, data, OWN, hierarchical=True),
+            partial(ideomotor.recover, OWN, 4),
+            partial(ideomotor.measure, "driving", ideomotor.simulate("pd-driver", 3, 4)),
+            partial(ideomotor.power, OWN, "bias", correlation=0.5, subjects=20, simulations=10),
+        ):
+            assert_same(work(scheduler=client), work())
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill"])

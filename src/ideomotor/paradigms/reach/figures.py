@@ -54,7 +54,7 @@ def by_condition(axes: Axes, values: pd.Series, label: str, **style: Any) -> Non
     axes.set_xticks(
         range(len(values)), names, rotation=45 * slanted, ha=["center", "right"][slanted]
     )
-    axes.set(ylabel=label, xlim=(-0.5, len(values) - 0.5))
+    axes.set(xlabel="Condition", ylabel=label, xlim=(-0.5, len(values) - 0.5))
 
 
 def describe_measures(measures: Measures, tables: Mapping[str, pd.DataFrame]) -> list[Section]:

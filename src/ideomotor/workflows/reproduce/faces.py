@@ -14,7 +14,7 @@ from ideomotor.sections import Section, listed, number
 from ideomotor.workflows.measure import measure
 from ideomotor.workflows.reproduce.claims import Claim, Reproduction
 
-TITLE = "Facial expression while driving (Huang 2014, chapter 7)"
+TITLE = "Chapter 7: facial expression while driving"
 
 _BETWEEN, _WITHIN, _MEMORY = 0.3, 0.5, 2.0
 _DESIGN = (
