@@ -95,9 +95,9 @@ class _Cores:
         self._here = [future for future in self._here if not future.done()]
         if self._processes is None and self._is_long():
             single = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-            self._processes = loky.ProcessPoolExecutor(self._count - 1, timeout=20, env=single)
-            self._stack.callback(self._processes.shutdown, kill_workers=True)
-            self._threads = self._started(ThreadPoolExecutor(1))
+            processes = loky.ProcessPoolExecutor(self._count - 1, timeout=20, env=single)
+            self._stack.callback(processes.shutdown, kill_workers=True)
+            self._processes, self._threads = processes, self._started(ThreadPoolExecutor(1))
         if self._processes is not None and len(self._here) >= 2:
             return self._processes.submit(function, task)
 

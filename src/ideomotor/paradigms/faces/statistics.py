@@ -73,7 +73,7 @@ def distributions(frames: list[np.ndarray], group: np.ndarray) -> Test | None:
     shuffled = np.random.default_rng(0).permuted(np.tile(group, (PERMUTATIONS, 1)), axis=1)
     labels = np.vstack([group, shuffled])
     between = sum(((labels == g) @ curves) ** 2 / size for g, size in enumerate(n))
-    explained: np.ndarray = (between / (curves**2).sum(axis=0)).max(axis=1)
+    explained = np.asarray((between / (curves**2).sum(axis=0)).max(axis=1))
     return Test(explained[0], np.mean(explained >= explained[0] * (1 - 1e-9)))
 
 
