@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Hashable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -141,10 +142,11 @@ class Likelihood:
             }
             | (_parts(arrays | {"scored": mask}, cell, self.count) if apart else {})
         )
-        # Threads that meet a new shape together would each compile it.
+        # First calls take turns, or threads that meet a new shape would each compile it.
         shapes = tuple(array.shape for array in jax.tree.leaves(self.inputs))
-        self._lock = _first_calls.setdefault((self.layout, shapes), threading.Lock())
-        self._compiled = False
+        lock = _first_calls.setdefault((self.layout, shapes), threading.Lock())
+        self._guard: AbstractContextManager[Any] = lock
+        self._size = space.model.batch if space.size else 1
 
     def terms_at(self, naturals: np.ndarray) -> np.ndarray:
         """Each term's log-likelihood at parameters in natural units: (points, terms)."""
@@ -162,10 +164,10 @@ class Likelihood:
 
     def check_padding(self, natural: np.ndarray) -> None:
         """Refuse a likelihood that changes with the padding, as a mean over all entries does."""
-        data, size = self.inputs["data"], self.space.model.batch if self.space.size else 1
+        data = self.inputs["data"]
         others = np.arange(len(data["scored"])) % self.count
         changed = data | {name: np.asarray(data[name])[others] for name in self.prepared.arrays}
-        batch = np.tile(natural, (size, 1))
+        batch = np.tile(natural, (self._size, 1))
         terms = _terms(self.layout, batch, self.inputs | {"data": jax.device_put(changed)})
         if not np.allclose(terms[0, : self.count], self.terms_at(natural[None])[0], atol=1e-5):
             raise InputError(
@@ -205,15 +207,14 @@ class Likelihood:
         return ", ".join(levels.values())
 
     def _batches(self, naturals: np.ndarray) -> Any:
-        size = self.space.model.batch if self.space.size else 1
+        size = self._size
         for start in range(0, len(naturals), size):
             batch = naturals[start : start + size]
             full = batch if len(batch) == size else batch.take(range(size), axis=0, mode="clip")
-            if not self._compiled:
-                with self._lock:
-                    _terms(self.layout, full, self.inputs)
-                self._compiled = True
-            yield np.asarray(_terms(self.layout, full, self.inputs))[: len(batch)]
+            with self._guard:
+                terms = _terms(self.layout, full, self.inputs)
+            self._guard = nullcontext()
+            yield np.asarray(terms)[: len(batch)]
 
 
 def _filled(name: str, array: Any, scored: np.ndarray) -> np.ndarray:
