@@ -6,8 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import ideomotor
 from ideomotor import InputError
 from ideomotor.paradigms.two_choice import reading
+from ideomotor.paradigms.two_choice.plausibility import check_errors_are_kept
 from ideomotor.paradigms.two_choice.reading import SIDE
 from ideomotor.tables import DROPPED, EXCLUDED, RUN, UNSEEN, Reading
 from tests.support import shared
@@ -206,9 +208,68 @@ def test_times_signed_by_the_response_are_not_taken_for_timeouts():
     with pytest.raises(InputError, match=r"negative.*abs\(rt\)"):
         read(signed)
     assert_as_clean(read(signed, derive={"rt": "abs(rt)"}).frame)
-    assert "no response" in set(read(signed, where=["rt > 0"]).frame[EXCLUDED])
+    some = CLEAN.assign(rt=CLEAN["rt"].mask(CLEAN.index % 5 == 0, -CLEAN["rt"]))
+    assert "no response" in set(read(some, where=["rt > 0"]).frame[EXCLUDED])
     early = CLEAN.assign(rt=CLEAN["rt"].mask(CLEAN.index < 8, -0.1 * CLEAN["rt"]))
     assert (read(early).frame[EXCLUDED] == "no response").sum() == 8
+
+
+LONG = trials(length=100)
+PRESSED = LONG["response"] == "left"
+
+
+@pytest.mark.parametrize("absent", [[], "stimulus", "response", "correct"])
+@pytest.mark.parametrize(
+    ("response", "rt"),
+    [(None, np.nan), ("None", 1.5), ("right", 0), ("right", 1.5 + LONG["trial"] % 17 / 1000)],
+    ids=["blank", "none", "zero", "deadline"],
+)
+def test_go_no_go_data_are_refused(response, rt, absent):
+    raw = LONG.assign(
+        response=LONG["response"].where(PRESSED, response), rt=LONG["rt"].where(PRESSED, rt)
+    )
+    with pytest.raises(InputError, match="subject 'a'.*go/no-go"):
+        read(raw.drop(columns=absent))
+
+
+def test_go_no_go_blocks_are_refused_until_dropped():
+    go = np.where(LONG["block"] == 1, "left", "right")
+    swapped = LONG.assign(response="space", rt=LONG["rt"].where(LONG["response"] == go))
+    with pytest.raises(InputError, match="go/no-go"):
+        read(swapped)
+    mixed = LONG.assign(rt=LONG["rt"].where(PRESSED | (LONG["block"] == 1)))
+    with pytest.raises(InputError, match="go/no-go"):
+        read(mixed)
+    assert_as_clean(read(mixed, where=["block == 1"]).frame, LONG[LONG["block"] == 1])
+    cued = LONG.assign(condition=LONG["trial"] % 2)
+    with pytest.raises(InputError, match="go/no-go"):
+        read(cued.assign(rt=LONG["rt"].where(PRESSED | (cued["condition"] == 1))))
+
+
+def test_one_key_with_timeouts_is_not_go_no_go():
+    stuck = LONG["subject"] == "a"
+    raw = LONG.drop(columns="correct").assign(
+        response=LONG["response"].mask(stuck, "left"), rt=LONG["rt"].mask(LONG["trial"] % 4 == 0)
+    )
+    assert "Always gave the same answer: 'a'." in read(raw).notes
+
+
+@pytest.mark.parametrize("absent", [[], "stimulus", "response"])
+@pytest.mark.parametrize("blank", [np.nan, 0])
+def test_errors_without_times_are_not_taken_for_timeouts(blank, absent):
+    raw = LONG.assign(rt=LONG["rt"].where(LONG["correct"] == 1, blank)).drop(columns=absent)
+    with pytest.raises(InputError, match=r"none of the \d+ errors has a time"):
+        read(raw)
+    assert "no response" in set(read(raw, where=["rt > 0"]).frame[EXCLUDED])
+
+
+def test_a_fit_refuses_trials_selected_by_their_outcome():
+    with pytest.raises(InputError, match="as if errors were deleted"):
+        ideomotor.fit(LONG[LONG["correct"] == 1], "ddm")
+    with pytest.raises(InputError, match="keeps only the response 'left'"):
+        ideomotor.fit(LONG, "ddm", where="response == 'left'")
+    check_errors_are_kept(read(LONG, where=["stimulus == 'left'"]).frame)
+    check_errors_are_kept(read(LONG[LONG["trial"] % 9 > 0]).frame)
 
 
 def test_a_single_time_of_nines_is_a_code_but_a_pause_is_not():

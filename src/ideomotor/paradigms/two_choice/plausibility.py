@@ -9,7 +9,7 @@ import pandas as pd
 
 from ideomotor.errors import InputError
 from ideomotor.sections import count
-from ideomotor.tables import DROPPED, EXCLUDED, FILE, RUN, Table, place
+from ideomotor.tables import DROPPED, EXCLUDED, FILE, RUN, UNSEEN, Table, place
 from ideomotor.tables.cells import listed
 
 CLEAR = 3.0
@@ -23,6 +23,7 @@ def above_chance(hits: pd.Series, trials: pd.Series | int) -> pd.Series:
 
 def review(table: Table, side: pd.Series) -> None:
     """Refuse the implausible, and add notes on the odd. `side` codes each trial's stimulus."""
+    _check_withheld(table, side)
     _check_accuracy(table)
     _check_deadline(table)
     _check_strength(table)
@@ -44,15 +45,80 @@ def check_sign(table: Table) -> None:
         )
 
 
-def check_errors_are_kept(frame: pd.DataFrame) -> None:
-    """Refuse a `--where` that selects the right responses, as is usual for mean times."""
-    dropped = frame["correct"][frame[EXCLUDED] == DROPPED]
-    errors, scored = int((dropped == 0).sum()), frame["correct"][frame[EXCLUDED] == ""]
-    if errors >= 5 and dropped.mean() < 0.5 and scored.all():
+def check_errors_are_timed(table: Table) -> None:
+    """Refuse times that were blanked on errors: as timeouts, every error would be lost."""
+    frame = table.frame
+    if "correct" not in frame:
+        return
+    wrong = (frame["correct"] == 0) & (frame[EXCLUDED] == "")
+    if wrong.sum() < 10 or (frame["rt"][wrong] > 0).any() or not (frame["rt"] > 0).any():
+        return
+    # A timeout has no answer, or one code for it; errors have both.
+    if "response" not in frame or frame["response"][wrong].nunique() > 1:
         raise InputError(
-            f"--where drops all {errors:,} errors. The diffusion explains errors too, and without "
-            "them its drift and boundary come out too high. Leave that condition out."
+            f"{place(frame, wrong)}, column {table.columns['rt']!r}: none of the {wrong.sum():,} "
+            "errors has a time, so nobody would seem to err. Name the column that times every "
+            'response with --column rt=NAME; or if these are all timeouts, add --where "rt > 0".'
         )
+
+
+def check_errors_are_kept(frame: pd.DataFrame) -> None:
+    """Refuse a selection of the right responses, as is usual for mean times, or of one answer."""
+    dropped, scored = (
+        frame.loc[frame[EXCLUDED] == reason, ["correct", "response", UNSEEN]]
+        for reason in (DROPPED, "")
+    )
+    why = "The diffusion explains errors too, and without them its drift and boundary are too high."
+    if scored["correct"].all():
+        if (errors := (dropped["correct"] == 0).sum()) >= 5 and dropped["correct"].mean() < 0.5:
+            raise InputError(
+                f"--where drops all {errors:,} errors. {why} Leave that condition out."
+            )
+        if len(scored) >= 300 and (gaps := (scored[UNSEEN] > 0).sum()) >= 0.02 * len(scored):
+            raise InputError(
+                f"{frame[FILE].iloc[0]}: no response is wrong, and the trial numbers have {gaps:,} "
+                f"gaps, as if errors were deleted. {why} Fit the file that still has them; or if "
+                "there were none, add --column trial=@none."
+            )
+    kept, others = (each["response"].dropna().unique() for each in (scored, dropped))
+    if len(kept) == 1 == len(others) and kept[0] != others[0] and not scored["correct"].all():
+        raise InputError(
+            f"--where keeps only the response {kept[0]!r}. The diffusion explains which answer "
+            "was given, so it needs both. Select by stimulus, or leave that condition out."
+        )
+
+
+def _check_withheld(table: Table, side: pd.Series) -> None:
+    """Refuse go/no-go trials. Scored as two timed answers, the withheld one would be lost."""
+    frame = table.frame
+    rt, silent = frame["rt"].where(frame[EXCLUDED] == ""), frame[EXCLUDED] == "no response"
+    answer = 1 - (side - frame["correct"]).abs().where(rt.notna())
+    person = pd.factorize(frame["subject"])[0]
+
+    def refuse(rows: pd.Series, what: str) -> None:
+        if rows.any():
+            raise InputError(
+                f"{place(frame, rows)}, column {table.columns['rt']!r}: for subject "
+                f"{frame['subject'][rows].iloc[0]!r} {what}, as in a go/no-go task. Two-choice "
+                "models and measures need two answers that are both timed. If only some blocks or "
+                "people are like this, leave them out with --where."
+            )
+
+    conditions = [[person, frame["condition"]]] if "condition" in frame else []
+    for scope in (person, frame[RUN], *conditions) if silent.any() else ():
+        # Someone who merely keeps to one key still presses it when the other stimulus comes.
+        given = answer.groupby(scope)
+        only = given.transform("mean").where(given.transform("count") >= 10)
+        withheld = silent & only.isin((0, 1)) & (side != only)
+        wrong = (answer != side) & answer.notna()
+        misses, errors = (each.groupby(scope).transform("sum") for each in (withheld, wrong))
+        refuse(withheld & (misses >= 5) & (misses > errors), "one answer is given or withheld")
+
+    # Or the withheld answer is logged with the deadline as its time, give or take a frame.
+    times = rt.groupby([person, answer])
+    spread = (times.transform("std") / times.transform("mean")).where(times.transform("size") >= 10)
+    fixed = (spread < 0.02) & (spread.groupby(person).transform("max") > 0.05)
+    refuse(fixed, "one answer always takes the same time")
 
 
 def _check_accuracy(table: Table) -> None:

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.errors import InputError
-from ideomotor.paradigms.two_choice.plausibility import CLEAR, above_chance, check_sign, review
+from ideomotor.paradigms.two_choice import plausibility
+from ideomotor.paradigms.two_choice.plausibility import CLEAR, above_chance
 from ideomotor.sections import count
 from ideomotor.tables import (
     CORRECT_ROLE,
@@ -72,7 +73,8 @@ def read(data: Data, instructions: Reading) -> Table:
     """A study with `stimulus`, `response`, `correct`, `rt` and SIDE on every row."""
     table = read_table(data, ROLES, instructions)
     frame = table.frame
-    check_sign(table)
+    plausibility.check_sign(table)
+    plausibility.check_errors_are_timed(table)
     answered = frame["rt"] > 0
     if "response" in frame:
         words = [each for each in frame["response"].dropna().unique() if cells.no_answer(each)]
@@ -98,7 +100,7 @@ def read(data: Data, instructions: Reading) -> Table:
     reasons = reasons.mask(counts & frame[SIDE].isna(), "stimulus unknown")
     frame[EXCLUDED] = reasons.mask(~answered, "no response")
     frame["rt"] = frame["rt"].mask(frame[EXCLUDED] == "no response")
-    review(table, frame[SIDE])
+    plausibility.review(table, frame[SIDE])
     return table
 
 
