@@ -26,6 +26,7 @@ def built(text, frame=DATA):
         ("task / x", ["(Intercept)", "taskhard", "taskeasy:x", "taskhard:x"]),
         ("(task + x)^2 - task:x", ["(Intercept)", "taskhard", "x"]),
         ("factor(group, ref='anxious')", ["(Intercept)", "groupcontrol"]),
+        ("relevel(group, ref='anxious')", ["(Intercept)", "groupcontrol"]),
         ("`my score` + I(x^2)", ["(Intercept)", "my score", "I(x^2)"]),
         ("cut(item,1,5)", ["(Intercept)", "cut(item, 1, 5)1 to 5", "cut(item, 1, 5)over 5"]),
     ],
@@ -85,7 +86,9 @@ def test_random_terms():
         ("y ~ log(x)", "no finite value"),
         ("y ~ factor(group, ref='sad')", "Unknown level of group 'sad'"),
         ("y ~ item + `my score`", "rank-deficient: 'my score' follows from 'item'"),
-        ("y ~ group * subject", "group of one"),
+        ("y ~ group * subject", "Each level of subject is one person"),
+        ("1 / y ~ x", r"arithmetic in I\("),
+        ("y ~ x + Error(subject / x)", r"\(1 \| subject\)"),
         ("y ~ " + "*".join("abcdefghij"), "more than 128 terms"),
         ("y ~ " + "(" * 50 + "x" + ")" * 50, "too deeply"),
     ],
@@ -120,3 +123,20 @@ def test_a_slip_does_not_turn_a_score_into_a_factor():
     frame = DATA.assign(x=DATA["x"].astype(str).mask(DATA.index == 3, "1o"))
     with pytest.raises(InputError, match="'x' holds numbers, but also '1o'"):
         built("y ~ x", frame)
+
+
+def test_three_numbered_groups_are_not_put_on_a_line_unasked():
+    frame = DATA.assign(Group=DATA["item"] % 3 * 10)
+    with pytest.raises(InputError, match=r"0, 10 and 20.*factor\(Group\).*I\(Group\)"):
+        built("y ~ Group", frame)
+    assert [len(built(f"y ~ {f}(Group)", frame).names) for f in ("factor", "I")] == [3, 2]
+
+
+@pytest.mark.parametrize("code", [-99, 99, 999])
+@pytest.mark.parametrize("term", ["bdi", "scale(bdi)", "cut(bdi, 5, 19)"])
+def test_a_code_for_no_value_is_not_a_score(term, code):
+    frame = pd.DataFrame({"subject": range(9), "bdi": [0, 3, 8, 9, code, 21, 30, 41, 2]})
+    with pytest.raises(InputError, match=f"'bdi' holds {code}, where .* from 0 to 41"):
+        built(f"y ~ {term}", frame)
+    assert built("y ~ I(bdi)", frame).matrix[4, 1] == code
+    assert built("y ~ bdi", frame.assign(bdi=[*range(100, 108), 99])).matrix[8, 1] == 99

@@ -7,6 +7,7 @@ from scipy import linalg, optimize, special, stats
 
 import ideomotor
 from ideomotor import InputError
+from ideomotor.inference.design import design
 from ideomotor.inference.formula import parse
 from ideomotor.inference.mixed.analysis import Analysis, holm
 from ideomotor.inference.mixed.linear import Linear
@@ -149,6 +150,7 @@ def test_holm():
         ("y ~ (group | subject)", "'groupanxious' never varies within a level of subject"),
         ("y ~ (1 | subject) + (x | subject)", "overlap"),
         ("y ~ (1 | subject) + (1 | subject:group)", "in the same way"),
+        ("y ~ group + (1 | group/subject)", "group is both a fixed and a random term"),
         ("y ~ (1 | subject:item)", "has one row"),
         ("I(group == 'control') ~ (1 | subject)", "never varies within"),
         ("I(2 * x) ~ x + (1 | subject)", "exactly"),
@@ -183,3 +185,63 @@ def test_false_alarms_between_groups(people):
     print(f"{people} people: likelihood ratio {ratio:.1%}, F {f:.1%}")
     assert 0.03 < f < 0.07
     assert ratio > f
+
+
+def test_a_balanced_design_gives_the_classical_analysis_of_variance():
+    """A strong interaction must not leak into the error of the effect within people."""
+    frame = crossed().groupby(["subject", "group", "task"], as_index=False)["y"].mean()
+    frame["y"] += 2 * (frame["group"] == "anxious") * (frame["task"] == "hard")
+    wide = frame.pivot(index=["group", "subject"], columns="task", values="y")
+    sums, changes = wide["hard"] + wide["easy"], wide["hard"] - wide["easy"]
+    between, interaction = (
+        stats.f_oneway(each["anxious"], each["control"]).statistic for each in (sums, changes)
+    )
+    within = 12 * changes.mean() ** 2 / changes.groupby("group").var().mean()
+    tests = ideomotor.groups(frame, "y ~ group * task + (1 | subject)").tests
+    np.testing.assert_allclose(tests["f"], [between, within, interaction], rtol=1e-4)
+    np.testing.assert_allclose(tests["df_error"], 10, rtol=1e-4)
+
+
+@pytest.mark.parametrize("terms", ["group * task * x", "group / task + x", "0 + task * x"])
+def test_f_compares_generalised_sums_of_squares_in_an_unbalanced_design(terms):
+    model = MixedModel(parse(f"y ~ {terms} + (task | subject)"), DATA)
+    analysis = Analysis(model)
+    model.best = restricted = analysis.fits[1]
+    root = np.linalg.cholesky(dense(model) + restricted.sigma**2 * np.eye(len(DATA)))
+    outcome = np.linalg.solve(root, model.outcome)
+
+    def squares(terms):
+        fixed = np.linalg.solve(root, design([(), *terms], model.values).matrix)
+        return np.linalg.lstsq(fixed, outcome)[1].item()
+
+    for term, test in zip(analysis.terms, analysis.tests().itertuples(), strict=True):
+        kept = [other for other in analysis.terms if not set(term) <= set(other)]
+        assert test.f * test.df == pytest.approx(squares(kept) - squares([*kept, term]), rel=1e-6)
+
+
+@pytest.mark.parametrize("outcome", ["y", "hit"])
+def test_two_codes_give_the_means_and_contrasts_of_two_labels(outcome):
+    text = f"{outcome} ~ group * task + x + (1 | subject)"
+    codes = {"group": "1 if group == 'control' else 2", "task": "-1 if task == 'easy' else 1"}
+    labelled, coded = ideomotor.groups(DATA, text), ideomotor.groups(DATA, text, derive=codes)
+    for name in ("means", "contrasts"):
+        ours, theirs = (each.tables[name][["estimate", "se"]] for each in (coded, labelled))
+        np.testing.assert_allclose(ours, theirs, rtol=2e-3, atol=1e-4)
+    assert "task = -1" in set(coded.contrasts["within"])
+    assert "by group and task" in coded.report
+
+
+def test_a_lone_mean_has_the_interval_of_the_t_test():
+    frame = DATA.groupby("subject", as_index=False)["y"].mean()
+    result = ideomotor.groups(frame, "y ~ 1")
+    expected = stats.ttest_1samp(frame["y"], 0).confidence_interval()
+    assert list(result.means.loc[0, ["lower", "upper"]]) == pytest.approx(expected)
+    assert "95% interval" in result.findings[0]
+
+
+def test_ids_that_start_again_in_each_group_are_not_one_person():
+    frame = DATA.assign(subject=DATA["subject"].str[1:].astype(int) % 6)
+    with pytest.raises(InputError, match="has rows in more than one group"):
+        ideomotor.groups(frame, "y ~ group + (1 | subject)")
+    nested = ideomotor.groups(frame, "y ~ group + (1 | group:subject)").tests
+    pd.testing.assert_frame_equal(nested, ideomotor.groups(DATA, "y ~ group + (1 | subject)").tests)

@@ -125,6 +125,15 @@ def test_measures_are_per_person_or_per_trial_as_the_formula_needs():
         assert len(ideomotor.groups(result, text).data) == 12 * 7
 
 
+def test_a_side_table_does_not_stand_in_for_the_people():
+    trials = crossed()
+    people = trials.groupby(["subject", "group"], as_index=False)["y"].mean()
+    result = Result("measure", {"subjects": people, "patterns": trials}, {})
+    with pytest.raises(InputError, match="Each level of subject has one row"):
+        ideomotor.groups(result, "y ~ group + (1 | subject)")
+    assert len(ideomotor.groups(result, "y ~ task + (1 | subject)").data) == len(trials)
+
+
 def test_trials_that_were_both_fitted_and_measured_count_once():
     trials = crossed()
     fit = Result("fit", {"trials": trials.drop(columns="x").assign(model="ddm")}, {})
@@ -171,6 +180,19 @@ def test_cautions():
     said = " ".join(result.warnings)
     assert "With only 12 levels of subject" in said
     assert "(task | subject) allows" in said
+
+
+def test_ids_of_any_name_are_cautioned_too():
+    result = ideomotor.groups(crossed().rename(columns={"subject": "who"}), "y ~ task + (1 | who)")
+    assert "(task | who) allows" in " ".join(result.warnings)
+
+
+@pytest.mark.parametrize("terms", ["group:task", "group / task"])
+def test_a_main_effect_is_not_reported_as_an_interaction(terms):
+    frame = crossed().assign(y=lambda d: d["y"] + 3 * (d["task"] == "hard"))
+    found = ideomotor.groups(frame, f"y ~ {terms} + (1 | subject)").findings[-1]
+    assert found.startswith("There is evidence that group:task helps to predict y")
+    assert "write group * task" in found
 
 
 def test_a_planted_effect_is_reported_in_words():

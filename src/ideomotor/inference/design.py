@@ -170,6 +170,11 @@ def _refuse_group_of_one(name: str, column: pd.Series, people: pd.Series) -> Non
     pairs = pd.DataFrame({"level": column, "person": people}).drop_duplicates()
     if pairs["person"].duplicated().any():
         return
+    if pairs["level"].is_unique and len(pairs) > 2:
+        raise InputError(
+            f"Each level of {name} is one person. People belong in a random term, as in "
+            "(1 | subject)."
+        )
     if len(alone := pairs[~pairs["level"].duplicated(keep=False)]):
         level, person = alone.iloc[0]
         raise InputError(

@@ -14,11 +14,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-import numpy as np
 import pandas as pd
 
-from ideomotor.errors import InputError, unknown
-from ideomotor.tables import FILE, Expression, cells, place
+from ideomotor.errors import InputError
+from ideomotor.inference.variables import ARITHMETIC, Variable
+from ideomotor.tables import Expression
 
 Term: TypeAlias = tuple[str, ...]
 """The names of the variables that a term multiplies. The intercept multiplies none."""
@@ -27,114 +27,18 @@ INTERCEPT = "(Intercept)"
 
 _NAME = r"`[^`]+`|[^\W\d][\w.]*"
 _TOKEN = re.compile(rf"""\s*({_NAME}|'[^']*'|"[^"]*"|\d+\.?\d*|\|\||\*\*|\S)""")
-_ARITHMETIC = ("log", "exp", "sqrt", "abs")
-_FUNCTIONS = ("factor", "cut", "scale", "center", "I", *_ARITHMETIC)
+_FUNCTIONS = ("factor", "cut", "scale", "center", "I", *ARITHMETIC)
+_INSTEAD = {
+    "Error": "Write a random term, as in + (1 | subject)",
+    "cbind": "Give a row per trial, with an outcome of 0 or 1",
+    "poly": "Write x + I(x^2)",
+}
 _LONGEST, _MOST_TERMS, _DEEPEST = 2_000, 128, 20
 
 
 def term_name(term: Term) -> str:
     """'group:block', or '(Intercept)'."""
     return ":".join(term) or INTERCEPT
-
-
-@dataclass(frozen=True)
-class Variable:
-    """A column, or a function of columns: `function` applied to the value of `expression`."""
-
-    name: str
-    expression: str
-    function: str = ""
-    reference: str | None = None
-
-    @property
-    def columns(self) -> list[str]:
-        """The columns that it is computed from."""
-        return Expression(self.expression).names
-
-    def labels(self, frame: pd.DataFrame) -> pd.Series:
-        """The values exactly as typed, for grouping: ids that differ in case are not merged."""
-        for name in self.columns:
-            if name not in frame:
-                raise unknown("column", name, [each for each in frame if str(each)[:1] != "_"])
-        return Expression(self.expression).values(frame.__getitem__, frame.index)
-
-    def values(self, frame: pd.DataFrame) -> pd.Series:
-        """Floats, or a categorical whose first category is the reference, if one was chosen."""
-        values = self.labels(frame)
-        for name in self.columns if self.function != "factor" else ():
-            _refuse_stray_text(frame, name)
-        if self.function != "factor" and cells.is_numeric(values):
-            values = cells.as_number(values)
-        elif self.function in ("scale", "center"):
-            raise InputError(f"{self.name} needs numbers, but the column holds text.")
-        else:
-            values = _factor(values, self.name, self.reference)
-        computed = self.function in ("I", *_ARITHMETIC)
-        if computed and (lost := frame[self.columns].notna().all(axis=1) & values.isna()).any():
-            raise InputError(
-                f"{_where(frame, lost)}{self.name} has no finite value. Leave such rows out "
-                "with --where, or choose another function."
-            )
-        if self.function in ("scale", "center"):
-            spread = values.std() if self.function == "scale" else 1.0
-            values = (values - values.mean()) / (spread if spread > 0 else 1.0)
-        return values
-
-
-def _where(frame: pd.DataFrame, mask: np.ndarray | pd.Series) -> str:
-    return f"{place(frame, mask)}: " if FILE in frame else ""
-
-
-def _refuse_stray_text(frame: pd.DataFrame, name: str) -> None:
-    """One slip of the pen must not turn a score into a factor."""
-    column = frame[name]
-    if cells.is_numeric(column):
-        return
-    numbers = cells.as_number(column)
-    stray = numbers.isna() & column.notna()
-    if stray.any() and numbers.nunique() > 2 * column[stray].nunique():
-        raise InputError(
-            f"{_where(frame, stray)}column {name!r} holds numbers, but also "
-            f"{column[stray].iloc[0]!r}. Mend or empty that cell; if they are all labels, write "
-            f"factor({name})."
-        )
-
-
-_CONTROL = re.compile(
-    r"(healthy)?(controls?|ctrls?|ctl)|healthy|hc|placebo|sham|baseline|neutral|pre(test)?|before"
-    r"|none|nondep(ressed)?"
-)
-
-
-def _natural_order(label: str) -> tuple[float, list[str | int], str]:
-    """Numbers and cut's bands by size; words by the alphabet, with block2 before block10."""
-    parts = re.split(r"(\d+)", label.casefold())
-    band = re.fullmatch(r"(up to |over )?(-?\d+(?:\.\d+)?(?:e[-+]\d+)?)(?: to \S+)?", label)
-    size = np.inf if not band else -np.inf if band[1] == "up to " else float(band[2])
-    return size, [int(part) if at % 2 else part for at, part in enumerate(parts)], label
-
-
-def _factor(values: pd.Series, name: str, reference: str | None) -> pd.Series:
-    """Levels in order, with the reference first.
-
-    The reference is the one asked for; or else the lowest band; or a level named as controls
-    are; or the first by number or alphabet. So it never depends on the order of the rows.
-    """
-    if isinstance(values.dtype, pd.CategoricalDtype) and values.cat.ordered:
-        levels = [str(each) for each in values.cat.categories]
-        labels = values.cat.rename_categories(levels).astype(object)
-    else:
-        labels = cells.one_spelling(cells.as_text(values, keep=("None",)))
-        levels = sorted(labels.dropna().unique(), key=_natural_order)
-        levels.sort(key=lambda level: not _CONTROL.fullmatch(cells.simplified(level)))
-    if reference is not None:
-        present = set(labels.dropna().unique())
-        like = [each for each in levels if each in present and each.lower() == reference.lower()]
-        if not like:
-            raise unknown(f"level of {name}", reference, [at for at in levels if at in present])
-        chosen = reference if reference in like else like[0]
-        levels.sort(key=lambda level: level != chosen)
-    return pd.Series(pd.Categorical(labels, categories=levels), index=values.index)
 
 
 @dataclass(frozen=True)
@@ -237,8 +141,8 @@ class _Parser:
     def unexpected(self, wanted: str) -> InputError:
         found = repr(self.peek()) if self.peek() else "the end"
         return self.error(
-            f"found {found} where {wanted} belongs. Join terms with +, * or :, and put a name "
-            "that holds spaces or signs in `backticks`"
+            f"found {found} where {wanted} belongs. Join terms with +, * or :, put arithmetic "
+            "in I(...), and put a name that holds spaces or signs in `backticks`"
         )
 
     def expect(self, token: str) -> None:
@@ -346,10 +250,11 @@ class _Parser:
         return new.name
 
     def call(self, function: str) -> Variable:
-        function = "factor" if function in ("as.factor", "C") else function
+        function = "factor" if function in ("as.factor", "C", "relevel") else function
         if function not in _FUNCTIONS:
             known = ", ".join(_FUNCTIONS)
-            raise self.error(f"{function!r} is not among the functions {known}. Use --derive")
+            instead = _INSTEAD.get(function, "Use --derive")
+            raise self.error(f"{function!r} is not among the functions {known}. {instead}")
         end, _ = self.closing()
         inside = self.text[self.tokens[self.at - 1].end() : self.tokens[end].start(1)].strip()
         self.at = end + 1
@@ -361,7 +266,7 @@ class _Parser:
         if reference is not None and not re.fullmatch(r"-?[\d.]+", reference):
             name = inside.strip("`")  # Text is a factor anyway, wherever else the column appears.
         inside = re.sub(r"`[^`]*`|\^", lambda found: "**" if found[0] == "^" else found[0], inside)
-        expression = f"{function}({inside})" if function in ("cut", *_ARITHMETIC) else inside
+        expression = f"{function}({inside})" if function in ("cut", *ARITHMETIC) else inside
         if not Expression(expression).names:
             raise self.error(f"{name} uses no column")
         return Variable(name, expression, function, reference)

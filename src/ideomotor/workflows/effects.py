@@ -10,8 +10,9 @@ import pandas as pd
 
 from ideomotor.errors import InputError, unknown
 from ideomotor.inference.design import Design, design
-from ideomotor.inference.formula import Formula, Variable, parse
+from ideomotor.inference.formula import Formula, parse
 from ideomotor.inference.space import Space
+from ideomotor.inference.variables import Variable
 from ideomotor.model import Paradigm, included
 from ideomotor.sections import listed
 from ideomotor.tables import COMMON_ROLES, EXCLUDED, Data, Expression, Reading, Table, cells, public

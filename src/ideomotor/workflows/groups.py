@@ -83,11 +83,12 @@ def groups(
         parsed.text,
         parsed.response,
         model.event,
-        model.values,
+        analysis.values,
         model.people,
         model.outcome,
         model.best.fitted,
-        model.design.levels,
+        analysis.levels,
+        model.design.notes,
         analysis.terms,
         means,
         results,
@@ -122,7 +123,9 @@ def _means_table(
 ) -> pd.DataFrame:
     """The marginal means of the terms that are made of factors alone."""
     tables = [
-        pd.DataFrame({"term": term_name(term), "level": grid.agg(":".join, axis=1)}).join(values)
+        pd.DataFrame({"term": term_name(term), "level": map(":".join, grid.to_numpy())}).join(
+            values
+        )
         for term, (grid, values) in means.items()
         if grid.select_dtypes("number").empty
     ]

@@ -23,7 +23,7 @@ Tables: TypeAlias = Source | Result | Sequence[Source | Result]
 
 ROLES = ("subject", "session", "block", "condition")
 _ESTIMATES = {"subject", "model", "parameter", "level", "estimate"}
-_ORDER = ("subjects", "fits", "measures", "trials")
+ORDER = ("subjects", "fits", "measures", "trials")
 
 
 def identifier(label: str) -> str:
@@ -216,7 +216,7 @@ def _from_result(result: Result, label: str) -> Iterator[Piece]:
     if set(tables.get("estimates", ())) >= _ESTIMATES:
         by = _split_by(tables["estimates"])
         yield from _parameters(tables["estimates"], label, result)
-    for name in sorted(tables, key=lambda name: (*_ORDER, name).index(name)):
+    for name in sorted(tables, key=lambda name: (*ORDER, name).index(name)):
         frame = tables[name].assign(**{each: cells.natural(tables[name][each]) for each in by})
         frame = frame.assign(**{FILE: f"{label}/{name}.csv", ROW: range(2, len(frame) + 2)})
         modelled = result.kind == "fit" and "model" in frame

@@ -17,7 +17,7 @@ from ideomotor.inference.formula import Formula
 from ideomotor.sections import count, listed
 from ideomotor.tables import FILE, Expression, cells, evaluate, public
 from ideomotor.tables.participants import Participants, disagree, key_text, near_miss
-from ideomotor.workflows.groups_sources import Piece, identifier
+from ideomotor.workflows.groups_sources import ORDER, Piece, identifier
 
 _ORIGINS = ("table", "model")
 _TRUTHS = ("true", "false")
@@ -140,6 +140,8 @@ def _choose(
     def merit(piece: Piece) -> tuple[bool, int, bool]:
         is_parameter = name is not None and piece.find(name) == piece.parameter
         enough = repeats and "subject" in piece.frame and not piece.frame["subject"].is_unique
+        # A side table, such as a person's means by pattern, may have columns of the same names.
+        enough &= piece.part in ORDER
         return is_parameter, sum(piece.find(each) is not None for each in needed), enough
 
     chosen = []

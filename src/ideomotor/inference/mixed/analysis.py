@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from itertools import combinations, product
 from typing import Any
 
@@ -30,22 +29,34 @@ def holm(p: np.ndarray) -> np.ndarray:
 
 
 class Analysis:
-    """Everything that is reported of one model. `fits` holds each fit that a table rests on."""
+    """Everything that is reported of one model. `fits` holds each fit that a table rests on.
+
+    `levels` has each factor's. A number with two values, such as a group coded 0 and 1, is a
+    factor too in means and contrasts; `values` are the model's with those as labels.
+    """
 
     def __init__(self, model: MixedModel) -> None:
         self.model = model
         self.terms = [term for term in model.formula.fixed if term]
         self.fits: list[Fit] = [model.best]
         self.skipped: list[str] = []
-
-    @cached_property
-    def _small(self) -> Satterthwaite | None:
-        return self._small_sample(self.model.design)
-
-    def _small_sample(self, fixed: Design) -> Satterthwaite | None:
-        small = self.model.small_sample(fixed)
-        self.fits += [small.fit] if small else []
-        return small
+        self._small = None
+        if model.event is None:
+            parts = model.outcome, model.design.matrix, model.effects, model.best.point
+            self._small = Satterthwaite(*parts)
+            self.fits.append(self._small.fit)
+        self._codes = {
+            name: {f"{code:.15g}": code for code in sorted(model.values[name].unique())}
+            for name in model.design.means
+            if model.formula.variables[name].function in ("", "I")
+            and model.values[name].nunique() == 2
+        }
+        self.levels = model.design.levels | {name: list(own) for name, own in self._codes.items()}
+        labels = {
+            name: model.values[name].map({code: label for label, code in own.items()})
+            for name, own in self._codes.items()
+        }
+        self.values = model.values.assign(**labels)
 
     def coefficients(self) -> pd.DataFrame:
         """term, estimate, se and t, which is z in a logistic model."""
@@ -98,12 +109,19 @@ class Analysis:
             )
             chisq, count = max(2 * gain, 0.0), len(within.columns) - len(without.columns)
             ratio = freedom = np.nan
-            same = within.names == model.design.names
-            if small := self._small if same else self._small_sample(within):
-                ratio, freedom = small.joint(np.eye(len(within.columns))[-count:])
+            if self._small:
+                ratio, freedom = self._small.test(within.matrix, count)
             p, p_f = special.chdtrc(count, chisq), special.fdtrc(count, freedom, ratio)
             rows.append((term_name(term), chisq, count, p, ratio, freedom, p_f))
         return pd.DataFrame(rows, columns=["term", "chisq", "df", "p", "f", "df_error", "p_f"])
+
+    def _rows(self, grid: pd.DataFrame) -> np.ndarray:
+        """The design's rows for marginal means, in which two codes too are weighted equally."""
+        numbers = {
+            name: grid[name].map(codes) if name in grid else sum(codes.values()) / 2
+            for name, codes in self._codes.items()
+        }
+        return self.model.design.rows(grid.assign(**numbers))
 
     def _estimate(self, rows: np.ndarray) -> dict[str, np.ndarray]:
         fit = self._small.fit if self._small else self.model.best
@@ -116,7 +134,7 @@ class Analysis:
         return {"estimate": estimate, "se": error, "df": freedom, **interval}
 
     def _cells(self, factors: Sequence[str]) -> list[dict[str, Any]]:
-        choices = product(*(self.model.design.levels[name] for name in factors))
+        choices = product(*(self.levels[name] for name in factors))
         return [dict(zip(factors, cell, strict=True)) for cell in choices]
 
     def _related(self, name: str) -> list[str]:
@@ -129,7 +147,7 @@ class Analysis:
 
     def _families(self) -> Iterator[tuple[str, list[str]]]:
         """Each variable overall, then within the factors of each of its interactions."""
-        levels = self.model.design.levels
+        levels = self.levels
         for name in dict.fromkeys(name for term in self.terms for name in term):
             shared = [term for term in self.terms if name in term]
             within = [
@@ -140,25 +158,25 @@ class Analysis:
 
     def contrasts(self) -> pd.DataFrame:
         """Pairwise differences between a factor's marginal means, and a number's slopes."""
-        fixed, tables = self.model.design, []
+        levels, tables = self.levels, []
         for name, factors in self._families():
             pairs: list[tuple[Any, Any]] = [(0.0, 1.0)]
-            if name in fixed.levels:
-                pairs = list(combinations(fixed.levels[name], 2))
+            if name in levels:
+                pairs = list(combinations(levels[name], 2))
             cases = list(product(self._cells(factors), pairs))
             if len(cases) > MOST_CONTRASTS:
                 self.skipped.append(term_name((name, *factors)))
                 continue
             low, high = (
-                fixed.rows(pd.DataFrame([cell | {name: pair[side]} for cell, pair in cases]))
+                self._rows(pd.DataFrame([cell | {name: pair[side]} for cell, pair in cases]))
                 for side in (0, 1)
             )
             table = pd.DataFrame(
                 {
                     "term": name,
                     "within": [_cell_name(cell) for cell, _ in cases],
-                    "level": [pair[1] if name in fixed.levels else "" for _, pair in cases],
-                    "against": [pair[0] if name in fixed.levels else "" for _, pair in cases],
+                    "level": [pair[1] if name in levels else "" for _, pair in cases],
+                    "against": [pair[0] if name in levels else "" for _, pair in cases],
                 }
                 | self._estimate(high - low)
             )
@@ -170,10 +188,13 @@ class Analysis:
         return pd.concat(tables, ignore_index=True) if tables else empty
 
     def means(self) -> dict[Term, tuple[pd.DataFrame, pd.DataFrame]]:
-        """For each term with at most one number, a grid of values and the marginal means on it."""
+        """For each term with at most one number, a grid of values and the marginal means on it.
+
+        A formula without terms has the one mean of its intercept.
+        """
         model, found = self.model, {}
-        for term in self.terms:
-            numbers = [name for name in term if name in model.design.means]
+        for term in self.terms or [()]:
+            numbers = [name for name in term if name not in self.levels]
             if len(numbers) > 1 or any(len(self._related(n)) > 1 for n in term if n not in numbers):
                 continue
             grid = pd.DataFrame(self._cells([name for name in term if name not in numbers]))
@@ -184,7 +205,7 @@ class Analysis:
                 # Variables such as x and I(x^2) go together only as they do in the data.
                 curve = seen.iloc[at] if seen.shape[1] > 1 else pd.DataFrame({name: even})
                 grid = grid.merge(curve, how="cross")
-            means = pd.DataFrame(self._estimate(model.design.rows(grid)))
+            means = pd.DataFrame(self._estimate(self._rows(grid)))
             if model.event is not None:
                 ends = ["estimate", "lower", "upper"]
                 means[ends] = special.expit(means[ends])

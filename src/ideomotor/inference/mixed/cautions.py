@@ -17,11 +17,13 @@ FEW_PEOPLE = 40
 _FEW_LEVELS = 5
 _WILD_LOG_ODDS = 5.0
 _OUTLYING = 5.0
+_TRAITS = [["group"], ["grp"], ["diagnosis"], ["dx"]]
 
 
 def _by_person(model: MixedModel) -> list[Grouping]:
     """The groupings whose every level belongs to one person, the person's own first."""
-    assert model.people is not None
+    if model.people is None:  # Ids under a name of the user's own are most likely the largest.
+        return model.effects.groupings[:1]
     people = pd.factorize(model.people)[0]
     own = [each for each in model.effects.groupings if not varies_within(people, each.codes).any()]
     return sorted(own, key=lambda each: each.levels)
@@ -31,10 +33,8 @@ def refuse_repeats(model: MixedModel) -> None:
     """Several people's repeated rows are not independent, and the formula has to say so."""
     if model.people is None or model.people.dropna().is_unique or model.people.nunique() < 2:
         return
-    people = pd.factorize(model.people)[0]
-    # A fixed effect for each person allows for the repeats too.
-    factors = (model.values[name].cat.codes.to_numpy() for name in model.design.levels)
-    if _by_person(model) or any(not varies_within(people, each).any() for each in factors):
+    if _by_person(model):
+        _refuse_reused_ids(model)
         return
     rows = model.people.value_counts()
     raise InputError(
@@ -42,6 +42,22 @@ def refuse_repeats(model: MixedModel) -> None:
         "every row as a different person, which would make p values too small. Add "
         "+ (1 | subject) to it, or keep one row per person with --where."
     )
+
+
+def _refuse_reused_ids(model: MixedModel) -> None:
+    """Where each group numbers its people from 1, strangers would be taken for one person."""
+    assert model.people is not None
+    person, variables = _by_person(model)[0], model.formula.variables
+    for name in model.formula.predictors:
+        if [cells.simplified(each) for each in variables[name].columns] not in _TRAITS:
+            continue
+        mixed = varies_within(pd.factorize(model.values[name])[0], person.codes)
+        if mixed.any() and not any(each.startswith(name) for each in person.names):
+            raise InputError(
+                f"{model.people[mixed].iloc[0]!r} has rows in more than one {name}. If those are "
+                "different people, give them different ids. If people really change "
+                f"{name}, give that column another name."
+            )
 
 
 def unreliable(analysis: Analysis) -> str:
@@ -108,7 +124,8 @@ def cautions(analysis: Analysis) -> list[str]:
         )
     for name in model.design.means:
         values = model.values[name].unique()
-        if 2 < len(values) <= 6 and (values % 1 == 0).all() and np.ptp(values) == len(values) - 1:
+        counted = (values % 1 == 0).all() and np.ptp(values) == len(values) - 1
+        if 2 < len(values) <= 6 and counted and not model.formula.variables[name].function:
             said.append(
                 f"{name} is taken as a quantity, with a straight line through its {len(values)} "
                 f"values. If they are labels, write factor({name})."
@@ -128,7 +145,7 @@ def cautions(analysis: Analysis) -> list[str]:
 def _unmodelled_slopes(analysis: Analysis) -> list[str]:
     """Variables that vary within people, with repeats enough for a slope, but that have none."""
     model = analysis.model
-    if model.people is None or not (own := _by_person(model)):
+    if not (own := _by_person(model)):
         return []
     names, variables = {each.name for each in own}, model.formula.variables
     parts = [part for part in model.formula.random if ":".join(part.group) in names]

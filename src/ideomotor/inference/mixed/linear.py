@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import linalg
 
 from ideomotor.errors import InputError
 from ideomotor.inference.mixed.effects import Conditional, Effects, Fit, Matrices, Products
@@ -96,7 +97,7 @@ class Satterthwaite:
     ) -> None:
         model = Linear(outcome, fixed, effects, restricted=True)
         self.fit = model.fit([start])
-        point, self._count = self.fit.point, model.count
+        point, self._count, self._fixed = self.fit.point, model.count, fixed
         self._uncertainty = effects.uncertainty(model, point)
         moves = 1e-3 * np.eye(len(point))
         changes = [model.covariance(point + by) - model.covariance(point - by) for by in moves]
@@ -109,8 +110,18 @@ class Satterthwaite:
         # σ is profiled out, so its own share, 2/(n - p), is independent of the rest.
         return 2 / (2 / self._count + (slopes * (self._uncertainty @ slopes)).sum(axis=0))
 
-    def joint(self, contrasts: np.ndarray) -> tuple[float, float]:
-        """F and its denominator's degrees of freedom, for all of `contrasts` being zero."""
+    def test(self, part: np.ndarray, count: int) -> tuple[float, float]:
+        """F and its denominator's degrees of freedom, for the last `count` columns of `part`.
+
+        `part` is a design within the model's own. The hypothesis is that those columns add
+        nothing to the others of `part` (type II); the variances are the whole model's.
+        """
+        basis, triangle = np.linalg.qr(self._fixed)
+        inside = np.linalg.solve(triangle, basis.T @ part)
+        tested, beyond = np.linalg.pinv(inside)[-count:], linalg.null_space(inside.T).T
+        # The tested coefficients as they would be estimated with all beyond `part` held at zero.
+        shared = self.fit.covariance @ beyond.T
+        contrasts = tested - tested @ shared @ np.linalg.solve(beyond @ shared, beyond)
         variances, vectors = np.linalg.eigh(contrasts @ self.fit.covariance @ contrasts.T)
         independent = vectors.T @ contrasts
         ratio = float(np.mean((independent @ self.fit.coefficients) ** 2 / variances))

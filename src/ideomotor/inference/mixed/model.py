@@ -11,9 +11,9 @@ from scipy.linalg import block_diag
 
 from ideomotor.errors import InputError
 from ideomotor.inference.design import Design, design
-from ideomotor.inference.formula import Formula, Random, Term, term_name
+from ideomotor.inference.formula import INTERCEPT, Formula, Random, Term, term_name
 from ideomotor.inference.mixed.effects import Effects, Fit, Grouping
-from ideomotor.inference.mixed.linear import Linear, Satterthwaite
+from ideomotor.inference.mixed.linear import Linear
 from ideomotor.inference.mixed.logistic import Logistic
 from ideomotor.tables import cells
 
@@ -70,12 +70,6 @@ class MixedModel:
         model = Logistic(self.outcome, fixed.matrix, self.effects, fixed.names)
         return model.fit([self.best.point], errors=False)
 
-    def small_sample(self, fixed: Design) -> Satterthwaite | None:
-        """The t and F tests of a linear model with these fixed effects."""
-        if self.event is not None:
-            return None
-        return Satterthwaite(self.outcome, fixed.matrix, self.effects, self.best.point)
-
     def _grouping(self, group: Term, parts: Sequence[Random]) -> Grouping:
         name, response = term_name(group), self.formula.response
         codes = self.values.groupby(list(group), observed=True).ngroup().to_numpy()
@@ -106,6 +100,11 @@ class MixedModel:
                 f"Each level of {name} has one row, so its variance cannot be told from the "
                 "residual's. Drop its random term from the formula."
             )
+        if INTERCEPT in names and _spans(self.design.matrix, codes):
+            raise InputError(
+                f"{name} is both a fixed and a random term, so its variance cannot be told from "
+                "its effect. Keep one; people within groups need only (1 | subject)."
+            )
         if not varies_within(self.outcome, codes).any():
             raise InputError(
                 f"{response} never varies within a level of {name}. Give one row per {name}, and "
@@ -130,6 +129,14 @@ def varies_within(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
     witness = np.zeros(codes.max() + 1, dtype=int)
     witness[codes] = np.arange(len(codes))
     return values != values[witness[codes]]
+
+
+def _spans(fixed: np.ndarray, codes: np.ndarray) -> bool:
+    """Whether the fixed effects already give each level a mean of its own."""
+    if codes.max() >= fixed.shape[1]:
+        return False
+    basis, levels = np.linalg.qr(fixed)[0], np.eye(codes.max() + 1)[codes]
+    return np.allclose(basis @ (basis.T @ levels), levels, atol=1e-6)
 
 
 def _check_together(groupings: Sequence[Grouping]) -> None:

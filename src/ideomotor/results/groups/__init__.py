@@ -36,11 +36,8 @@ def _listing(comparison: Comparison, name: str, caption: str, **options: bool) -
 def describe_groups(comparison: Comparison, warnings: Sequence[str]) -> list[Section]:
     """Findings, the tests with a plot of each effect, contrasts, the model, and the methods."""
     scale = "" if comparison.event is None else " They are in log odds."
-    references = "".join(
-        f" The reference level of {name} is {levels[0]!r}."
-        for name, levels in comparison.levels.items()
-    )
-    tests = "Each term against the model without it; terms that contain it are left out of both."
+    references = "".join(f" {each}" for each in comparison.references)
+    tests = "Each term, allowing for all others but those that contain it (type II)."
     contrasts = (
         "Each level less the one that it is set against, or the slope of a number, with its 95% "
         "interval; contrasts.csv adds standard errors and t. The adjusted p allows for all "

@@ -14,8 +14,9 @@ class Comparison:
     """A fitted formula.
 
     `values` has a column per variable; `people`, `outcome` and `fitted` go with its rows. `event`
-    is the value whose chance a logistic model gives. `terms` are in the order of the `tests`
-    table, and `means` maps some of them to a grid of values and the marginal means on it.
+    is the value whose chance a logistic model gives. `references` has a sentence on each factor's
+    reference level. `terms` are in the order of the `tests` table, and `means` maps some of them
+    to a grid of values and the marginal means on it.
     """
 
     formula: str
@@ -26,6 +27,7 @@ class Comparison:
     outcome: np.ndarray
     fitted: np.ndarray
     levels: Mapping[str, list[str]]
+    references: Sequence[str]
     terms: Sequence[tuple[str, ...]]
     means: Mapping[tuple[str, ...], tuple[pd.DataFrame, pd.DataFrame]]
     tables: Mapping[str, pd.DataFrame]

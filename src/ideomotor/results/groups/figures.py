@@ -25,7 +25,7 @@ def effects(comparison: Comparison) -> list[Panels]:
     def drawable(term: tuple[str, ...]) -> bool:
         sizes = [len(comparison.levels.get(name, ())) for name in _arranged(comparison, term)]
         limits = [_MOST_LEVELS, len(PALETTE), _MOST_PLOTS]
-        return len(term) <= 3 and all(a <= b for a, b in zip(sizes, limits, strict=False))
+        return 0 < len(term) <= 3 and all(a <= b for a, b in zip(sizes, limits, strict=False))
 
     terms = [term for term in comparison.means if drawable(term)]
     terms = [term for term in terms if not any(set(term) < set(other) for other in terms)]

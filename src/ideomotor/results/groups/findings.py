@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from itertools import combinations
 from typing import Any
 
 import pandas as pd
@@ -23,14 +24,17 @@ def _p(p: float) -> str:
     return f"p {'= ' * (p >= 0.001)}{p_text(p)}"
 
 
+def _size(estimate: float, lower: float, upper: float, unit: str = "") -> str:
+    return f"{number(estimate)}{unit} (95% interval {number(lower)} to {number(upper)})"
+
+
 def findings(comparison: Comparison) -> list[str]:
     """A sentence or two on each term. An effect is claimed only if every test of it agrees."""
     tests = comparison.tables["tests"]
     if tests.empty:
-        mean = comparison.tables["coefficients"].iloc[0]
-        unit = " in log odds" * (comparison.event is not None)
-        estimate = f"{number(mean['estimate'])}{unit} (SE {number(mean['se'])})"
-        return [f"On average, {comparison.explained} is {estimate}."]
+        mean = comparison.tables["means"].iloc[0]
+        size = _size(mean["estimate"], mean["lower"], mean["upper"])
+        return [f"On average, {comparison.explained} is {size}."]
     clear = tests[["p", "p_f"]].max(axis=1) < LEVEL
     found = [term for term, is_clear in zip(comparison.terms, clear, strict=True) if is_clear]
     return [
@@ -46,7 +50,15 @@ def _finding(
     figures = f"χ²({test.df}) = {test.chisq:.2f}, {_p(test.p)}"
     if not math.isnan(test.p_f):
         figures += f"; F({test.df}, {round(test.df_error, 1):g}) = {test.f:.2f}, {_p(test.p_f)}"
-    if len(term) > 1:
+    margins = combinations(term, len(term) - 1) if len(term) > 1 else ()
+    absent = [":".join(each) for each in margins if each not in comparison.terms]
+    if absent:
+        claim = f"{':'.join(term)} helps to predict {outcome}"
+        figures += (
+            f"; the formula lacks {listed(absent)}, so write {' * '.join(term)} to test the "
+            "interaction alone"
+        )
+    elif len(term) > 1:
         claim = f"the effect of {name} on {outcome} depends on {listed(term[1:])}"
     else:
         claim = f"{outcome} {'differs by' if name in comparison.levels else 'changes with'} {name}"
@@ -62,7 +74,10 @@ def _finding(
         others = [each for other in found if name in other for each in other if each != name]
         said += f" This is an average over {listed(dict.fromkeys(others))}." * bool(others)
     elif len(term) == 2 and set(term) & set(comparison.levels):
-        name, factor = term if term[1] in comparison.levels else term[::-1]
+        # Within a factor; of two, within the one that the other is nested in.
+        name, factor = sorted(
+            term, key=lambda n: (n in comparison.levels, (n,) in comparison.terms)
+        )
         within = [f"{factor} = {level}" for level in comparison.levels[factor]]
         own = (contrasts["term"] == name) & contrasts["within"].isin(within)
         said += _details(comparison, contrasts[own])
@@ -73,7 +88,7 @@ def _details(comparison: Comparison, contrasts: pd.DataFrame) -> str:
     """The clearest contrasts, with their sizes."""
     if contrasts.empty:
         return ""
-    clear = contrasts[contrasts["p_adjusted"] < LEVEL]
+    clear = contrasts[(contrasts["p_adjusted"] < LEVEL) | (len(contrasts) == 1)]
     if clear.empty:
         return " No single contrast stands out, once their number is allowed for."
     shown = clear.nsmallest(_MOST_NAMED, "p").sort_index()
@@ -81,8 +96,8 @@ def _details(comparison: Comparison, contrasts: pd.DataFrame) -> str:
     unit = " in log odds" * (comparison.event is not None)
     sentences = []
     for row in shown.itertuples():
-        ends = sorted(abs(end) for end in (row.lower, row.upper))
-        size = f"{number(abs(row.estimate))}{unit} (95% interval {' to '.join(map(number, ends))})"
+        ends = sorted(math.copysign(1, row.estimate) * end for end in (row.lower, row.upper))
+        size = _size(abs(row.estimate), ends[0], ends[1], unit)
         opening = f"At {row.within}, it" if row.within else "It"
         if row.level:
             way = "higher" if row.estimate > 0 else "lower"

@@ -50,8 +50,8 @@ def methods(comparison: Comparison) -> Section:
         references.append(_HOLM)
     if comparison.terms and mixed and linear:
         said.append(
-            "F tests, means and contrasts come from restricted maximum likelihood, with "
-            "Satterthwaite's (1946) degrees of freedom."
+            "Type II F tests, means and contrasts come from the whole model's restricted maximum "
+            "likelihood fit, with Satterthwaite's (1946) degrees of freedom."
         )
         references.append(_SATTERTHWAITE)
     return Section("Methods", [" ".join(said), *[Items(references)] * bool(references)])
