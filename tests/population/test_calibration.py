@@ -13,7 +13,7 @@ import ideomotor
 from ideomotor.tables import Reading, public
 from ideomotor.workflows import specify
 from ideomotor.workflows.effects import build_effects, parse_effects
-from ideomotor.workflows.fit import fit_people
+from ideomotor.workflows.fitting import Fitting
 from ideomotor.workflows.population import pool_people
 from ideomotor.workflows.simulate import design
 from ideomotor.workflows.study import divide
@@ -41,8 +41,9 @@ def pooled(data, space, effects=(), vary=None, seed=0):
     spaces, people = specify.with_levels([space], vary or {}, frame), divide(frame)
     designs = build_effects(parse_effects(effects, spaces), spaces, frame, people, None)
     runner = Runner(1, progress=False)
-    fits = fit_people(frame, people, spaces, seed, runner, predict=False)
-    return pool_people(frame, fits, designs, seed, runner), [each.table(frame) for each in people]
+    fitting = Fitting(frame, people, spaces)
+    pooled = pool_people(fitting, fitting.run(seed, runner), designs, seed, runner)
+    return pooled, [each.table(frame) for each in people]
 
 
 def typical(space, count, rng):

@@ -1,5 +1,6 @@
 """The manual's model, with the mistakes that people make in writing one."""
 
+import runpy
 from pathlib import Path
 
 import pytest
@@ -69,6 +70,17 @@ def test_a_broken_simulation_costs_only_the_predictions(study, edited):
 def test_a_simulation_may_write_into_its_table(study, edited):
     model = edited("return table.assign(answer=", "table['answer'] = 7\n        return table  # ")
     assert ideomotor.fit(study, model).trials["answer"].isin([0, 1]).all()
+
+
+def test_an_edited_class_does_not_replace_its_earlier_result(study, edited, tmp_path):
+    def fit(file):
+        model = runpy.run_path(str(file).removesuffix(":Logistic"))["Logistic"]
+        return ideomotor.fit(study, model, out=tmp_path / "fitted")
+
+    first = fit(EXAMPLE)
+    assert fit(EXAMPLE).estimates.equals(first.estimates)
+    with pytest.raises(InputError, match="results of another run"):
+        fit(edited('values["bias"]', '2 * values["bias"]'))
 
 
 def test_fits_are_kept_only_where_the_models_code_is_known():

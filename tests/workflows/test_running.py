@@ -1,5 +1,6 @@
 """Processes, clusters and interruptions give the numbers of a plain run."""
 
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -37,7 +38,21 @@ def test_a_long_job_moves_to_processes(monkeypatch):
     assert places[0] == os.getpid()
     assert len(set(places)) == 2
     data = ideomotor.simulate(OWN, subjects=16)
-    assert_same(ideomotor.fit(data, OWN, workers=2), ideomotor.fit(data, OWN, workers=1))
+    fit = partial(ideomotor.fit, data, OWN, hierarchical=True)
+    assert_same(fit(workers=2), fit(workers=1))
+
+
+def test_held_workers_serve_every_pass_and_then_stop(monkeypatch):
+    monkeypatch.setattr(tasks._Cores, "_LONG", 0.0)
+    runner = tasks.Runner(2)
+    with runner.held():
+        passes = [
+            set(runner.map(lambda _: time.sleep(0.02) or os.getpid(), range(30), 30, ""))
+            for _ in range(2)
+        ]
+    assert passes[0] == passes[1]
+    (worker,) = passes[0] - {os.getpid()}
+    assert worker not in [child.pid for child in multiprocessing.active_children()]
 
 
 def test_a_cluster_gives_the_same_even_if_a_worker_is_killed(study, monkeypatch):

@@ -4,6 +4,7 @@ Command modules import workflows inside their functions, so that `--help` is ins
 """
 
 import errno
+import gc
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -60,6 +61,9 @@ def main() -> None:
     """Exit with 0 when done, 2 on bad input, and 3 when a fit failed or is unreliable."""
     # An id must not stop the printing in a terminal that cannot show it.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Our libraries load 200,000 lasting objects. Searching those for garbage, again and again
+    # and then at exit, would take a quarter of a short command.
+    gc.set_threshold(100_000, 20)
     try:
         app(prog_name="ideomotor")
     except (InputError, OSError) as error:
@@ -67,3 +71,5 @@ def main() -> None:
         remedy = ". Make room for --out, then run the same command: finished fits are kept." * full
         print(f"Error: {error}{remedy}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Hashable
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -108,13 +107,24 @@ def _derived(layout: Layout, naturals: Any, inputs: Any) -> Any:
 
 
 _first_calls: dict[Hashable, threading.Lock] = {}
+_called: set[Hashable] = set()
+
+
+def _terms_in_turn(layout: Layout, naturals: Any, inputs: Any, program: Hashable) -> Any:
+    """`_terms`. First calls take turns, or threads that meet a new shape would each compile it."""
+    if program in _called:
+        return _terms(layout, naturals, inputs)
+    with _first_calls.setdefault(program, threading.Lock()):
+        terms = _terms(layout, naturals, inputs)
+    _called.add(program)
+    return terms
 
 
 class Likelihood:
     """The log-likelihood of one person's `prepared` data at points of a `space`.
 
     Points are evaluated a batch at a time by a single compiled program, which serves optimisation,
-    curvature and sampling alike.
+    curvature and sampling alike. It can be sent to another process.
     """
 
     def __init__(self, space: Space, prepared: Prepared) -> None:
@@ -142,10 +152,7 @@ class Likelihood:
             }
             | (_parts(arrays | {"scored": mask}, cell, self.count) if apart else {})
         )
-        # First calls take turns, or threads that meet a new shape would each compile it.
-        shapes = tuple(array.shape for array in jax.tree.leaves(self.inputs))
-        lock = _first_calls.setdefault((self.layout, shapes), threading.Lock())
-        self._guard: AbstractContextManager[Any] = lock
+        self._program = self.layout, tuple(array.shape for array in jax.tree.leaves(self.inputs))
         self._size = space.model.batch if space.size else 1
 
     def terms_at(self, naturals: np.ndarray) -> np.ndarray:
@@ -196,7 +203,19 @@ class Likelihood:
                 found |= {(name, self._cell_name(i)): row for i, row in enumerate(by_cell)}
         return found
 
-    def observed(self, parameter: str, level: str) -> bool:
+    def own(self, naturals: np.ndarray) -> dict[tuple[str, str], np.ndarray]:
+        """The coordinates that this person's data bear on, by parameter and level."""
+        return {
+            (each.parameter, each.level): naturals[:, index]
+            for index, each in enumerate(self.space.coordinates)
+            if self._observed(each.parameter, each.level)
+        }
+
+    def named(self, naturals: np.ndarray) -> dict[tuple[str, str], np.ndarray]:
+        """All that is reported of each point: `own`, then `derived`."""
+        return self.own(naturals) | self.derived(naturals)
+
+    def _observed(self, parameter: str, level: str) -> bool:
         """Whether this person has a scored term at that level of a parameter."""
         if parameter not in self.space.varied:
             return True
@@ -211,9 +230,7 @@ class Likelihood:
         for start in range(0, len(naturals), size):
             batch = naturals[start : start + size]
             full = batch if len(batch) == size else batch.take(range(size), axis=0, mode="clip")
-            with self._guard:
-                terms = _terms(self.layout, full, self.inputs)
-            self._guard = nullcontext()
+            terms = _terms_in_turn(self.layout, full, self.inputs, self._program)
             yield np.asarray(terms)[: len(batch)]
 
 

@@ -75,7 +75,7 @@ def fit_person(likelihood: Likelihood, rng: np.random.Generator) -> PersonFit:
     total = float(likelihood.terms_at(fit.best[None]).sum()) if _has_likelihood(model) else math.nan
     if _has_likelihood(model) and not math.isfinite(total):
         raise InputError("the data are impossible at these parameter values")
-    free = sum(likelihood.observed(each.parameter, each.level) for each in space.coordinates)
+    free = len(likelihood.own(fit.best[None]))
     counted = prepared.observations or int(prepared.scored.sum())
     scores = model.scores(space.values(fit.best), prepared, space.held)
     return dataclasses.replace(
@@ -105,7 +105,7 @@ def _point(likelihood: Likelihood, rng: np.random.Generator) -> PersonFit:
         best = np.array([given[each.parameter] for each in space.coordinates], dtype=float)
     if not np.isfinite(best).all():
         raise InputError("the recipe gave no finite estimate")
-    values = _named(likelihood, best[None])
+    values = likelihood.named(best[None])
     rows = [[value[0], math.nan, math.nan, math.nan, value[0]] for value in values.values()]
     return PersonFit("ok", [], [list(name) for name in values], np.array(rows), best)
 
@@ -116,11 +116,10 @@ def _sampled(likelihood: Likelihood, rng: np.random.Generator) -> PersonFit:
     sample, best = posterior.sample, space.constrain(posterior.best)
     draws = sample.points[rng.permutation(resample(sample.weights, DRAWS, rng))]
     weighty = sample.weights > 0
-    natural = space.constrain(sample.points[weighty])
+    own = likelihood.own(np.vstack([best, space.constrain(sample.points[weighty])]))
     rows = {
-        (each.parameter, each.level): [*summarise(natural[:, i], sample.weights[weighty]), best[i]]
-        for i, each in enumerate(space.coordinates)
-        if likelihood.observed(each.parameter, each.level)
+        name: [*summarise(values[1:], sample.weights[weighty]), values[0]]
+        for name, values in own.items()
     }
     notes = _prior_limits(likelihood, rows)
     for name, values in likelihood.derived(np.vstack([best, space.constrain(draws)])).items():
@@ -144,15 +143,6 @@ def _sampled(likelihood: Likelihood, rng: np.random.Generator) -> PersonFit:
         ess=sample.effective,
         pareto_k=sample.pareto_k,
     )
-
-
-def _named(likelihood: Likelihood, naturals: np.ndarray) -> dict[tuple[str, str], np.ndarray]:
-    own = {
-        (each.parameter, each.level): naturals[:, index]
-        for index, each in enumerate(likelihood.space.coordinates)
-        if likelihood.observed(each.parameter, each.level)
-    }
-    return own | likelihood.derived(naturals)
 
 
 def summarise(values: np.ndarray, weights: np.ndarray) -> tuple[float, float, float, float]:

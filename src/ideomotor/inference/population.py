@@ -22,9 +22,8 @@ from ideomotor.inference.likelihood import Likelihood
 from ideomotor.inference.mixture import Mixture, log_sum_exp, resample
 from ideomotor.inference.person import PersonFit
 from ideomotor.inference.robust import Rescaling
-from ideomotor.inference.space import Space
 from ideomotor.inference.surrogate import Probes, Surrogate, refit
-from ideomotor.model import Prepared, Spread
+from ideomotor.model import Spread
 
 CHAINS, DRAWS = 4, 500
 LARGEST_BIAS = 0.2
@@ -56,16 +55,16 @@ REFERENCES = (
 
 @dataclass(frozen=True)
 class Unit:
-    """One person's data at one occasion, and their own fit. `space` has their held values."""
+    """One person's likelihood at one occasion, and their own fit."""
 
-    space: Space
-    prepared: Prepared
+    likelihood: Likelihood
     fit: PersonFit
 
     @property
     def observed(self) -> np.ndarray:
         """Whether the data bear on each coordinate."""
-        return np.array([[c.parameter, c.level] in self.fit.names for c in self.space.coordinates])
+        coordinates = self.likelihood.space.coordinates
+        return np.array([[each.parameter, each.level] in self.fit.names for each in coordinates])
 
     def filled(self, points: np.ndarray) -> np.ndarray:
         """Points over the observed coordinates, as points of the whole space."""
@@ -76,7 +75,7 @@ class Unit:
     def log_likelihood(self, points: np.ndarray) -> np.ndarray:
         """At points over the observed coordinates, widened if the model is robust."""
         rescaling = Rescaling(self.fit.rescaling_centre, self.fit.rescaling_matrix)
-        return Likelihood(self.space, self.prepared)(rescaling(self.filled(points)))
+        return self.likelihood(rescaling(self.filled(points)))
 
 
 @dataclass(frozen=True)

@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-import json
-import math
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import pandas as pd
-
 from ideomotor.inference import comparison, population, posterior
-from ideomotor.inference.person import PersonFit
 from ideomotor.inference.space import Space
 from ideomotor.model import Fitted
 from ideomotor.priors import Prior
@@ -21,15 +16,10 @@ from ideomotor.sections import Section
 from ideomotor.tables import Data, public
 from ideomotor.workflows import specify
 from ideomotor.workflows.effects import build_effects, parse_effects, read_joined
-from ideomotor.workflows.fit_tables import Fits
-from ideomotor.workflows.fit_task import FitTask, Outcome, run_fit
-from ideomotor.workflows.inherit import Inherited
+from ideomotor.workflows.fitting import Fitting
 from ideomotor.workflows.population import pool_people, require_population
-from ideomotor.workflows.study import Person, as_list, divide, instructions
+from ideomotor.workflows.study import as_list, divide, instructions
 from ideomotor.workflows.tasks import Runner
-
-_PREDICTED_ROWS = 40_000
-"""A small study is simulated up to 24 times, so that predicted curves are smooth."""
 
 
 def fit(
@@ -98,32 +88,27 @@ def fit(
     table, known = read_joined(paradigm, data, reading, participants, used)
     spaces = specify.with_levels(spaces, vary or {}, table.frame)
     people = divide(table.frame, as_list(by), pool)
-    inherited = None if from_result is None else Inherited(from_result, spaces, people)
-    if inherited:
-        spaces = [inherited.without(space) for space in spaces]
+    fitting = Fitting(table.frame, people, spaces, from_result)
+    spaces = fitting.spaces
     if hierarchical:
         require_population(spaces, people, formulas)
     designs = build_effects(formulas, spaces, table.frame, people, known)
 
     settings = {
         "models": specify.describe(spaces),
-        "columns": reading.columns,
-        "where": reading.where,
-        "derive": reading.derive,
+        **vars(reading),
         "by": as_list(by),
         "pool": pool,
-        "from": inherited.describe() if inherited else None,
+        "from": fitting.inherited.describe(),
     } | _method(spaces, pool, hierarchical)
     if hierarchical:
         settings["effects"] = {name: formula.text for name, formula in formulas.items()}
     run = provenance("fit", settings, table, seed)
     folder = None if out is None else Folder(out, run, overwrite)
-    fits = fit_people(table.frame, people, spaces, seed, runner, folder, inherited)
-    # A paradigm's sections treat people as independent, which shrunken estimates are not.
-    separate, pooled = fits.estimates(), None
-    if hierarchical:
-        pooled = pool_people(table.frame, fits, designs, seed, runner, inherited)
-        fits = pooled.fits
+    with runner.held():
+        separate = fitting.run(seed, runner, folder, predict=True)
+        pooled = pool_people(fitting, separate, designs, seed, runner) if hierarchical else None
+    fits = pooled.fits if pooled else separate
 
     compared, warnings = fits.comparisons()
     tables = {"estimates": fits.estimates(), "fits": fits.fits(), **compared}
@@ -136,7 +121,8 @@ def fit(
         table.frame,
         fits.predicted(),
         tables["trials"],
-        separate,
+        # A paradigm's sections treat people as independent, which shrunken estimates are not.
+        separate.estimates(),
         tables["fits"],
         named,
         fits.keys,
@@ -165,41 +151,3 @@ def _method(spaces: Sequence[Space], pool: bool, hierarchical: bool) -> dict[str
         "method": " ".join([unit, *(part.METHOD for part in parts)]),
         "references": [each for part in parts for each in part.REFERENCES],
     }
-
-
-def fit_people(
-    frame: pd.DataFrame,
-    people: Sequence[Person],
-    spaces: Sequence[Space],
-    seed: int,
-    runner: Runner,
-    folder: Folder | None = None,
-    inherited: Inherited | None = None,
-    predict: bool = True,
-) -> Fits:
-    """Every person's fit of every model, each kept in `folder` as it finishes, or recalled."""
-    jobs = [(person, space) for person in people for space in spaces]
-    names = [json.dumps([person.key, space.label]) for person, space in jobs]
-    keeps = [folder if specify.reproducible(space) else None for _, space in jobs]
-    replicates = min(math.ceil(_PREDICTED_ROWS / len(frame)), 24) if predict else 0
-    subjects = list(dict.fromkeys(person.key["subject"] for person in people))
-    shown = set(subjects[:: math.ceil(len(frame) / spaces[0].model.paradigm.predicted_rows) or 1])
-
-    def tasks() -> Iterator[FitTask]:
-        for (person, space), name, keep in zip(jobs, names, keeps, strict=True):
-            record = keep.recall(name) if keep else None
-            own, status = inherited.hold(space, person) if inherited else (space, "ok")
-            kept = PersonFit(**record) if record else None
-            runs = replicates if person.key["subject"] in shown else 0
-            yield FitTask(own, person.key, person.table(frame), seed, runs, kept, status)
-
-    outcomes: dict[int, Outcome] = {}
-    for position, outcome in runner.each(run_fit, tasks(), len(jobs), "Fitting"):
-        outcomes[position] = outcome
-        if (keep := keeps[position]) and outcome.fit.status != "failed":
-            keep.keep(names[position], outcome.fit.record())
-    by_model = {
-        space.label: [outcomes[position] for position in range(index, len(jobs), len(spaces))]
-        for index, space in enumerate(spaces)
-    }
-    return Fits(people, spaces, by_model)

@@ -6,7 +6,7 @@ import dataclasses
 import hashlib
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,16 +17,25 @@ from ideomotor.results import Result, load
 from ideomotor.sections import listed
 from ideomotor.workflows.study import Person
 
+Source: TypeAlias = Result | str | os.PathLike[str]
+
 
 class Inherited:
-    """The estimates in `source` of the parameters of `spaces` that the user has not set."""
+    """The estimates in `source` of the parameters of `spaces` that the user has not set.
+
+    Without a source nothing is inherited.
+    """
 
     def __init__(
-        self,
-        source: Result | str | os.PathLike[str],
-        spaces: Sequence[Space],
-        people: Sequence[Person],
+        self, source: Source | None, spaces: Sequence[Space], people: Sequence[Person]
     ) -> None:
+        self._keys: list[str] = []
+        self._status: dict[Any, str] = {}
+        self._values: dict[Any, Any] = {}
+        self._sources: dict[str, tuple[str, list[str]]] = {each.label: ("", []) for each in spaces}
+        self._whole = {n for s in spaces for n, prior in s.priors.items() if prior.discrete}
+        if source is None:
+            return
         result = source if isinstance(source, Result) else load(source)
         if result.kind not in ("fit", "reliability"):
             raise InputError(f"--from needs the result of a fit, not of {result.kind}.")
@@ -37,7 +46,6 @@ class Inherited:
             "estimate"
         ].to_dict()
         self._sources = {space.label: _source(space, estimates) for space in spaces}
-        self._whole = {n for s in spaces for n, prior in s.priors.items() if prior.discrete}
         if not any(names for _, names in self._sources.values()):
             raise InputError(
                 "The --from result shares no free parameter with these models. It has "
@@ -52,8 +60,10 @@ class Inherited:
                 "them out with --where."
             )
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> dict[str, Any] | None:
         """What `run.json` records: each model's inherited parameters, and a hash of the values."""
+        if not self._status:
+            return None
         return {
             "parameters": {label: names for label, (_, names) in self._sources.items()},
             "sha256": hashlib.sha256(repr([self._values, self._status]).encode()).hexdigest(),

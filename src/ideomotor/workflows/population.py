@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from ideomotor.errors import InputError
 from ideomotor.inference.convergence import FEWEST_EFFECTIVE, LARGEST_R_HAT, convergence
@@ -30,7 +29,7 @@ from ideomotor.workflows.effects import Effect
 from ideomotor.workflows.estimands import Regression
 from ideomotor.workflows.fit_tables import Fits
 from ideomotor.workflows.fit_task import Outcome
-from ideomotor.workflows.inherit import Inherited
+from ideomotor.workflows.fitting import Fitting
 from ideomotor.workflows.study import Person, result_column
 from ideomotor.workflows.tasks import Runner
 
@@ -117,12 +116,7 @@ def require_population(
 
 
 def pool_people(
-    frame: pd.DataFrame,
-    fits: Fits,
-    effects: Mapping[str, Effect],
-    seed: int,
-    runner: Runner,
-    inherited: Inherited | None = None,
+    fitting: Fitting, fits: Fits, effects: Mapping[str, Effect], seed: int, runner: Runner
 ) -> Pooled:
     """Each model's population, of everyone whose own fit did not fail."""
 
@@ -142,11 +136,7 @@ def pool_people(
             outcomes[space.label] = [_without_draws(outcome) for outcome in own]
             continue
         tasks = (
-            (
-                inherited.hold(space, person)[0] if inherited else space,
-                person.table(frame),
-                own[at].fit,
-            )
+            (fitting.inherited.hold(space, person)[0], person.table(fitting.frame), own[at].fit)
             for at in kept
             for person in [fits.people[at]]
         )
@@ -155,7 +145,7 @@ def pool_people(
         observed = np.array([unit.observed for unit in units])
         hierarchy = build_hierarchy(space, keys.iloc[kept], observed, covariates)
         rng = generator(seed, "population", space.model.label)
-        with threadpool_limits(1):
+        with runner.held():
             population = sample_population(hierarchy, units, rng, spread)
             regressions = [Regression(hierarchy, name, effects.get(name)) for name in space.priors]
             rows += [base | row for row in _rows(hierarchy, regressions, population, rng)]
@@ -188,16 +178,13 @@ def _without_draws(outcome: Outcome) -> Outcome:
 
 def _unit(task: tuple[Space, pd.DataFrame, PersonFit]) -> Unit:
     space, table, fit = task
-    return Unit(space, space.model.prepare(table), fit)
+    return Unit(Likelihood(space, space.model.prepare(table)), fit)
 
 
 def _shrunken(task: tuple[Unit, np.ndarray]) -> PersonFit:
     """The fit with the hierarchy's draws and summaries. Its best values stay the person's own."""
     unit, draws = task[0], task[0].filled(task[1])
-    space, fit = unit.space, unit.fit
-    natural = space.constrain(draws)
-    values = {(c.parameter, c.level): natural[:, at] for at, c in enumerate(space.coordinates)}
-    values |= Likelihood(space, unit.prepared).derived(natural)
+    fit, values = unit.fit, unit.likelihood.named(unit.likelihood.space.constrain(draws))
     summaries = fit.summaries.copy()
     for row, (name, level) in zip(summaries, fit.names, strict=True):
         row[:4] = summarise(values[name, level], np.full(len(draws), 1 / len(draws)))

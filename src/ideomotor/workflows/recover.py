@@ -19,11 +19,11 @@ from ideomotor.results import Folder, Result, describe_reading, provenance
 from ideomotor.results.trust_report import describe_recovery
 from ideomotor.tables import Data
 from ideomotor.workflows import specify
-from ideomotor.workflows.fit import fit_people
-from ideomotor.workflows.inherit import Inherited
+from ideomotor.workflows.fit_tables import Fits
+from ideomotor.workflows.fitting import Fitting
 from ideomotor.workflows.refit import Population, Refit, distributions, refit_all
 from ideomotor.workflows.simulate import MOST_SUBJECTS, MOST_TRIALS, design, require_count
-from ideomotor.workflows.study import Person, divide, instructions
+from ideomotor.workflows.study import divide, instructions
 from ideomotor.workflows.tasks import Runner
 
 _USUAL_SUBJECTS = 40
@@ -79,21 +79,23 @@ def recover(
     people = divide(frame) if table else []
     subjects = (len(people) or _USUAL_SUBJECTS) if subjects is None else subjects
     require_count("subjects", subjects, MOST_SUBJECTS)
-    inherited = None if from_result is None else Inherited(from_result, spaces, people)
+    fitting = Fitting(frame, people, spaces, from_result)
 
     settings = {
         "models": specify.describe(spaces),
         "subjects": subjects,
         "trials": trials,
         "population": given,
-        "from": inherited.describe() if inherited else None,
+        "from": fitting.inherited.describe(),
     }
     run = provenance("recover", settings | vars(reading), table, seed)
     folder = None if out is None else Folder(out, run, overwrite)
 
+    # Whatever the earlier result does not give is fitted now.
+    fits = fitting.run(seed, runner, folder) if table else None
     tasks = []
-    for space in spaces:
-        own = _own_people(frame, people, space, inherited, seed, runner, folder) if table else []
+    for space, free in zip(spaces, fitting.spaces, strict=True):
+        own = _own_people(fitting, fits, free) if fits else []
         plausible = Population(space, given)
         for number in range(subjects):
             subject, rows = str(number + 1), None
@@ -117,22 +119,11 @@ def recover(
 
 
 def _own_people(
-    frame: pd.DataFrame,
-    people: Sequence[Person],
-    space: Space,
-    inherited: Inherited | None,
-    seed: int,
-    runner: Runner,
-    folder: Folder | None,
+    fitting: Fitting, fits: Fits, free: Space
 ) -> list[tuple[str, dict[str, Any], pd.DataFrame]]:
-    """The name, estimates and trials of each person who has a sound fit.
-
-    Whatever the earlier result does not give is fitted now.
-    """
-    free = inherited.without(space) if inherited else space
-    fits = fit_people(frame, people, [free], seed, runner, folder, inherited, predict=False)
+    """The name, estimates and trials of each person who has a sound fit."""
     found = []
-    for person, outcome in zip(people, fits.outcomes[space.label], strict=True):
+    for person, outcome in zip(fits.people, fits.outcomes[free.label], strict=True):
         if outcome.fit.status != "ok":
             continue
         means = dict(zip(map(tuple, outcome.fit.names), outcome.fit.summaries, strict=True))
@@ -141,11 +132,11 @@ def _own_people(
             for each, best in zip(free.coordinates, outcome.fit.best, strict=True)
         ]
         whole = [each.prior.discrete for each in free.coordinates]
-        own = inherited.hold(free, person)[0] if inherited else free
+        own = fitting.inherited.hold(free, person)[0]
         values = own.values(np.where(whole, np.round(natural), natural))
-        found.append((person.name, values, person.table(frame)))
+        found.append((person.name, values, person.table(fitting.frame)))
     if not found:
-        raise InputError(f"Nobody in these data has a sound fit of {space.label} to simulate from.")
+        raise InputError(f"Nobody in these data has a sound fit of {free.label} to simulate from.")
     return found
 
 

@@ -20,8 +20,7 @@ from ideomotor.results.trust_report import describe_reliability
 from ideomotor.sections import listed
 from ideomotor.tables import TRIAL, Data, set_aside
 from ideomotor.workflows import specify
-from ideomotor.workflows.fit import fit_people
-from ideomotor.workflows.inherit import Inherited
+from ideomotor.workflows.fitting import Fitting
 from ideomotor.workflows.study import divide, instructions
 from ideomotor.workflows.tasks import Runner
 
@@ -70,20 +69,18 @@ def reliability(
     occasions = _occasions(
         pd.DataFrame([each.key for each in people]), specify.levels(frame, column)
     )
-    inherited = None if from_result is None else Inherited(from_result, spaces, people)
-    if inherited:
-        spaces = [inherited.without(space) for space in spaces]
-    if not any(space.size for space in spaces):
+    fitting = Fitting(frame, people, spaces, from_result)
+    if not any(space.size for space in fitting.spaces):
         raise InputError("Every parameter is held, so there are no estimates to compare.")
 
     settings = {
-        "models": specify.describe(spaces),
+        "models": specify.describe(fitting.spaces),
         "between": between,
-        "from": inherited.describe() if inherited else None,
+        "from": fitting.inherited.describe(),
     }
     run = provenance("reliability", settings | vars(reading), table, seed)
     folder = None if out is None else Folder(out, run, overwrite)
-    fits = fit_people(frame, people, spaces, seed, runner, folder, inherited, predict=False)
+    fits = fitting.run(seed, runner, folder)
     tables = {"estimates": fits.estimates(), "fits": fits.fits()}
     keys = ["subject", column, "model"]
     sound = tables["estimates"].merge(tables["fits"].query("status == 'ok'")[keys], on=keys)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import dataclasses
 import hashlib
+import inspect
 import math
 import re
 import runpy
 import traceback
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -267,9 +268,21 @@ def describe(spaces: Sequence[Space]) -> dict[str, Any]:
         }
         if own := _OWN_FILE.fullmatch(space.label):
             entry["sha256"] = hashlib.sha256(Path(own["file"]).read_bytes()).hexdigest()
+        elif not space.built_in:
+            entry["sha256"] = hashlib.sha256(_own_methods(space.model).encode()).hexdigest()
     return described
 
 
+def _own_methods(model: Model) -> str:
+    """The text of a user's methods, which a notebook keeps although not that of their class."""
+    texts = []
+    for _, method in inspect.getmembers(type(model), inspect.isfunction):
+        with suppress(OSError):  # Generated, or typed at a bare prompt.
+            if not method.__module__.startswith("ideomotor."):
+                texts.append(inspect.getsource(method))
+    return "".join(texts)
+
+
 def reproducible(space: Space) -> bool:
-    """Whether `describe` pins the model's code, which it cannot for a class passed from Python."""
+    """Whether `describe` pins all the model's code. A class may call anything in its program."""
     return space.built_in or bool(_OWN_FILE.fullmatch(space.label))

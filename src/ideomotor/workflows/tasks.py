@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, TypeVar
 
@@ -23,7 +22,6 @@ Task = TypeVar("Task")
 Answer = TypeVar("Answer")
 
 
-@dataclass(frozen=True)
 class Runner:
     """Where tasks run: on `workers` local cores (None is all), or on a Dask `scheduler`.
 
@@ -31,13 +29,29 @@ class Runner:
     argument, so that the answers do not depend on where or in what order it runs.
     """
 
-    workers: int | None = None
-    scheduler: Any = None
-    progress: bool = True
+    def __init__(
+        self, workers: int | None = None, scheduler: Any = None, progress: bool = True
+    ) -> None:
+        if workers is not None and workers < 1:
+            raise InputError(f"workers must be at least 1, not {workers}.")
+        self.workers, self.scheduler, self.progress = workers, scheduler, progress
+        self._place: _Cluster | _Cores | None = None
 
-    def __post_init__(self) -> None:
-        if self.workers is not None and self.workers < 1:
-            raise InputError(f"workers must be at least 1, not {self.workers}.")
+    @contextmanager
+    def held(self) -> Iterator[_Cluster | _Cores]:
+        """Keep the same workers, and what they have compiled, for every pass made inside."""
+        if self._place is not None:
+            yield self._place
+            return
+        with ExitStack() as stack:
+            stack.enter_context(threadpool_limits(1))
+            stack.callback(setattr, self, "_place", None)
+            self._place = (
+                _Cluster(stack, self.scheduler)
+                if self.scheduler is not None
+                else _Cores(stack, self.workers or loky.cpu_count())
+            )
+            yield self._place
 
     def each(
         self, function: Callable[[Task], Answer], tasks: Iterable[Task], total: int, doing: str
@@ -47,12 +61,9 @@ class Runner:
         running: dict[Future[Answer], int] = {}
         with ExitStack() as stack:
             advance = stack.enter_context(_bar(doing, total, self.progress))
-            stack.enter_context(threadpool_limits(1))
-            place: _Cluster | _Cores = (
-                _Cluster(stack, self.scheduler)
-                if self.scheduler is not None
-                else _Cores(stack, self.workers or loky.cpu_count(), total)
-            )
+            place = stack.enter_context(self.held())
+            if isinstance(place, _Cores):
+                place.expect(total)
             stack.callback(lambda: [future.cancel() for future in running])
             while True:
                 for position, task in itertools.islice(waiting, max(place.room - len(running), 0)):
@@ -80,15 +91,20 @@ class _Cores:
     """
 
     _LONG = 25.0
-    """Seconds of work left that repay starting processes."""
+    """Seconds of work a core that repay starting processes."""
 
-    def __init__(self, stack: ExitStack, count: int, total: int) -> None:
+    def __init__(self, stack: ExitStack, count: int) -> None:
         self.room = 2 * count
-        self._stack, self._count, self._left = stack, count, total
+        self._stack, self._count, self._left, self._earlier = stack, count, 0, 0.0
         self._threads = self._started(ThreadPoolExecutor(count))
         self._processes: Executor | None = None
         self._durations: list[float] = []
         self._here: list[Future[Any]] = []
+
+    def expect(self, total: int) -> None:
+        """Begin a pass. A job whose earlier passes were long is likely to have more to come."""
+        self._left, self._earlier = total, self._earlier + sum(self._durations)
+        self._durations = []
 
     def submit(self, function: Callable[[Task], Answer], task: Task) -> Future[Answer]:
         self._left -= 1
@@ -119,7 +135,7 @@ class _Cores:
             return False
         # The lower quartile, since the first tasks of each kind also compile.
         typical = sorted(self._durations[-200:])[min(len(self._durations), 200) // 4]
-        return typical * self._left > self._LONG * self._count
+        return self._earlier + typical * self._left > self._LONG * self._count
 
 
 class _Cluster:
