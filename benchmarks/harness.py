@@ -94,6 +94,14 @@ class Limit:
 
 
 @dataclass(frozen=True)
+class Timings:
+    """What one piece of our work costs, by the way in which it was run. It has no target."""
+
+    work: str
+    costs: Mapping[str, Cost]
+
+
+@dataclass(frozen=True)
 class Peer:
     """An environment with the packages of peers/NAME.txt, on this Python or the version given."""
 
@@ -173,12 +181,22 @@ class Bench:
         memory = max(*sizes, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
         return Cost(usage.ru_utime + usage.ru_stime, wall, memory)
 
-    def ideomotor(self, line: str, cache: str | None = None) -> Cost:
-        """Run one of our commands, given as space-separated words. Unreliable fits may exit 3."""
-        words = [sys.executable, "-m", "ideomotor", *line.split()]
-        return self.command(words, cache, statuses=(0, 3))
+    def forget(self, cache: str) -> None:
+        """Empty a named cache, so that its next process starts cold."""
+        shutil.rmtree(self.folder / f"cache-{cache}", ignore_errors=True)
 
-    def call(self, function: Callable[..., Any], peer: Peer | None = None, **arguments: Any) -> Any:
+    def ideomotor(self, line: str | Sequence[str], cache: str | None = None) -> Cost:
+        """Run one of our commands, given as words or a line of them. Unreliable fits may exit 3."""
+        words = line.split() if isinstance(line, str) else line
+        return self.command([sys.executable, "-m", "ideomotor", *words], cache, statuses=(0, 3))
+
+    def call(
+        self,
+        function: Callable[..., Any],
+        peer: Peer | None = None,
+        cache: str | None = None,
+        **arguments: Any,
+    ) -> Any:
         """A row's top-level `function`, run on one thread in a peer's environment or in ours.
 
         Arguments and the answer travel as JSON, with arrays as lists.
@@ -187,7 +205,7 @@ class Bench:
         where = [function.__module__, function.__name__]
         self.command(
             [python, "-c", _CALL, *where, json.dumps(arguments), answer],
-            "" if peer else None,
+            "" if peer else cache,
             _ONE_THREAD | {"PYTHONPATH": str(HERE.parent)},
         )
         return json.loads(answer.read_text())

@@ -14,7 +14,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from benchmarks.harness import HERE, Comparison, Cost, Limit
+from benchmarks.harness import HERE, Comparison, Cost, Limit, Timings
 
 RESULTS = HERE / "results"
 PAGE = HERE.parent / "docs" / "benchmarks.md"
@@ -54,6 +54,12 @@ def _cells(figure: Comparison | Limit) -> dict[str, str]:
     return dict(zip(COLUMNS, [figure.work, *sides, *verdict], strict=True)) | {"note": figure.note}
 
 
+def _timings(figure: Timings) -> dict[str, str]:
+    seconds = {way[0].upper() + way[1:]: _number(cost.cpu) for way, cost in figure.costs.items()}
+    memory = max(cost.memory for cost in figure.costs.values())
+    return {"Work": figure.work, "Memory, GB": f"{memory / 1e9:.1f}", **seconds}
+
+
 def _machine() -> str:
     details = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.*)", details.read_text()) if details.exists() else None
@@ -64,13 +70,14 @@ def _machine() -> str:
     )
 
 
-def save(name: str, figures: Sequence[Comparison | Limit]) -> dict[str, Any]:
+def save(name: str, figures: Sequence[Comparison | Limit | Timings]) -> dict[str, Any]:
     """Write a row's figures to results/NAME.json, with when and where they were measured."""
     record = {
         "date": datetime.date.today().isoformat(),
         "machine": _machine(),
         "load": round(os.getloadavg()[0], 1),
-        "figures": [_cells(figure) for figure in figures],
+        "figures": [_cells(each) for each in figures if not isinstance(each, Timings)],
+        "timings": [_timings(each) for each in figures if isinstance(each, Timings)],
     }
     RESULTS.mkdir(exist_ok=True)
     text = json.dumps(record, indent=2, ensure_ascii=False)
@@ -78,12 +85,20 @@ def save(name: str, figures: Sequence[Comparison | Limit]) -> dict[str, Any]:
     return record
 
 
+def _markdown(columns: Sequence[str], rows: Sequence[Mapping[str, str]]) -> str:
+    lines = [columns, ["---"] * len(columns), *([row.get(c, "") for c in columns] for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines) if rows else ""
+
+
 def table(records: Mapping[str, Any]) -> str:
-    """A Markdown table with a line per figure."""
-    lines = [["Benchmark", *COLUMNS], ["---"] * (len(COLUMNS) + 1)]
+    """A Markdown table with a line per figure, then each record's table of timings."""
+    rows = [{"Benchmark": name, **row} for name, own in records.items() for row in own["figures"]]
+    parts = [_markdown(["Benchmark", *COLUMNS], rows)]
     for name, record in records.items():
-        lines += [[name, *(cells[key] for key in COLUMNS)] for cells in record["figures"]]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+        if timings := record.get("timings"):
+            columns = list(dict.fromkeys(key for row in timings for key in row))
+            parts += [f"CPU seconds of [{name}](#{name}):", _markdown(columns, timings)]
+    return "\n\n".join(filter(None, parts))
 
 
 def remarks(record: Mapping[str, Any]) -> str:
