@@ -4,101 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from ideomotor import plotting
 from ideomotor.engine import jax, jnp
 from ideomotor.errors import InputError
-from ideomotor.model import Arrays, Fitted, Model, Paradigm, Prepared, Values, included
+from ideomotor.model import Arrays, Fitted, Paradigm, Prepared, Values, included
 from ideomotor.options import option
-from ideomotor.sections import Panels, Section
-from ideomotor.tables import TRIAL, TRIAL_ROLE, Data, Reading, Role, Table, frames
+from ideomotor.sections import Section
+from ideomotor.series import INFERENCE, PREDICTED_ROWS, SeriesModel, courses
+from ideomotor.tables import TRIAL_ROLE, Data, Reading, Role, Table, frames
 from ideomotor.theory import lqg
 from ideomotor.theory.lqg_likelihood import score_hidden
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-SCHULTHEIS = (
-    "Schultheis, M., Straub, D., & Rothkopf, C. A. (2021). Inverse optimal control adapted to the "
-    "noise characteristics of the human sensorimotor system. Advances in Neural Information "
-    "Processing Systems, 34."
-)
-CHANDLER = (
-    "Chandler, R. E., & Bate, S. (2007). Inference for clustered data using the independence "
-    "loglikelihood. Biometrika, 94, 167–183."
-)
-INFERENCE = (
-    "The person's belief was integrated out of the likelihood (Schultheis et al., 2021), and "
-    "posteriors were widened to the sandwich covariance over trials (Chandler & Bate, 2007)."
-)
-PREDICTED_ROWS = 600_000
-"""More simulated samples than this would cost memory, and not change a figure."""
-
-
-class SeriesModel(Model):
-    """What models of whole trials of continuous movement have in common."""
-
-    robust = True
-    independent = True
-    effective_draws = 750
-    references: ClassVar[Sequence[str]] = (SCHULTHEIS, CHANDLER)
-
-
-def time_course(table: pd.DataFrame, name: str, bins: int = 100) -> pd.DataFrame:
-    """Each person's mean of a column (columns) by time since the trial began (rows)."""
-    kept = table[["subject", "time", name, TRIAL]][included(table)]
-    time = kept["time"] - kept.groupby(["subject", TRIAL])["time"].transform("first")
-    width = max(time.quantile(0.999) / bins, 1e-9)
-    slot = np.floor(time / width).clip(upper=bins - 1)
-    means = kept[name].groupby([slot, kept["subject"]]).mean().unstack()
-    return means.set_axis(time.groupby(slot).mean().loc[means.index])
-
-
-def paired(fitted: Fitted) -> tuple[dict[Any, pd.DataFrame], str]:
-    """The data (under None) and each model's predictions, of the people whom all models predict;
-    and a sentence if that is not everyone.
-    """
-    tables: dict[Any, pd.DataFrame] = {None: fitted.observed, **fitted.predicted}
-    common = list(set.intersection(*({*each["subject"].unique()} for each in tables.values())))
-    everyone = fitted.observed["subject"].nunique()
-    if len(common) in (0, everyone):
-        return tables if common else {None: fitted.observed}, ""
-    some = {label: table[table["subject"].isin(common)] for label, table in tables.items()}
-    return some, f" These are {len(common):,} of the {everyone:,} people."
-
-
-def _draw_courses(
-    tables: Mapping[Any, pd.DataFrame],
-    colours: Mapping[str, str],
-    name: str,
-    label: str,
-    axes: Axes,
-) -> None:
-    for model, table in tables.items():
-        mean = time_course(table, name).mean(axis=1)
-        if model is None:
-            plotting.observed(axes, mean.index, mean, markersize=2)
-        else:
-            axes.plot(mean.index, mean, color=colours[model])
-    axes.set(xlabel="Time (s)", ylabel=label)
-
-
-def courses(fitted: Fitted, labels: Mapping[str, str]) -> Panels:
-    """The mean over time of each column that has a label, in the data and under each model."""
-    (tables, some), colours = paired(fitted), plotting.colours(fitted.models)
-    return Panels(
-        [
-            plotting.panel(partial(_draw_courses, tables, colours, name, label), label)
-            for name, label in labels.items()
-        ],
-        "Means over trials, then over people. Points are the data, and lines are each model run "
-        f"again at each person's best fit.{some}",
-        colours,
-    )
 
 
 class Movement(Paradigm):
@@ -189,16 +108,16 @@ class LqgModel(SeriesModel):
             return lqg.stationary_gains(system)
         return lqg.finite_gains(system, length, jnp.round(self.duration / step))
 
-    def _frames(self, table: pd.DataFrame) -> tuple[frames.Frames, np.ndarray, Any, np.ndarray]:
-        """The grid; its samples (trials, frames, r); whether each counts; and each first one."""
+    def _frames(self, table: pd.DataFrame) -> tuple[frames.Frames, np.ndarray, np.ndarray]:
+        """The grid, its samples (trials, frames, r), and whether each counts."""
         grid = frames.frames(table, list(self.recorded))
         samples, seen = np.stack([grid.values[name] for name in self.recorded], axis=-1), grid.seen
         if self._finite:
             seen = seen & (np.arange(seen.shape[1]) <= round(self.duration / grid.clock.step))
-        return grid, samples, seen, samples[:, 0]
+        return grid, samples, seen
 
     def prepare(self, table: pd.DataFrame) -> Prepared:
-        grid, samples, seen, _ = self._frames(table)
+        grid, samples, seen = self._frames(table)
         trials = frames.annotate(grid.trials, {"no first sample": ~seen[:, 0]})
         counted = seen[included(trials)]
         return Prepared(
@@ -231,12 +150,13 @@ class LqgModel(SeriesModel):
         self, values: Values, table: pd.DataFrame, rng: np.random.Generator
     ) -> pd.DataFrame:
         own = all(name in table for name in self.recorded)
-        grid, _, seen, firsts = self._frames(
+        grid, samples, seen = self._frames(
             table if own else table.assign(**dict.fromkeys(self.recorded, 0.0))
         )
         numbers = {name: np.float64(value) for name, value in values.items()}
         key = jax.random.key(rng.integers(2**62))
-        paths = _run(self, numbers, grid.clock.step, firsts if own else None, key, seen.shape)
+        firsts = samples[:, 0] if own else None
+        paths = _run(self, numbers, grid.clock.step, firsts, key, seen.shape)
         pairs = zip(self.recorded, np.where(seen, paths, np.nan), strict=True)
         return table.assign(**{name: grid.rows(path) for name, path in pairs})
 

@@ -18,12 +18,12 @@ from scipy.signal import lfilter
 
 from ideomotor.engine import jax, jnp
 from ideomotor.errors import InputError
-from ideomotor.lqg import CHANDLER, INFERENCE, SeriesModel
 from ideomotor.model import Arrays, Parameter, Prepared, Values
 from ideomotor.options import option
 from ideomotor.paradigms.driving import drives, parameters, regression, task
 from ideomotor.paradigms.driving.paradigm import Driving
 from ideomotor.priors import LogNormal, ShiftedLogNormal
+from ideomotor.series import CHANDLER, INFERENCE, SeriesModel
 from ideomotor.tables import FILE, frames
 from ideomotor.theory import lqg
 from ideomotor.theory.lqg_likelihood import censored, score_recorded

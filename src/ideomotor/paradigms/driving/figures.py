@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from ideomotor import plotting
-from ideomotor.lqg import courses, time_course
 from ideomotor.model import Fitted, included, level_names
-from ideomotor.sections import Listing, Panels, Plot, Section, count, number
+from ideomotor.sections import Panels, Plot, Section, count, number
+from ideomotor.series import courses, listings, time_course
 from ideomotor.tables import EXCLUDED, TRIAL
 
 if TYPE_CHECKING:
@@ -125,16 +125,6 @@ def _by_condition(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(group=table["condition"]) if "condition" in table else table
 
 
-def _closing(trials: pd.DataFrame, subjects: pd.DataFrame) -> list[Section]:
-    each = subjects.rename(columns=lambda name: name.replace("_", " "))
-    reasons = trials[EXCLUDED][~included(trials)].value_counts()
-    left = Listing(reasons.rename_axis("Reason").reset_index(name="Trials"), "Trials left out.")
-    return [
-        Section("Each person", [Listing(each, "Means over trials.", "subjects.csv")]),
-        Section("Exclusions", [left if len(reasons) else "Every trial that was read counts."]),
-    ]
-
-
 def describe_measures(
     samples: pd.DataFrame, trials: pd.DataFrame, subjects: pd.DataFrame
 ) -> list[Section]:
@@ -154,7 +144,7 @@ def describe_measures(
         f"People stopped at {number(subjects['stop_position'].mean())} cm from the line on "
         f"average, and crossed it on {(kept['crossings'] > 0).mean():.0%} of trials."
     )
-    return [Section("Driving", content, [finding]), *_closing(trials, subjects)]
+    return [Section("Driving", content, [finding]), *listings(trials, subjects)]
 
 
 PEOPLE = "A point per person; black marks are means with their standard errors."
@@ -184,10 +174,10 @@ def describe_pushes(trials: pd.DataFrame, subjects: pd.DataFrame) -> list[Sectio
     """The report of `measure move-and-go`."""
     kept = trials[included(trials)]
     if kept.empty:
-        return [Section("Pushes", warnings=["No trial has a push."]), *_closing(trials, subjects)]
+        return [Section("Pushes", warnings=["No trial has a push."]), *listings(trials, subjects)]
     times = [number(subjects[f"{name}_time"].mean()) for name in ("reaction", "movement")]
     finding = f"The mean reaction time is {times[0]} s, and the mean movement time {times[1]} s."
-    return [Section("Pushes", [_reactions(kept, {})], [finding]), *_closing(trials, subjects)]
+    return [Section("Pushes", [_reactions(kept, {})], [finding]), *listings(trials, subjects)]
 
 
 def wide(estimates: pd.DataFrame, person: Sequence[str]) -> pd.DataFrame:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -51,12 +50,3 @@ def measure(person: pd.DataFrame, window: Window = "distance") -> pd.DataFrame:
     counted = included(grid.trials)
     columns = {name: np.where(counted & np.isfinite(x), x, np.nan) for name, x in found.items()}
     return frames.annotate(grid.trials, None, **columns)
-
-
-def summarise(trials: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
-    """Each measure's mean per person and condition, over the trials that count."""
-    counts = included(trials)
-    by = [trials[name] for name in ("subject", "condition") if name in trials]
-    table = trials[list(names)].where(pd.Series(counts, trials.index), axis=0)
-    table = table.assign(n_trials=counts, n_excluded=~counts).groupby(by, sort=False, dropna=False)
-    return table[["n_trials", "n_excluded"]].sum().join(table[list(names)].mean()).reset_index()

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.errors import InputError
-from ideomotor.lqg import PREDICTED_ROWS
 from ideomotor.model import Fitted, Measured, Paradigm, Spread, included
 from ideomotor.options import option
 from ideomotor.paradigms.driving import drives, figures, measures, pushes, task
 from ideomotor.sections import Section, number
+from ideomotor.series import PREDICTED_ROWS, summarise
 from ideomotor.tables import (
     FILE,
     TRIAL,
@@ -98,7 +98,7 @@ class MoveAndGo(Paradigm):
 
     def measure(self, table: Table, spread: Spread) -> Measured:
         trials = _per_trial(table, spread, pushes.measure)
-        subjects = measures.summarise(trials, ["reaction_time", "movement_time", "push_speed"])
+        subjects = summarise(trials, ["reaction_time", "movement_time", "push_speed"])
         tables = {"measures": trials, "subjects": subjects}
         return Measured(tables, figures.describe_pushes(trials, subjects))
 
@@ -159,7 +159,7 @@ class Driving(Paradigm):
 
     def measure(self, table: Table, spread: Spread) -> Measured:
         trials = _per_trial(table, spread, partial(measures.measure, window=self.window))
-        subjects = measures.summarise(trials, measures.NAMES)
+        subjects = summarise(trials, measures.NAMES)
         tables = {"measures": trials, "subjects": subjects}
         return Measured(tables, figures.describe_measures(table.frame, trials, subjects))
 

@@ -11,11 +11,11 @@ import pandas as pd
 
 from ideomotor.engine import jax
 from ideomotor.errors import InputError
-from ideomotor.lqg import INFERENCE, SeriesModel
 from ideomotor.model import Arrays, Parameter, Prepared, Values, included
 from ideomotor.options import option
 from ideomotor.paradigms.tracking.paradigm import SERIES, Tracking
 from ideomotor.priors import LogNormal, Prior
+from ideomotor.series import INFERENCE, SeriesModel
 from ideomotor.tables import TRIAL, frames
 from ideomotor.theory import lqg
 from ideomotor.theory.lqg_likelihood import score_recorded

@@ -11,9 +11,9 @@ import pandas as pd
 
 from ideomotor import plotting
 from ideomotor.errors import InputError
-from ideomotor.lqg import PREDICTED_ROWS, paired
 from ideomotor.model import Fitted, Measured, Paradigm, Spread, included
 from ideomotor.sections import Listing, Panels, Section, number
+from ideomotor.series import PREDICTED_ROWS, paired
 from ideomotor.tables import (
     EXCLUDED,
     FILE,
