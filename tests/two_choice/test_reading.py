@@ -228,7 +228,7 @@ def test_go_no_go_data_are_refused(response, rt, absent):
     raw = LONG.assign(
         response=LONG["response"].where(PRESSED, response), rt=LONG["rt"].where(PRESSED, rt)
     )
-    with pytest.raises(InputError, match="subject 'a'.*go/no-go"):
+    with pytest.raises(InputError, match=r"subject 'a'.*go/no-go"):
         read(raw.drop(columns=absent))
 
 

@@ -1,7 +1,7 @@
 """Files to checked tables: formats, column roles, units and trial order."""
 
 from ideomotor.tables.expressions import Expression, cut, evaluate
-from ideomotor.tables.reader import place, read_plain, read_table, set_aside
+from ideomotor.tables.reader import read_plain, read_table
 from ideomotor.tables.schema import (
     COMMON_ROLES,
     CORRECT_ROLE,
@@ -19,8 +19,12 @@ from ideomotor.tables.schema import (
     Role,
     Source,
     Table,
+    make_room,
+    place,
     public,
+    set_aside,
 )
+from ideomotor.tables.sequence import block_starts, previous
 
 __all__ = [
     "COMMON_ROLES",
@@ -40,9 +44,12 @@ __all__ = [
     "Role",
     "Source",
     "Table",
+    "block_starts",
     "cut",
     "evaluate",
+    "make_room",
     "place",
+    "previous",
     "public",
     "read_plain",
     "read_table",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -92,11 +93,14 @@ def _participant(path: Path, label: str) -> dict[str, str]:
     root = _root(path)
     if root is None or not (listing := root / "participants.tsv").is_file():
         return {}
-    table, _ = formats.load(listing, listing.read_bytes())
-    for row in table.to_pylist():
-        if row.pop("participant_id", "").strip() in (label, f"sub-{label}"):
-            return row
-    return {}
+    return _listed(listing, listing.read_bytes()).get(label, {})
+
+
+@lru_cache(maxsize=1)
+def _listed(path: Path, content: bytes) -> dict[str, dict[str, str]]:
+    """Each label's first row. Every file of a dataset asks, so it is parsed once."""
+    rows = reversed(formats.load(path, content)[0].to_pylist())
+    return {row.pop("participant_id", "").strip().removeprefix("sub-"): row for row in rows}
 
 
 def load(path: Path, content: bytes) -> formats.Loaded:

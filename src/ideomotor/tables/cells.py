@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -48,7 +49,9 @@ def no_answer(label: str) -> bool:
 def by_value(column: pd.Series, convert: Callable[[pd.Series], pd.Series]) -> pd.Series:
     """`convert` applied to each distinct value once."""
     codes, values = pd.factorize(column)
-    converted = convert(pd.Series(np.asarray(values), dtype=None if len(values) else "str"))
+    if values.dtype != "str":  # Such as categories, which would stay so.
+        values = np.asarray(values)
+    converted = convert(pd.Series(values, dtype=None if len(values) else "str"))
     return pd.Series(converted.array.take(codes, allow_fill=True), index=column.index)
 
 
@@ -78,10 +81,7 @@ def one_spelling(labels: pd.Series) -> pd.Series:
 
 def without_thousands_points(text: pa.Array) -> pa.Array:
     """1.275 as 1275, where values such as 778,6 or 1.300,5 show that the point is no decimal."""
-
-    def like(pattern: str) -> pa.Array:
-        return pc.match_substring_regex(text, pattern)
-
+    like = partial(pc.match_substring_regex, text)
     if not pc.any(like(r"^[-+]?(\d{3}|\d{1,3}(\.\d{3})+),\d+$")).as_py():
         return text
     grouped = like(r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$")
@@ -148,6 +148,13 @@ def as_flag(column: pd.Series) -> pd.Series:
     return by_value(column, convert)
 
 
+def number_or_truth(column: pd.Series) -> pd.Series:
+    """Floats, with True as 1 and False as 0."""
+    numbers = as_number(column)
+    words = column[numbers.isna()].astype("str").str.lower()
+    return numbers.fillna(words.map({"true": 1.0, "false": 0.0}).astype(float))
+
+
 def unreadable(column: pd.Series, converted: pd.Series) -> np.ndarray:
     """Where a cell says something, but did not convert."""
     failed = (converted.isna() & column.notna()).to_numpy(copy=True)
@@ -164,9 +171,7 @@ def natural(column: pd.Series) -> pd.Series:
 
     def convert(values: pd.Series) -> pd.Series:
         text = values.astype("str")
-        numbers = as_number(text)
-        truth = text.str.lower().map({"true": 1.0, "false": 0.0}).astype(float)
-        numbers = numbers.fillna(truth)
+        numbers = number_or_truth(text)
         coded = text.str.fullmatch(r"0\d+|\d{16,}").any()
         if coded or unreadable(text, numbers).any() or (numbers.isna() & ~text.isin(MISSING)).all():
             return as_text(text, keep=("None",))

@@ -9,8 +9,8 @@ from ideomotor.errors import InputError
 from ideomotor.sections import count
 from ideomotor.tables import cells, units
 from ideomotor.tables.cells import listed
-from ideomotor.tables.sequence import changes
-from ideomotor.tables.study import Study, combined
+from ideomotor.tables.sequence import changes, combined
+from ideomotor.tables.study import Study
 
 _COPIED = 5
 

@@ -29,7 +29,7 @@ _NUMERIC = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
 
 def header_row(rows: Sequence[Sequence[str]]) -> int:
     """Which row names the columns: the fullest before the data, so that titles are passed over."""
-    filled = [[cell.strip() for cell in row if cell.strip()] for row in rows]
+    filled = [list(filter(None, map(str.strip, row))) for row in rows]
     widest = max(map(len, filled), default=0)
     wide = [place for place, row in enumerate(filled) if len(row) >= 0.6 * widest]
     wide = [place for place in wide if not "".join(filled[place]).startswith("# ")] or wide
@@ -48,8 +48,8 @@ def _records(text: str, delimiter: str, strict: bool = False) -> Any:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
-def _dialect(text: str) -> tuple[str, list[list[str]]]:
-    """The delimiter that best makes a table of the first rows, and those rows."""
+def _dialect(text: str) -> tuple[str, list[list[str]], int]:
+    """The delimiter that best makes a table of the first rows; those rows; and the header's."""
     head, best = text[: 2**18], []
     for preference, delimiter in enumerate(" |,;\t"):
         if delimiter == "," or delimiter in head:
@@ -61,14 +61,13 @@ def _dialect(text: str) -> tuple[str, list[list[str]]]:
             even = sum(widths[width + step] for step in (-1, 0, 1) if width + step > 1)
             fits = width > 1 and even > 0.5 * widths.total()
             score = (fits and delimiter != " ", fits, named, width, preference)
-            best.append((score, delimiter, rows))
+            best.append((score, delimiter, rows, start))
     return max(best)[1:]
 
 
 def parse(path: Path, text: str) -> Loaded:
     """CSV in any dialect."""
-    delimiter, head = _dialect(text)
-    start = header_row(head)
+    delimiter, head, start = _dialect(text)
     if not head:
         return pa.table({}), np.arange(0)
     enforce("columns", len(head[start]), str(path))

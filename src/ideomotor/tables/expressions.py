@@ -237,7 +237,9 @@ def _alike(*columns: pd.Series) -> list[pd.Series]:
 def _equal(first: pd.Series, second: pd.Series) -> pd.Series:
     if cells.is_numeric(first) or cells.is_numeric(second):
         first, second = (
-            cells.as_number(each) if cells.is_numeric(each) else _number_or_flag(each)
+            cells.as_number(each)
+            if cells.is_numeric(each)
+            else cells.by_value(each, cells.number_or_truth)
             for each in (first, second)
         )
         return first == second
@@ -246,11 +248,3 @@ def _equal(first: pd.Series, second: pd.Series) -> pd.Series:
     if len(labels) > 1 and labels.str.lower().nunique() == 1:
         return first == second  # Case is all that tells these labels apart.
     return first.str.lower() == second.str.lower()
-
-
-def _number_or_flag(column: pd.Series) -> pd.Series:
-    def convert(values: pd.Series) -> pd.Series:
-        truth = values.astype("str").str.lower().map({"true": 1.0, "false": 0.0}).astype(float)
-        return cells.as_number(values).fillna(truth)
-
-    return cells.by_value(column, convert)

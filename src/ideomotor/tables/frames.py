@@ -16,8 +16,18 @@ import pyarrow as pa
 
 from ideomotor.errors import InputError
 from ideomotor.sections import count
-from ideomotor.tables.reader import place, set_aside
-from ideomotor.tables.schema import EXCLUDED, FILE, ROW, RUN, TRIAL, UNSEEN, Role, Table
+from ideomotor.tables.schema import (
+    EXCLUDED,
+    FILE,
+    ROW,
+    RUN,
+    TRIAL,
+    UNSEEN,
+    Role,
+    Table,
+    make_room,
+    place,
+)
 from ideomotor.tables.sequence import changes
 
 MOST_FRAMES = 100_000
@@ -154,15 +164,14 @@ def trial_rows(table: pd.DataFrame, series: Sequence[str]) -> pd.DataFrame:
         name
         for name in table
         if name not in series
-        and (name in (EXCLUDED, FILE, ROW) or not (changes(_codes(table[name])) & ~begins).any())
+        and (
+            name in (EXCLUDED, FILE, ROW)
+            or not (changes(pd.factorize(table[name])[0]) & ~begins).any()
+        )
     ]
     trials = table[steady].take(starts).reset_index(drop=True)
     counts = np.logical_or.reduceat((table[EXCLUDED] == "").to_numpy(), starts)
     return trials.assign(**{EXCLUDED: trials[EXCLUDED].mask(counts, "")})
-
-
-def _codes(column: pd.Series) -> np.ndarray:
-    return pd.factorize(column)[0]
 
 
 def annotate(
@@ -172,9 +181,9 @@ def annotate(
     excluded = trials[EXCLUDED]
     for reason, applies in (reasons or {}).items():
         excluded = excluded.mask((excluded == "") & applies, reason)
-    # A user's column of the same name is theirs to keep.
-    kept = trials.rename(columns={name: set_aside(name, list(trials)) for name in columns})
-    return kept.drop(columns=EXCLUDED).assign(**columns, **{EXCLUDED: excluded})
+    return (
+        make_room(trials, columns).drop(columns=EXCLUDED).assign(**columns, **{EXCLUDED: excluded})
+    )
 
 
 @dataclass(frozen=True)

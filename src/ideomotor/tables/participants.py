@@ -11,8 +11,8 @@ import pandas as pd
 
 from ideomotor.errors import InputError
 from ideomotor.tables import cells, matching
-from ideomotor.tables.reader import place, read_plain
-from ideomotor.tables.schema import COMMON_ROLES, FILE, ROW, Data, public
+from ideomotor.tables.reader import read_plain
+from ideomotor.tables.schema import COMMON_ROLES, FILE, ROW, Data, place, public
 
 _ROLES = {role.name: role for role in COMMON_ROLES}
 _PREFIXES = {"subject": "sub-", "session": "ses-"}

@@ -27,10 +27,11 @@ from ideomotor.tables.schema import (
     Reading,
     Role,
     Table,
+    set_aside,
 )
-from ideomotor.tables.sequence import changes
+from ideomotor.tables.sequence import changes, combined
 from ideomotor.tables.sources import Formats, Reshape, gather, stack
-from ideomotor.tables.study import FROM_FILE, GROUPINGS, Study, combined
+from ideomotor.tables.study import FROM_FILE, GROUPINGS, Study
 
 
 def read_table(
@@ -84,12 +85,6 @@ def read_plain(data: Data) -> Table:
     typed[ROW] = row
     columns = {"subject": ids[0]} if len(ids) == 1 else {}
     return Table(pd.DataFrame(typed), columns, files.notes, files.inputs)
-
-
-def place(frame: pd.DataFrame, mask: np.ndarray | pd.Series) -> str:
-    """The file and row of the first row of a checked table where `mask` holds, for a message."""
-    first = int(np.argmax(np.asarray(mask)))
-    return f"{frame[FILE].iloc[first]}, row {frame[ROW].iloc[first]}"
 
 
 def _all_roles(roles: Sequence[Role]) -> list[Role]:
@@ -254,11 +249,3 @@ def _is_bulky(column: pd.Series) -> bool:
     if not isinstance(column.dtype, pd.CategoricalDtype):
         return False
     return bool(column.cat.categories.astype("str").str.len().max() > 100)
-
-
-def set_aside(name: str, taken: Sequence[object]) -> str:
-    """A free name for a user's column whose own name means something else here."""
-    label = f"{name.lstrip('_')}_in_file".lstrip("_")
-    while label in taken:
-        label += "_"
-    return label

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
@@ -160,3 +161,22 @@ class Table:
 def public(frame: pd.DataFrame) -> pd.DataFrame:
     """`frame` without its bookkeeping columns."""
     return frame[[name for name in frame.columns if not str(name).startswith("_")]]
+
+
+def place(frame: pd.DataFrame, mask: np.ndarray | pd.Series) -> str:
+    """The file and row of the first row of a checked table where `mask` holds, for a message."""
+    first = int(np.argmax(np.asarray(mask)))
+    return f"{frame[FILE].iloc[first]}, row {frame[ROW].iloc[first]}"
+
+
+def set_aside(name: str, taken: Container[object]) -> str:
+    """A free name for a user's column whose own name means something else here."""
+    label = f"{name.lstrip('_')}_in_file".lstrip("_")
+    while label in taken:
+        label += "_"
+    return label
+
+
+def make_room(frame: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
+    """`frame` with any of the user's columns that have these names set aside."""
+    return frame.rename(columns={name: set_aside(name, frame.columns) for name in names})

@@ -27,6 +27,26 @@ def changes(*keys: np.ndarray | pd.Series) -> np.ndarray:
     return changed
 
 
+def combined(*keys: np.ndarray | pd.Series) -> np.ndarray:
+    """A code from 0 for each combination of keys, in order of first appearance."""
+    codes = np.zeros(len(keys[0]), dtype=np.int64)
+    for key in keys:
+        each, values = pd.factorize(key)
+        codes = pd.factorize(codes * (len(values) + 1) + each + 1)[0]
+    return codes
+
+
+def block_starts(frame: pd.DataFrame) -> np.ndarray:
+    """Whether each row begins a block, in a checked table, a design or stacked simulations."""
+    keys = [name for name in ("subject", "_replicate", RUN) if name in frame]
+    return changes(*(pd.factorize(frame[name])[0] for name in keys))
+
+
+def previous(values: np.ndarray, frame: pd.DataFrame, none: float = np.nan) -> np.ndarray:
+    """The value on the trial before each one; `none` at a block's start and after a gap."""
+    return np.where(block_starts(frame) | (frame[UNSEEN].to_numpy() > 0), none, np.roll(values, 1))
+
+
 def arrange(
     trials: pd.DataFrame, others: pd.DataFrame, place: Callable[[int], str]
 ) -> pd.DataFrame:

@@ -61,6 +61,12 @@ class Sheets:
     sheets: list[Sheet]
     skipped: list[str] = field(default_factory=list)
 
+    def skip(self, unwanted: Sequence[bool]) -> None:
+        """Pass over the sheets that are marked."""
+        marked = list(zip(self.sheets, unwanted, strict=True))
+        self.skipped += [sheet.name for sheet, mark in marked if mark]
+        self.sheets = [sheet for sheet, mark in marked if not mark]
+
     @property
     def inputs(self) -> dict[str, str]:
         """Each file's SHA-256."""
@@ -155,6 +161,8 @@ def gather(data: Data, own: Formats | None = None, reshape: Reshape | None = Non
     for path, _ in paths.values():
         enforce("bytes in a file", size := path.stat().st_size, str(path))
         enforce("bytes in all", total := total + size, str(path))
+    # An unreadable file is likely a note if it is a .txt, say, among data of another format.
+    prose = _DOUBTFUL.difference(dict(Counter(map(formats.suffix, paths)).most_common(1)))
     people = file_people([path for path, _ in paths.values()])
     for (path, found), person in zip(paths.values(), people, strict=True):
         packed = path.read_bytes()
@@ -163,7 +171,7 @@ def gather(data: Data, own: Formats | None = None, reshape: Reshape | None = Non
         try:
             table, rows = _load(path, content, own)
         except InputError:
-            if not (found and _is_prose(path, paths)):
+            if not (found and formats.suffix(path) in prose):
                 raise
             study.skipped.append(str(path))
             continue
@@ -176,18 +184,10 @@ def gather(data: Data, own: Formats | None = None, reshape: Reshape | None = Non
             frame = reshape(sheet.table.to_pandas())
             sheet.table, rows = formats.from_frame(frame)
             sheet.rows = sheet.rows if len(rows) == len(sheet.rows) else rows
-    empty = [sheet.name for sheet in study.sheets if not len(sheet.table)]
-    study.sheets = [sheet for sheet in study.sheets if len(sheet.table)]
-    study.skipped += empty
+    study.skip([not len(sheet.table) for sheet in study.sheets])
     if not study.sheets:
         raise InputError(f"No rows of data under a header in {listed(study.skipped)}.")
     return study
-
-
-def _is_prose(path: Path, paths: Mapping[Path, object]) -> bool:
-    """Whether an unreadable file is likely a note: a .txt, say, among data of another format."""
-    commonest = Counter(map(formats.suffix, paths)).most_common(1)[0][0]
-    return formats.suffix(path) in _DOUBTFUL - {commonest}
 
 
 def _files(path: Path, own: Formats) -> Iterator[tuple[Path, bool]]:

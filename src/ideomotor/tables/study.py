@@ -14,20 +14,12 @@ from ideomotor.tables.cells import listed
 from ideomotor.tables.expressions import Expression
 from ideomotor.tables.limits import enforce
 from ideomotor.tables.schema import COMMON_ROLES, Reading, Role
+from ideomotor.tables.sequence import combined
 from ideomotor.tables.sources import Sheets, stack
 
 FROM_FILE, NO_COLUMN = "@file", "@none"
 GROUPINGS = ("session", "block", "condition")
 _TIMES = ("duration", "clock")
-
-
-def combined(*keys: np.ndarray | pd.Series) -> np.ndarray:
-    """A code from 0 for each combination of keys, in order of first appearance."""
-    codes = np.zeros(len(keys[0]), dtype=np.int64)
-    for key in keys:
-        each, values = pd.factorize(key)
-        codes = pd.factorize(codes * (len(values) + 1) + each + 1)[0]
-    return codes
 
 
 class Study:
@@ -90,16 +82,13 @@ class Study:
                 f"{listed(sorted(files.sheets[0].roles))}, and no file here is for this one. To "
                 "read such files anyway, name them in place of their folder."
             )
-        files.skipped += [s.name for s, skip in zip(files.sheets, other, strict=True) if skip]
-        files.sheets = [s for s, skip in zip(files.sheets, other, strict=True) if not skip]
+        files.skip(other)
         headings = [tuple(sheet.table.column_names) for sheet in files.sheets]
         scores = {each: score(each) for each in set(headings)}
         enough = min(2, max(scores.values()))
-        fit = [
-            not s.found or scores[h] >= enough for s, h in zip(files.sheets, headings, strict=True)
-        ]
-        files.skipped += [s.name for s, keep in zip(files.sheets, fit, strict=True) if not keep]
-        files.sheets = [sheet for sheet, keep in zip(files.sheets, fit, strict=True) if keep]
+        files.skip(
+            [s.found and scores[h] < enough for s, h in zip(files.sheets, headings, strict=True)]
+        )
 
     def is_named(self, role: str) -> bool:
         """Whether the user said which column plays a role."""

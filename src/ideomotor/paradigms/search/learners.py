@@ -11,7 +11,7 @@ import pandas as pd
 from ideomotor.engine import jax, jnp, padded_length
 from ideomotor.model import Arrays
 from ideomotor.paradigms.search.reading import codes
-from ideomotor.tables import RUN, UNSEEN
+from ideomotor.tables import UNSEEN, block_starts
 from ideomotor.theory import belief
 
 PriorKind = Literal["chapter", "symmetric"]
@@ -33,8 +33,7 @@ def dirichlets(
 def _targets(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """One-hot targets, all zero where one is missing, and where blocks begin."""
     locations = np.arange(len(table["target"].cat.categories))
-    run = table[RUN].to_numpy()
-    return 1.0 * (codes(table, "target")[:, None] == locations), np.r_[True, run[1:] != run[:-1]]
+    return 1.0 * (codes(table, "target")[:, None] == locations), block_starts(table)
 
 
 def fixed_beliefs(table: pd.DataFrame, kind: PriorKind, concentration: float) -> np.ndarray:

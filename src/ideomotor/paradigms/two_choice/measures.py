@@ -9,7 +9,7 @@ import pandas as pd
 
 from ideomotor.model import included
 from ideomotor.paradigms.two_choice.reading import SIDE
-from ideomotor.tables import EXCLUDED, FILE, ROW, RUN, UNSEEN, public
+from ideomotor.tables import EXCLUDED, FILE, ROW, make_room, previous, public
 
 DEPTH = 4
 PATTERNS = tuple("".join("RA"[code >> i & 1] for i in range(DEPTH)) for code in range(2**DEPTH))
@@ -27,11 +27,8 @@ def history(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     Neither reaches across people, a block's start, a gap or an unknown stimulus. Excluded trials
     were seen, so they are part of the history.
     """
-    who, run = pd.factorize(frame["subject"])[0], frame[RUN].to_numpy()
     side = frame[SIDE].to_numpy(float)
-    follows = (np.diff(who) == 0) & (np.diff(run) == 0) & (frame[UNSEEN].to_numpy()[1:] == 0)
-    alternation = np.full(len(frame) + DEPTH - 1, np.nan)
-    alternation[DEPTH:] = np.where(follows, np.abs(np.diff(side)), np.nan)
+    alternation = np.r_[np.full(DEPTH - 1, np.nan), np.abs(side - previous(side, frame))]
     code = sum(2**i * alternation[i : i + len(frame)] for i in range(DEPTH))
     return 1 - alternation[DEPTH - 1 :], np.nan_to_num(code, nan=-1).astype(int)
 
@@ -104,8 +101,7 @@ def measure(frame: pd.DataFrame) -> dict[str, pd.DataFrame]:
     on alternations less that on repetitions.
     """
     repetition, code = history(frame)
-    # A user's column of the same name is theirs to keep.
-    trials = public(frame).rename(columns={n: f"{n}_input" for n in ("repetition", "pattern")})
+    trials = make_room(public(frame), ["repetition", "pattern"])
     trials["repetition"] = repetition
     trials["pattern"] = pd.Categorical.from_codes(code, PATTERNS, ordered=True)
     trials[EXCLUDED] = trials.pop(EXCLUDED)

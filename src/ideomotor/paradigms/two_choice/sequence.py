@@ -10,7 +10,7 @@ import pandas as pd
 from ideomotor.engine import jax, jnp, padded_length
 from ideomotor.model import Arrays
 from ideomotor.paradigms.two_choice.reading import SIDE
-from ideomotor.tables import RUN, UNSEEN
+from ideomotor.tables import UNSEEN, block_starts, previous
 from ideomotor.theory import belief
 
 Tracks = Literal["repetition", "stimulus", "transitions"]
@@ -23,12 +23,10 @@ def sequence_arrays(table: pd.DataFrame, tracks: Tracks) -> tuple[dict[str, Any]
     is undefined on a block's first trial and after an unseen stimulus; its outcome row is zero.
     """
     side, unseen = table[SIDE].to_numpy(float), table[UNSEEN].to_numpy(float)
-    run = table[RUN].to_numpy()
-    restart = np.r_[True, run[1:] != run[:-1]]
-    previous = np.where(restart | (unseen > 0), np.nan, np.roll(side, 1))
-    event = side if tracks == "stimulus" else 1 - np.abs(side - previous)
+    restart, last = block_starts(table), previous(side, table)
+    event = side if tracks == "stimulus" else 1 - np.abs(side - last)
     outcomes = np.stack([event == 0, event == 1], axis=1).astype(float)
-    contexts = np.stack([previous == 0, previous == 1], axis=1).astype(float)
+    contexts = np.stack([last == 0, last == 1], axis=1).astype(float)
     if tracks == "transitions":
         both = belief.counts_before(contexts[:, :, None] * outcomes[:, None, :], restart)
         counts = (contexts[:, :, None] * both).sum(axis=1)
