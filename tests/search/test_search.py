@@ -217,6 +217,49 @@ def test_a_person_who_keeps_to_one_place_is_flagged_and_kept():
     assert subjects["subject"].nunique() == 11
 
 
+def predictions(policy, people=12, trials=300):
+    """One block each, at odds of 7:3 for location 1, chosen with probability `policy`."""
+    rng, size = np.random.default_rng(0), people * trials
+    subject, trial = np.divmod(np.arange(size), trials)
+    target, choice = (1 * (rng.random(size) < each) for each in (0.7, policy(subject, trial)))
+    return pd.DataFrame({"subject": subject, "target": target, "choice": choice})
+
+
+def test_to_maximise_where_the_rates_never_move_is_no_spatial_bias():
+    study = predictions(lambda subject, _: np.where(subject == 4, 1.0, 0.7))
+    result = ideomotor.measure("search", study)
+    assert result.subjects["spatial_bias"].isna().all()
+    assert set(result.subjects["flag"]) == {""}
+    assert "could not be drawn" not in result.report
+
+
+def test_an_outcome_that_may_be_a_reward_is_refused_until_explained():
+    clean = predictions(lambda *_: 0.7, people=1)
+    with pytest.raises(InputError, match="whether the choice won"):
+        ideomotor.check("search", named := clean.rename(columns={"target": "outcome"}))
+    rewards = named.assign(outcome=1 * (clean["target"] == clean["choice"]))
+    for checked in (
+        ideomotor.check("search", named, columns={"target": "outcome"}),
+        ideomotor.check(
+            "search", rewards, derive={"target": "choice if outcome == 1 else 1 - choice"}
+        ),
+    ):
+        assert list(checked.data["target"].astype(int)) == list(clean["target"])
+
+
+def test_a_fit_to_hits_alone_is_refused():
+    with pytest.raises(InputError, match=r"drops all \d+ misses"):
+        ideomotor.fit(predictions(lambda *_: 0.7, people=1), "dbm-max", where="choice == target")
+
+
+def test_learning_that_no_model_reproduces_is_pointed_out():
+    def report(policy):
+        return ideomotor.fit(predictions(policy), "fbm-match", held={"lapse": 0.05}).report
+
+    assert "No model fitted here reproduces" in report(lambda _, trial: 0.4 + trial / 500)
+    assert "No model fitted here reproduces" not in report(lambda *_: 0.7)
+
+
 def test_points():
     assert design.points(2.0, 1, True) == 100
     assert design.points(0.0, 0, False) == 50

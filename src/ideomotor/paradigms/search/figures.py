@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING
@@ -32,7 +33,7 @@ class Choices:
         self.locations = len(observed["target"].cat.categories)
         self.trials = {"data": measures.annotate(observed)}
         self.trials |= {label: measures.annotate(each) for label, each in predicted.items()}
-        self.key = {"data": plotting.INK} | plotting.colours(predicted)
+        self.key = {"data": plotting.INK} | plotting.colours(predicted) if predicted else {}
         self.ranked = bool(self.trials["data"]["choice_rank"].notna().any())
 
     def _by_rank(self, axes: Axes, shares: Mapping[str, pd.DataFrame], label: str) -> None:
@@ -68,10 +69,11 @@ class Choices:
 
     def learning(self) -> Panels:
         """Figure 2.3a and b."""
-        width = max(1, round(self.trials["data"]["trial_in_block"].quantile(0.99) / 9))
+        width = math.ceil(self.trials["data"]["trial_in_block"].quantile(0.999) / 10)
         curves = {}
         for name, trials in self.trials.items():
-            middle = (trials["trial_in_block"] - 1) // width * width + (width + 1) / 2
+            place = trials["trial_in_block"]
+            middle = place.groupby((place - 1) // width).transform("mean")
             shares = measures.shares(
                 trials.assign(middle=middle), "choice_rank", ["subject", "middle"], self.locations
             )
@@ -104,7 +106,7 @@ class Choices:
         ranks = range(1, min(self.locations, 3) + 1)
         size = plotting.THIRD if len(ranks) == 3 else plotting.HALF
         plots = [plotting.panel(partial(draw, rank=r), f"After rank {r}", size) for r in ranks]
-        caption = "Choices given the previous target. A fixed belief is barely moved by it."
+        caption = "Choices given the previous target, which would barely move a fixed belief."
         data = after["data"]
         divergences = {n: measures.divergence(data, a) for n, a in after.items() if n != "data"}
         return Panels(plots, caption, self.key), divergences
@@ -121,6 +123,23 @@ class Choices:
             "choices. Matching would make these equal; maximising would approach 100%."
         )
 
+    def misfit(self) -> list[str]:
+        """A warning where every model misses the learning within blocks, reliably and widely."""
+        rises = {
+            name: 100 * measures.changes(trials, ["subject"], self.locations)[1]
+            for name, trials in self.trials.items()
+        }
+        seen = rises.pop("data")
+        gaps = [each - seen for each in rises.values()]
+        if not gaps or not all(g.count() > 4 and abs(g.mean()) > max(5, 3 * g.sem()) for g in gaps):
+            return []
+        closest = seen.mean() + min((g.mean() for g in gaps), key=abs)
+        return [
+            "No model fitted here reproduces how choices of the commonest location change from a "
+            f"block's first ten trials to its last ten ({seen.mean():+z.0f} points in the data, "
+            f"{closest:+z.0f} at the closest)."
+        ]
+
 
 def describe_measures(frame: pd.DataFrame, tables: Mapping[str, pd.DataFrame]) -> list[Section]:
     """The report of `measure search`."""
@@ -132,8 +151,10 @@ def describe_measures(frame: pd.DataFrame, tables: Mapping[str, pd.DataFrame]) -
     ]
     warnings = []
     if len(flagged := people[people["flag"] != ""]):
-        names = [f"{row.subject} ({row.flag})" for row in flagged.itertuples()]
-        warnings.append(f"The chapter's rules would exclude {listed(names)}. Nobody was dropped.")
+        names = [f"subject {row.subject} ({row.flag})" for row in flagged.itertuples()]
+        warnings.append(
+            f"The rules of Huang (2014) would exclude {listed(names)}. Nobody was dropped."
+        )
     content: list[Panels | Listing | str] = [_performance(subjects)]
     if choices.ranked:
         findings.insert(0, choices.finding())
@@ -144,9 +165,19 @@ def describe_measures(frame: pd.DataFrame, tables: Mapping[str, pd.DataFrame]) -
     return [Section("Choices", content, findings, warnings)]
 
 
-def _performance(subjects: pd.DataFrame) -> Panels:
-    """Figure 2.1b and c."""
-    groups = subjects.groupby(subjects.get("condition", pd.Series("all", subjects.index)))
+def _performance(subjects: pd.DataFrame) -> Panels | Listing:
+    """Figure 2.1b and c; a table, where there are no conditions to compare."""
+    labels = {
+        "hit_rate": "First choice right",
+        "accuracy": "Accuracy",
+        "search_time": "Search time (s)",
+    }
+    labels = {column: label for column, label in labels.items() if column in subjects}
+    if "condition" not in subjects:
+        means = subjects[list(labels)].rename(columns=labels).agg(["mean", "sem"]).T
+        means = means.set_axis(["Mean", "SE"], axis=1).dropna(axis=1, how="all")
+        return Listing(means.reset_index(names="Measure"), "Performance, over people.")
+    groups = subjects.groupby("condition")
 
     def draw(axes: Axes, column: str, label: str) -> None:
         mean = groups[column].mean()
@@ -155,15 +186,9 @@ def _performance(subjects: pd.DataFrame) -> Panels:
         axes.set_xticks(range(len(mean)), [plotting.shorten(each, 12) for each in mean.index])
         axes.set(ylabel=label, xlim=(-0.7, len(mean) - 0.3))
 
-    labels = {
-        "hit_rate": "First choice right",
-        "accuracy": "Accuracy",
-        "search_time": "Search time (s)",
-    }
     plots = [
         plotting.panel(partial(draw, column=column, label=label), label, plotting.THIRD)
         for column, label in labels.items()
-        if column in subjects
     ]
     return Panels(plots, "Performance by condition: means over people, with standard errors.")
 
@@ -179,7 +204,9 @@ def describe_fit(fitted: Fitted) -> list[Section]:
     ranks = fitted.trials.groupby("model")["choice_belief_rank"].value_counts(normalize=True)
     for rank, word in [(2, "second"), (3, "third")][: choices.locations - 1]:
         scores[f"Chose {word} (%)"] = [100 * ranks.get((m, rank), 0.0) for m in scores.index]
+    findings, warnings = [], []
     if choices.ranked:
+        findings, warnings = [choices.finding()], choices.misfit()
         history, divergences = choices.history()
         content += [choices.allocation(), choices.learning(), history]
         scores["Divergence"] = pd.Series(divergences, dtype=float)
@@ -191,7 +218,7 @@ def describe_fit(fitted: Fitted) -> list[Section]:
     )
     content.append(Listing(scores.dropna(axis=1, how="all").reset_index(names="Model"), caption))
     return [
-        Section("Data and predictions", content, [choices.finding()] if choices.ranked else []),
+        Section("Data and predictions", content, findings, warnings),
         Section("Beliefs", [_stretch(fitted)]),
     ]
 

@@ -15,7 +15,7 @@ from scipy.special import chdtrc, rel_entr
 from ideomotor.model import included
 from ideomotor.paradigms.search import learners
 from ideomotor.paradigms.search.reading import codes
-from ideomotor.tables import EXCLUDED, RUN, UNSEEN, public, set_aside
+from ideomotor.tables import EXCLUDED, block_starts, make_room, previous, public
 from ideomotor.theory.belief import positions
 
 _UNEVEN = 0.001
@@ -24,36 +24,42 @@ EDGE = 10
 """Trials at each end of a block, for the change from first to last."""
 
 
+def _tally(group: np.ndarray, location: np.ndarray, locations: int) -> np.ndarray:
+    """How often each location comes in each group, (groups, K). A location of −1 is not counted."""
+    counts = np.zeros((group.max() + 1, locations + 1))
+    np.add.at(counts, (group, location), 1)
+    return counts[:, :-1]
+
+
+def _uneven(counts: np.ndarray) -> np.ndarray:
+    expected = np.maximum(counts.mean(axis=1, keepdims=True), 1e-9)
+    return chdtrc(counts.shape[1] - 1, ((counts - expected) ** 2 / expected).sum(axis=1)) < _UNEVEN
+
+
 def annotate(frame: pd.DataFrame) -> pd.DataFrame:
     """Per trial: the subject, place in the block, and the ranks of the targets and choices."""
-    keys = frame[[name for name in ("subject", "_replicate", RUN) if name in frame]]
-    restart = (keys != keys.shift()).any(axis=1).to_numpy()
+    restart = block_starts(frame)
     block, position = np.cumsum(restart) - 1, positions(restart)
     target, locations = codes(frame, "target"), len(frame["target"].cat.categories)
-    counts = np.zeros((block[-1] + 1, locations + 1))
-    np.add.at(counts, (block, target), 1)
-    counts = counts[:, :-1]
-    expected = np.maximum(counts.mean(axis=1, keepdims=True), 1e-9)
-    uneven = chdtrc(locations - 1, ((counts - expected) ** 2 / expected).sum(axis=1)) < _UNEVEN
+    counts = _tally(block, target, locations)
+    uneven = _uneven(counts)
     ranks = np.full((len(counts), locations + 1), np.nan)
     ranks[uneven, :-1] = 1 + np.argsort(np.argsort(-counts[uneven], kind="stable"))
 
     choice = np.where(included(frame), codes(frame, "choice"), -1)
     second = codes(frame, "second_choice") if "second_choice" in frame else np.full(len(frame), -1)
-    previous = np.where(restart | (frame[UNSEEN] > 0), -1, np.roll(target, 1))
+    last = previous(target, frame, -1)
     return pd.DataFrame(
         {
             "subject": frame["subject"],
             "trial_in_block": position + 1,
             "trials_left": np.bincount(block)[block] - position - 1,
             "target_rank": ranks[block, target],
-            "previous_target_rank": ranks[block, previous],
+            "previous_target_rank": ranks[block, last],
             "choice_rank": ranks[block, choice],
             "second_choice_rank": ranks[block, np.where(choice < 0, -1, second)],
             "hit": np.where((choice < 0) | (target < 0), np.nan, choice == target),
-            "chose_last_target": np.where(
-                (choice < 0) | (previous < 0), np.nan, choice == previous
-            ),
+            "chose_last_target": np.where((choice < 0) | (last < 0), np.nan, choice == last),
         }
     )
 
@@ -94,10 +100,7 @@ def measure(frame: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """`measures`, a row per trial, and `subjects`, a row per person and condition."""
     locations = len(frame["target"].cat.categories)
     own = annotate(frame).drop(columns="subject")
-    given = public(frame)
-    trials = pd.concat(
-        [given.rename(columns={n: set_aside(n, list(given)) for n in own}), own], axis=1
-    )
+    trials = pd.concat([make_room(public(frame), own), own], axis=1)
     by = ["subject", *(["condition"] if "condition" in frame else [])]
     usable = trials[included(trials)].fillna({"condition": ""})
     means = {"accuracy": "correct", "search_time": "rt", "hit_rate": "hit"}
@@ -128,7 +131,15 @@ def _people(frame: pd.DataFrame, ranked: np.ndarray) -> pd.DataFrame:
     people = pd.DataFrame({"best_memory": memories})
 
     counted = ranked if ranked.any() else scored
-    places = pd.crosstab(frame["subject"][counted], choice[counted], normalize="index")
+    person, locations = pd.factorize(frame["subject"])[0], len(frame["target"].cat.categories)
+    targets, choices = (
+        _tally(person, np.where(counted, each, -1), locations)
+        for each in (codes(frame, "target"), choice)
+    )
+    # Where a person's targets favour one place throughout, to favour it too is no bias.
+    judged = ~_uneven(targets) & choices.any(axis=1)
+    places = pd.DataFrame(choices, people.index)[judged]
+    places = places.div(places.sum(axis=1), axis=0)
     bias = rel_entr(places, places.mean().to_numpy()).sum(axis=1).reindex(people.index)
     reasons = {"spatial bias": bias > bias.mean() + 2 * bias.std()}
     if "correct" in frame:

@@ -16,9 +16,9 @@ from ideomotor.model import Arrays, Model, Parameter, Prepared, Values
 from ideomotor.options import option
 from ideomotor.paradigms.search import design, learners
 from ideomotor.paradigms.search.paradigm import Search
-from ideomotor.paradigms.search.reading import MOST_LOCATIONS, codes
+from ideomotor.paradigms.search.reading import MOST_LOCATIONS, check_misses_are_kept, codes
 from ideomotor.priors import DiscreteUniform, LogNormal, Uniform
-from ideomotor.tables import RUN
+from ideomotor.tables import block_starts
 from ideomotor.tables.limits import enforce_block_length
 
 STABILITY = Parameter(
@@ -114,6 +114,9 @@ class _Chooser(Model):
         """q of the choice made."""
         return (self._act(values, self._expectation(values, data)) * data["chosen"]).sum(axis=-1)
 
+    def review(self, study: pd.DataFrame) -> None:
+        check_misses_are_kept(study)
+
     def prepare(self, table: pd.DataFrame) -> Prepared:
         arrays, constants = self._history(table)
         names = tuple(table["target"].cat.categories)
@@ -150,16 +153,14 @@ class _Chooser(Model):
         chances = _chances(self, grid, padded(prepared.arrays), tuple(prepared.constants.items()))
         scored = prepared.scored
         chances = np.asarray(chances)[:, : len(scored)][:, scored]
-        runs = prepared.trials[RUN].to_numpy()[scored]
-        blocks = np.add.reduceat(
-            chances, np.flatnonzero(np.r_[True, runs[1:] != runs[:-1]]), axis=1
-        )
+        starts = np.flatnonzero(block_starts(prepared.trials[scored]))
+        blocks = np.add.reduceat(chances, starts, axis=1)
         total = blocks.sum(axis=1, keepdims=True)
         held_out = blocks[(total - blocks).argmax(axis=0), np.arange(blocks.shape[1])].sum()
         nothing_to_train_on = blocks.shape[1] == 1 and len(blocks) > 1
         return {
-            "predictive_accuracy": total.max() / len(runs),
-            "cv_accuracy": math.nan if nothing_to_train_on else held_out / len(runs),
+            "predictive_accuracy": total.max() / scored.sum(),
+            "cv_accuracy": math.nan if nothing_to_train_on else held_out / scored.sum(),
         }
 
     def design(self, rng: np.random.Generator, trials: int | None) -> pd.DataFrame:
@@ -292,6 +293,7 @@ class DbmMax(FbmMax):
         return learners.dynamic_beliefs(data, values["stability"], self.prior, self.concentration)
 
     def review(self, study: pd.DataFrame) -> None:
+        super().review(study)
         enforce_block_length(study)
 
     def starts(self, prepared: Prepared) -> Sequence[Mapping[str, float]]:

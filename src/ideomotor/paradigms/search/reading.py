@@ -12,6 +12,7 @@ from ideomotor.model import included
 from ideomotor.sections import count
 from ideomotor.tables import (
     CORRECT_ROLE,
+    DROPPED,
     EXCLUDED,
     FILE,
     RT_ROLE,
@@ -65,6 +66,8 @@ def read(data: Data, instructions: Reading) -> Table:
     table = read_table(data, ROLES, instructions)
     frame = table.frame
     locations = _locations(table)
+    if "target" not in map(str.lower, instructions.columns):
+        _check_not_reward(table, locations)
     frame["target"] = frame["target"].where(frame["target"].isin(locations))
     changes = (frame["target"] != frame["target"].shift()).groupby(frame[RUN]).agg(["sum", "size"])
     if (
@@ -110,6 +113,18 @@ def read(data: Data, instructions: Reading) -> Table:
     return table
 
 
+def check_misses_are_kept(frame: pd.DataFrame) -> None:
+    """Refuse a `--where` that selects the hits, as is usual for search times."""
+    choice, target = codes(frame, "choice"), codes(frame, "target")
+    dropped, missed = (frame[EXCLUDED] == DROPPED) & (choice >= 0), choice != target
+    misses = (missed & dropped).sum()
+    if misses >= 5 and missed[dropped].mean() > 0.5 and not missed[included(frame)].any():
+        raise InputError(
+            f"--where drops all {misses:,} misses. The models explain every choice, and hits alone "
+            "look like foresight. Leave that condition out."
+        )
+
+
 def _locations(table: Table) -> list[str]:
     """The targets, less any never chosen that is a word for none, or is only on dropped trials."""
     frame, column = table.frame, table.columns["target"]
@@ -134,6 +149,18 @@ def _locations(table: Table) -> list[str]:
                 "chosen on another trial, so it looks like a slip. Correct it, or empty the cell."
             )
     return locations
+
+
+def _check_not_reward(table: Table, locations: list[str]) -> None:
+    """An `outcome` of 1 or 0 is as often whether the choice won as where the target was."""
+    column = table.columns["target"]
+    if cells.simplified(column) == "outcome" and cells.as_flag(pd.Series(locations)).notna().all():
+        raise InputError(
+            f"{table.frame[FILE].iloc[0]}, column {column!r}: {cells.listed(locations)} may be "
+            f"where the target was, or whether the choice won. If where, add --column "
+            f"target={column}. If a loss means that the target was at the other of two places, "
+            f'compute it, as in --derive "target=choice if {column} == 1 else 1 - choice".'
+        )
 
 
 def _check_chosen(table: Table, locations: list[str]) -> None:
