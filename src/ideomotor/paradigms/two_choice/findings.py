@@ -24,8 +24,6 @@ EFFECT_CAPTION = (
     "Each measure is taken per person, then averaged. Differences are of median response times, "
     "by the repetitions (R) and alternations (A) that led to the trial."
 )
-WIDE = 0.6
-"""A 95% interval this wide says little about a probability."""
 
 
 def effects(trials: pd.DataFrame) -> pd.DataFrame:
@@ -215,18 +213,12 @@ def _one(rows: pd.DataFrame) -> str:
 
 def _stability(rows: pd.DataFrame) -> str:
     meaning = "Stability, the believed chance that nothing changes between trials,"
-    vague = int((rows["upper"] - rows["lower"] > WIDE).sum())
     if len(rows) == 1:
-        return f"{meaning} is {_one(rows)}{', so it is hardly known' if vague else ''}."
-    sentence = (
+        return f"{meaning} is {_one(rows)}."
+    return (
         f"{meaning} has a median of {rows['estimate'].median():.2f} (0 is no memory of past "
         "trials, 1 no forgetting)."
     )
-    if vague:
-        sentence += (
-            f" It is hardly known for {vague:,} of {_whose(rows)} (intervals over {WIDE} wide)."
-        )
-    return sentence
 
 
 def _expectation(rows: pd.DataFrame) -> str:
