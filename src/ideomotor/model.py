@@ -156,6 +156,8 @@ class Paradigm(Options):
     name: ClassVar[str]
     summary: ClassVar[str] = ""
     roles: ClassVar[tuple[Role, ...]]
+    trial_word: ClassVar[str] = "trial"
+    """What a fit's report calls a row of `trials.csv`."""
     predicted_rows: ClassVar[float] = np.inf
     """About how many simulated rows `describe` needs. A larger study predicts only some people."""
     aligns_with: ClassVar[str] = ""
@@ -252,6 +254,11 @@ class Model(Options):
     def batch(self) -> int:
         """How many parameter vectors to evaluate at once."""
         return 16
+
+    @property
+    def derived_units(self) -> Mapping[str, str]:
+        """The units of what `derived` and `integrated` give, by name."""
+        return {}
 
     def review(self, study: pd.DataFrame) -> None:
         """Raise `InputError`, before any fit, if this model cannot be right for the study."""

@@ -53,6 +53,7 @@ def study(people=12, labels=("a", "b"), sessions=None, levels=("",), gaps=4.0, *
             for a, b in combinations(labels, 2)
         )
     usual = {"parameters": PARAMETERS, "methods": "It decays.", "references": ("Author (2000).",)}
+    usual |= {"derived_units": {}, "paradigm": SimpleNamespace(trial_word="trial")}
     model = SimpleNamespace(**usual | {"bare": False, "robust": False} | traits)
     choices = {"priors": {each.name: str(each.prior) for each in PARAMETERS}}
     settings = {"models": dict.fromkeys(labels, choices), "method": "We sampled."}

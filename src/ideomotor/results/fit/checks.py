@@ -40,7 +40,7 @@ def _overview(study: Study) -> str:
     fits = study.fits
     trials = fits.groupby("model")["n_trials"].sum().max()
     whom = "everyone pooled as one" if study.settings.get("pool") else people(study.n_people)
-    scored = f" ({count(trials, 'scored trial')})" if trials > 0 else ""
+    scored = f" ({count(trials, f'scored {study.trial_word}')})" if trials > 0 else ""
     apart = f", separately for each {listed(study.by)}" if study.by else ""
     done = f"Fitted {listed(study.models, 8)} to {whom}{scored}{apart}."
     if study.estimates.empty and (fits["status"] == "ok").any():
@@ -106,12 +106,12 @@ def _quote(notes: pd.Series) -> str:
 
 def exclusions(study: Study) -> Section:
     """How many trials were not scored, and why."""
-    trials = study.tables.get("trials")
+    trials, word = study.tables.get("trials"), study.trial_word
     if trials is None or "excluded" not in trials or trials.empty:
         return Section("Exclusions")
     out = (trials["excluded"].notna() & (trials["excluded"] != "")).to_numpy()
     if not out.any():
-        return Section("Exclusions", ["Every trial that was read was scored."])
+        return Section("Exclusions", [f"Every {word} that was read was scored."])
     left = trials.loc[out, ["subject", "model", "excluded"]]
     table = left.groupby(["excluded", "model"], sort=False, observed=True)["subject"].agg(
         Trials="size", People="nunique"
@@ -123,15 +123,16 @@ def exclusions(study: Study) -> Section:
     alike = table.drop(columns="Model").drop_duplicates()
     if len(alike) * len(totals) == len(table) and alike["Reason"].is_unique:
         table = alike
+    title = f"{word.capitalize()}s"
     content: list[Any] = [
-        "These trials were not scored. They are in trials.csv, with the reason in its "
+        f"These {word}s were not scored. They are in trials.csv, with the reason in its "
         "excluded column.",
-        Listing(table, "Trials that were not scored."),
+        Listing(table.rename(columns={"Trials": title}), f"{title} that were not scored."),
     ]
     each = pd.Series(out).groupby([trials[k].to_numpy() for k in ("subject", "model")]).mean()
     heavy = each[each > MANY_EXCLUDED].rename_axis(["subject", "model"]).reset_index()
     warning = (
-        f"More than {MANY_EXCLUDED:.0%} of the trials of {study.who(heavy)} were not scored: "
+        f"More than {MANY_EXCLUDED:.0%} of the {word}s of {study.who(heavy)} were not scored: "
         "the report's exclusions say why."
     )
     return Section("Exclusions", content, warnings=[warning] if len(heavy) else [])

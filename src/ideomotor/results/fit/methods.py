@@ -15,7 +15,8 @@ from ideomotor.sections import Items, Section, listed
 def describe(study: Study, run: Mapping[str, Any]) -> list[Section]:
     """The methods, and the works that they cite."""
     version = run.get("versions", {}).get("ideomotor", __version__)
-    whom = "all trials pooled" if study.settings.get("pool") else people(study.n_people)
+    pooled = f"all {study.trial_word}s pooled"
+    whom = pooled if study.settings.get("pool") else people(study.n_people)
     apart = f", separately for each {listed(study.by)}" if study.by else ""
     seed = "" if run.get("seed") is None else f" (seed {run['seed']})"
     opening = (

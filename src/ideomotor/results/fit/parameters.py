@@ -64,7 +64,8 @@ def describe(study: Study) -> Section:
 
 def unit_of(study: Study, label: str, name: str) -> str:
     """A parameter's unit in a model."""
-    return next((p.unit for p in study.models[label].parameters if p.name == name), "")
+    model = study.models[label]
+    return {**model.derived_units, **{p.name: p.unit for p in model.parameters}}.get(name, "")
 
 
 def span(lower: float, upper: float) -> str:

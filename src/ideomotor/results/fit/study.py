@@ -34,6 +34,10 @@ class Study:
         return "population" in self.tables
 
     @property
+    def trial_word(self) -> str:
+        return next(iter(self.models.values())).paradigm.trial_word
+
+    @property
     def fits(self) -> pd.DataFrame:
         return self.tables["fits"]
 
