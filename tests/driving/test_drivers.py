@@ -80,7 +80,7 @@ def test_the_car_is_read_despite_whole_pixels_and_uneven_frames(car):
     [
         ({"joystick": "joystick/10"}, r"10\*joystick"),
         ({"joystick": "joystick*3276.8"}, "beyond the limit"),
-        ({"joystick": "-joystick"}, "against the joystick"),
+        ({"joystick": "-joystick"}, "joystick=-joystick"),
         ({"position": "position+10.62"}, "counts from the line"),
         ({"position": "position*465/10.62"}, "no start in cm"),
         ({"position": "position/100"}, "no start in cm"),
@@ -112,6 +112,35 @@ def test_a_messy_late_recording_gives_the_truth_and_says_what_was_wrong():
     assert result.comparison["n_people"].tolist() == [1, 1]
     for row in result.estimates.query("model == 'speed-and-stop'").itertuples():
         assert abs(row.estimate - DEFAULTS[row.parameter]) < 3.5 * row.sd
+
+
+def cautions(result):
+    return " ".join(text for section in result.sections for text in section.warnings)
+
+
+def test_the_report_says_what_rests_on_a_held_motor_speed():
+    models = ["speed-and-stop:method=published", "pd-driver"]
+    held = cautions(ideomotor.fit(simulated(), models, held=SPEEDS))
+    assert "took the held motor_speed as exact" in held
+    assert "as right as the held motor_speed" in held
+    assert "motor_speed" not in cautions(ideomotor.fit(simulated(), models[0]))
+
+
+def test_the_report_says_if_people_drove_different_cars():
+    study = pd.concat([simulated(), simulated("car=second-order").assign(subject="2")])
+    assert "cars differ" in cautions(ideomotor.fit(study, "speed-and-stop:method=published"))
+
+
+def test_the_rival_s_posterior_follows_the_car_s_gain():
+    study = ideomotor.simulate("pd-driver", 1, 6)
+    usual, slow = (
+        ideomotor.fit(study.assign(position=study["position"] * scale), "pd-driver")
+        .estimates.set_index("parameter")
+        .loc["damping"]
+        for scale in (1, 0.4)
+    )
+    for end in ("lower", "upper"):
+        assert 0.4 * slow[end] == pytest.approx(usual[end], abs=0.3 * usual["sd"])
 
 
 @pytest.mark.parametrize("drag", [np.nan, 0.35])

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import ideomotor
@@ -53,3 +54,43 @@ def test_speeds_pass_to_the_driving_fit():
     result = ideomotor.fit(study, "speed-and-stop:method=published", from_result=speeds)
     (inherited,) = result.run["settings"]["from"]["parameters"].values()
     assert sorted(inherited) == ["motor_speed", "sensory_speed"]
+
+
+def with_waits(study):
+    """As logged from each trial's start, with a speed of 0 until the car moves."""
+    trials = []
+    for number, rows in study.groupby("trial"):
+        wait = 60 + 13 * number
+        before = rows.iloc[[0] * wait].assign(speed=0.0)
+        trials.append(pd.concat([before, rows]).assign(time=np.arange(wait + len(rows)) / 60))
+    return pd.concat(trials, ignore_index=True)
+
+
+def test_a_speed_of_zero_during_the_wait_shows_when_the_car_moved():
+    study = ideomotor.simulate("move-and-go", 1, 8)
+    clean, waited = (ideomotor.measure("move-and-go", each) for each in (study, with_waits(study)))
+    names = ["speed", "reaction_time", "push_speed"]
+    np.testing.assert_allclose(waited.measures[names], clean.measures[names], rtol=1e-4)
+
+
+def test_a_speed_on_one_row_alone_leaves_the_clock_alone():
+    study = ideomotor.simulate("move-and-go", 1, 8)
+    last = study.assign(speed=study["speed"].where(study["trial"].diff(-1) != 0, 0))
+    clean, found = (ideomotor.measure("move-and-go", each).measures for each in (study, last))
+    np.testing.assert_array_equal(found["reaction_time"], clean["reaction_time"])
+
+
+def test_reaction_times_that_hide_the_wait_are_refused():
+    study = with_waits(ideomotor.simulate("move-and-go", 1, 8))
+    study["speed"] = study.groupby("trial")["speed"].transform("max")
+    with pytest.raises(ideomotor.InputError, match="Count time from when the car moves"):
+        ideomotor.check("move-and-go", study)
+
+
+@pytest.mark.parametrize(
+    ("paradigm", "model"), [("move-and-go", "move-and-go"), ("driving", "speed-and-stop")]
+)
+def test_a_joystick_whose_push_is_negative_is_refused_before_any_measure(paradigm, model):
+    study = ideomotor.simulate(model, 1, 6)
+    with pytest.raises(ideomotor.InputError, match="joystick=-joystick"):
+        ideomotor.measure(paradigm, study.assign(joystick=-study["joystick"]))

@@ -22,9 +22,9 @@ from ideomotor.model import Arrays, Parameter, Prepared, Values
 from ideomotor.options import option
 from ideomotor.paradigms.driving import drives, parameters, regression, task
 from ideomotor.paradigms.driving.paradigm import Driving
-from ideomotor.priors import LogNormal, ShiftedLogNormal
+from ideomotor.priors import LogNormal, Prior, ShiftedLogNormal
 from ideomotor.series import CHANDLER, INFERENCE, SeriesModel
-from ideomotor.tables import FILE, frames
+from ideomotor.tables import frames
 from ideomotor.theory import lqg
 from ideomotor.theory.lqg_likelihood import censored, score_recorded
 from ideomotor.theory.lqg_matrix import Matrix
@@ -77,17 +77,7 @@ class Driver(SeriesModel):
 
     def review(self, study: pd.DataFrame) -> None:
         """Refuse a study in which nobody drove a car that we know."""
-        failures = []
-        for subject, rows in study.groupby("subject", sort=False).indices.items():
-            person = study.take(rows)
-            try:
-                drives.read_car(frames.frames(person, drives.SERIES), self.car)
-            except InputError as error:
-                source = f"{person[FILE].iloc[0]}, " if FILE in person else ""
-                failures.append(f"{source}person {subject}: {error}.")
-            else:
-                return
-        raise InputError(failures[0])
+        drives.first_car(study, self.car)
 
     def prepare(self, table: pd.DataFrame) -> Prepared:
         return drives.prepare(table, self.car)
@@ -254,15 +244,32 @@ class PdDriver(Driver):
     parameters = (
         parameters.GOAL,
         Parameter("drive", "Command per cm still to go", 0.65, symbol="K_p", unit="joystick/cm"),
-        # In the first-order car only (1 − φ)(1 + gain·damping) is identified, so the prior of the
-        # motor speed matters. The shift by 1/gain makes that ridge straight, and easy to sample.
         Parameter(
-            "damping", "Braking per cm/s", 0.3, ShiftedLogNormal(0, 1, -0.7), "K_d", "joystick·s/cm"
+            "damping",
+            "Braking per cm/s",
+            0.3,
+            ShiftedLogNormal(0, 1, -0.7),
+            "K_d",
+            "joystick·s/cm",
+            support=(-math.inf, math.inf),
         ),
         dataclasses.replace(parameters.MOTOR_SPEED, prior=LogNormal(math.log(12), 0.25)),
         parameters.MOTOR_NOISE,
         parameters.NOISE_CORRELATION,
     )
+
+    def priors_for(self, study: pd.DataFrame) -> Mapping[str, Prior]:
+        """The first-order car identifies only (1 − φ)(1 + gain·damping), and is stable only where
+        that is positive. A prior on ln(1 + gain·damping) makes the ridge straight, and so easy to
+        sample. The defaults are for the standard car, and scale inversely with the gain.
+        """
+        if "position" not in study or (car := drives.first_car(study, self.car)).drag:
+            return {}
+        scale = float(f"{task.CARS[car.order].gain / car.gain:.3g}")
+        return {
+            "drive": LogNormal(math.log(0.65 * scale), 1),
+            "damping": ShiftedLogNormal(math.log(scale), 1, -0.7 * scale),
+        }
 
     def controller(self, values: Values, data: Arrays) -> tuple[lqg.System, lqg.Gains]:
         plant = _plant(values, data)

@@ -11,7 +11,7 @@ from ideomotor.errors import InputError
 from ideomotor.model import Prepared, included
 from ideomotor.paradigms.driving import cars
 from ideomotor.paradigms.driving.task import FULL, Car
-from ideomotor.tables import frames
+from ideomotor.tables import FILE, frames
 
 SERIES = ("position", "joystick")
 FEW = 5
@@ -60,6 +60,19 @@ def read_car(grid: frames.Frames, wanted: str) -> Car:
             "option car"
         )
     return car
+
+
+def first_car(study: pd.DataFrame, wanted: str) -> Car:
+    """The car of the first person whose data show one."""
+    failures = []
+    for subject, rows in study.groupby("subject", sort=False).indices.items():
+        person = study.take(rows)
+        try:
+            return read_car(frames.frames(person, SERIES), wanted)
+        except InputError as error:
+            source = f"{person[FILE].iloc[0]}, " if FILE in person else ""
+            failures.append(f"{source}person {subject}: {error}.")
+    raise InputError(failures[0])
 
 
 def constants(car: Car, step: float) -> dict[str, np.ndarray | float]:

@@ -216,10 +216,37 @@ def _title(fitted: Fitted, levels: pd.Series) -> str:
     return plotting.shorten(named).capitalize()
 
 
+def _cautions(fitted: Fitted) -> list[str]:
+    """What a reader of these estimates cannot see in their intervals."""
+    cars, cautions = fitted.fits.reindex(columns=["car_order", "car_gain"]).dropna(), []
+    for label, estimates in fitted.estimates.groupby("model", sort=False):
+        free = {*estimates["parameter"]}
+        held = {each.name for each in fitted.models[str(label)].parameters} - free
+        if "motivation" in free and "motor_speed" in held:
+            cautions.append(
+                f"{label} took the held motor_speed as exact. If it is not the speed at which "
+                "people moved in this task, motivation is biased, and any interval too narrow. To "
+                "check, fit speed-and-stop with motor_speed free: leave out --from or --set."
+            )
+        elif {"drive", "damping"} <= free and (cars["car_order"] == 1).any():
+            given = "held" if "motor_speed" in held else "prior of"
+            cautions.append(
+                f"A first-order car cannot tell {label}'s drive and damping from motor speed, so "
+                f"both are only as right as the {given} motor_speed."
+            )
+    gains = cars["car_gain"]
+    if cars["car_order"].nunique() > 1 or gains.max() > 1.1 * gains.min():
+        cautions.append(
+            "The cars differ between fits (see car_order and car_gain in fits.csv). Motivation, "
+            "drive and damping are comparable only within one car."
+        )
+    return cautions
+
+
 def describe_drivers(fitted: Fitted) -> list[Section]:
     """The data beside each driver's predictions; then goals, by block where they were fitted so."""
-    content: list[Any] = [courses(fitted, {n: LABELS[n] for n in ("position", "joystick")})]
-    sections = [Section("Data and predictions", content)]
+    content = [courses(fitted, {n: LABELS[n] for n in ("position", "joystick")})]
+    sections = [Section("Data and predictions", content, warnings=_cautions(fitted))]
     for label, estimates in fitted.estimates.groupby("model", sort=False):
         people = wide(estimates, fitted.person)
         vigour = "motivation" if "motivation" in people else "drive"

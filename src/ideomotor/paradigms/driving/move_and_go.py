@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,7 @@ class MoveAndGoModel(Model):
     paradigm = MoveAndGo()
     references = (parameters.HUANG,)
     batch = 64
+    derived_units = MappingProxyType({"movement_time": "s", "total_lag": "s"})
     methods = (
         "Each joystick trace was fitted with a first-order rise, giving its onset and speed. "
         "Onsets were modelled as lognormal about the time at which a lagging percept of the car "

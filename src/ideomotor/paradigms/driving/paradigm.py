@@ -37,6 +37,8 @@ _JOYSTICK = Role(
 )
 _NEAREST, _FARTHEST = 1.05, 100.0
 """A car that starts nearer or farther than these is not measured in cm."""
+_PLAIN_SPEED, _LATE = 1.0, 1.2
+"""At this many cm/s or more, over a tenth of a study's pushes come within this many seconds."""
 
 
 def _refuse(table: Table, role: str, where: np.ndarray, problem: str) -> None:
@@ -54,6 +56,40 @@ def _check_joystick(table: Table) -> None:
     largest = size.groupby(table.frame[FILE], observed=True).transform("max")
     small = ((size == largest) & (largest <= 1.02) & ((largest > 0) | (size.max() == 0))).to_numpy()
     _refuse(table, "joystick", small, f"is its farthest from rest. {remedy('10*joystick')}")
+    firm = np.sign(table.frame["joystick"]).where(size > task.FULL / 4)
+    inverted = (firm < 0) & (
+        firm.groupby(table.frame[FILE], observed=True).transform("mean") < -0.5
+    )
+    problem = (
+        'is a pull, as most of this file is. If it is a push, add --derive "joystick=-joystick".'
+    )
+    _refuse(table, "joystick", inverted.to_numpy(), problem)
+
+
+def _count_from_motion(table: Table) -> None:
+    """Give every row its trial's speed, and make time 0 the moment that the car moves.
+
+    Speed may be logged on one row alone. Or it is 0 during the wait, and so shows that moment.
+    """
+    frame = table.frame
+    time, trial, logged = frame["time"], frame[TRIAL], frame["speed"].abs()
+    frame["speed"] = speed = logged.groupby(trial).transform("max")
+    still = time.where(logged == 0).groupby(trial).transform("max")
+    moving = time.where(logged == speed).groupby(trial)
+    began = moving.transform("min")
+    waited = (still > 0.1) & (still < began) & (moving.transform("count") > 1)
+    if waited.any():
+        frame["time"] = time = time - began.where(waited, 0)
+        table.notes.append("Counted time from each trial's first sample with a speed other than 0.")
+    remedy = 'Count time from when the car moves, as with --derive "time=time-onset".'
+    firsts = changes(trial) & included(frame)
+    if time[firsts].median() > 1:
+        late = firsts & (time > 1).to_numpy()
+        _refuse(table, "time", late, f"s is this trial's first time. {remedy}")
+    pushed = (speed >= _PLAIN_SPEED) & (frame["joystick"] > task.FULL / 2) & included(frame)
+    if time[pushed].groupby(trial).min().quantile(0.1) > _LATE:
+        problem = f"s is too late for a push at so fast a car, and most are as late. {remedy}"
+        _refuse(table, "time", (pushed & (time > _LATE)).to_numpy(), problem)
 
 
 def _per_trial(
@@ -80,17 +116,7 @@ class MoveAndGo(Paradigm):
         table = super().read(data, instructions)
         frames.check_timing(table, ["joystick"])
         _check_joystick(table)
-        frame = table.frame
-        # Speed may be logged as 0 during the wait, or on one row alone.
-        speeds = frame["speed"].abs().groupby(frame[TRIAL])
-        frame["speed"] = speeds.transform("max")
-        firsts = changes(frame[TRIAL]) & included(frame)
-        if frame["time"][firsts].median() > 1:
-            problem = (
-                "s is this trial's first time. Count time from when the car moves, as with "
-                '--derive "time=time-onset".'
-            )
-            _refuse(table, "time", firsts & (frame["time"] > 1).to_numpy(), problem)
+        _count_from_motion(table)
         return table
 
     def design(self, rng: np.random.Generator, trials: int | None) -> pd.DataFrame:
