@@ -85,3 +85,34 @@ def test_implausible_input_is_refused():
         ideomotor.find_model("tracking:delay=12")
     faster = study.assign(target=study["target"] * (1 + study["trial"] % 2))
     assert "--by" in ideomotor.fit(faster, "tracking").fits["note"].iloc[0]
+    with pytest.raises(ideomotor.InputError, match="moves against the target"):
+        ideomotor.check("tracking", study.assign(cursor=-study["cursor"]))
+    with pytest.raises(ideomotor.InputError, match="cursor never moves"):
+        ideomotor.check("tracking", study.assign(cursor=0.0))
+
+
+def test_measures_by_condition_agree_with_plain_sums():
+    study = ideomotor.simulate("tracking:delay=0.2", 2, 6)
+    study["condition"] = np.where(study["trial"] < 3, 29, 8)
+    subjects = ideomotor.measure("tracking", study).subjects
+    assert subjects["condition"].tolist() == [8, 29, 8, 29]
+    for row, (_, own) in zip(
+        subjects.itertuples(), study.groupby(["subject", "condition"]), strict=True
+    ):
+        target, cursor = (own[name].to_numpy().reshape(-1, 601) for name in ("target", "cursor"))
+        assert row.error == pytest.approx(np.sqrt(((target - cursor) ** 2).mean(axis=1)).mean())
+        target, cursor = np.diff(target), np.diff(cursor)
+        sums = [(target[:, : 600 - lag] * cursor[:, lag:]).sum() for lag in range(61)]
+        assert row.peak == pytest.approx(
+            max(sums) / np.linalg.norm(target) / np.linalg.norm(cursor)
+        )
+        assert row.lag == pytest.approx(np.argmax(sums) / 60)
+
+
+def test_a_wrong_delay_is_pointed_out_and_the_right_one_is_not(recording):
+    models = ["tracking", "tracking:delay=0.2", "tracking:delay=0.4"]
+    result = ideomotor.fit(recording[recording["trial"] <= 24], models)
+    warnings = [text for each in result.sections for text in each.warnings if "responds" in text]
+    assert [" later " in text for text in warnings] == [True, False]
+    for text in warnings:
+        assert float(text.rpartition("delay=")[2][:-1]) == pytest.approx(0.2, abs=0.05)

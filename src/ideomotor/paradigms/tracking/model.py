@@ -13,7 +13,8 @@ from ideomotor.engine import jax
 from ideomotor.errors import InputError
 from ideomotor.model import Arrays, Parameter, Prepared, Values, included
 from ideomotor.options import option
-from ideomotor.paradigms.tracking.paradigm import SERIES, Tracking
+from ideomotor.paradigms.tracking.correlograms import SERIES
+from ideomotor.paradigms.tracking.paradigm import Tracking
 from ideomotor.priors import LogNormal, Prior
 from ideomotor.series import INFERENCE, SeriesModel
 from ideomotor.tables import TRIAL, frames
@@ -149,6 +150,8 @@ class Tracker(SeriesModel):
         counts &= included(trials)[:, None]
         if not counts.any():
             raise InputError("no trial outlasts the skip and the delay")
+        if not np.diff(cursor)[counts].any():
+            raise InputError("the cursor never moves")
         shared = {
             "step": grid.clock.step,
             "target_step": self._target_step(target, counts),

@@ -1,0 +1,119 @@
+"""What the reports show of tracking."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ideomotor import plotting
+from ideomotor.model import Fitted, included, level_names
+from ideomotor.paradigms.tracking.correlograms import LONGEST_LAG, SERIES, correlogram, rise
+from ideomotor.sections import Panels, Section
+from ideomotor.series import listings, paired
+from ideomotor.tables import EXCLUDED, TRIAL, frames
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_CORRELOGRAM = "How the cursor's steps correlate with the target's earlier steps"
+_LAGS = np.linspace(0, LONGEST_LAG, 61)
+_CLEAR = 8.0
+"""A correlogram shows when it rises only if its peak is this many standard errors high."""
+_MISTIMED = 0.075
+"""Seconds between the data's rise and a model's that call for another delay."""
+
+
+def _mean(curves: Sequence[pd.Series]) -> pd.Series:
+    """People's frame rates may differ, so their lags do."""
+    return pd.Series(np.mean([np.interp(_LAGS, c.index, c) for c in curves], axis=0), _LAGS)
+
+
+def _draw_curves(curves: Mapping[Any, pd.Series], colours: Mapping[Any, str], axes: Axes) -> None:
+    for label, curve in curves.items():
+        axes.plot(curve, color=colours[label])
+    axes.set(xlabel="Lag (s)", ylabel="Correlation")
+
+
+def describe_measures(
+    trials: pd.DataFrame, subjects: pd.DataFrame, curves: Sequence[pd.Series]
+) -> list[Section]:
+    """The report of `measure tracking`, given a correlogram for each row of `subjects`."""
+    kept = subjects[subjects["peak"].notna()]
+    names = level_names(kept.get("condition", pd.Series("", kept.index)))
+    means = {
+        name: _mean([curves[index] for index in rows.index])
+        for name, rows in kept.groupby(names, sort=False)
+    }
+    colours = plotting.colours(means)
+    plot = plotting.panel(partial(_draw_curves, means, colours), _CORRELOGRAM)
+    key = {plotting.shorten(name): colour for name, colour in colours.items() if name}
+    caption = f"{_CORRELOGRAM}: means over people{', by condition' * bool(key)}."
+    legend = "Mean root-mean-square error, and the correlogram's peak with its lag in seconds."
+    shown = Section("Tracking", [Panels([plot], caption, key)])
+    return [shown, *listings(trials, subjects, legend, printed=True)]
+
+
+def _draw_trial(tables: Mapping[Any, pd.DataFrame], colours: Mapping[Any, str], axes: Axes) -> None:
+    data = tables[None]
+    first = data[TRIAL][included(data)].iloc[0]
+    for label, table in tables.items():
+        rows = table[table[TRIAL] == first]
+        if label is None:
+            axes.plot(rows["time"], rows["target"], color=plotting.GREY, linewidth=0.6)
+        axes.plot(rows["time"], rows["cursor"], color=colours[label], linewidth=1)
+    axes.set(xlabel="Time (s)", ylabel="Position")
+
+
+def _correlograms(table: pd.DataFrame) -> list[pd.Series]:
+    grids = (
+        frames.frames(person[[*SERIES, "time", TRIAL, EXCLUDED]], SERIES)
+        for _, person in table[included(table)].groupby("subject")
+        if person["time"].nunique() > 2
+    )
+    return [correlogram(grid, included(grid.trials)) for grid in grids]
+
+
+def _mistimed(fitted: Fitted, curves: Mapping[Any, pd.Series], samples: int) -> list[str]:
+    """A warning for each model whose delay is not the data's, which it mistakes for noise."""
+    if None not in curves or curves[None].max() * np.sqrt(samples) < _CLEAR:
+        return []
+    warnings = []
+    for label, curve in curves.items():
+        gap, delay = (
+            rise(curves[None]) - rise(curve),
+            getattr(fitted.models.get(label), "delay", None),
+        )
+        if delay is not None and abs(gap) > _MISTIMED:
+            warnings.append(
+                f"The cursor responds about {abs(gap):.1f} s {'later' if gap > 0 else 'sooner'} "
+                f"than under {label}, which biases every estimate. Fit again with the option "
+                f"delay={max(delay + gap, 0):.2f}."
+            )
+    return warnings
+
+
+def describe_fit(fitted: Fitted) -> list[Section]:
+    """One trial and the mean correlogram, in the data and under each model."""
+    tables, some = paired(fitted)
+    tables = {
+        label: table if label is None else table[table["_replicate"] == 0]
+        for label, table in tables.items()
+    }
+    curves = {label: _mean(own) for label, table in tables.items() if (own := _correlograms(table))}
+    colours = {None: plotting.INK, **plotting.colours(fitted.models)}
+    plots = [
+        plotting.panel(partial(_draw_trial, tables, colours), "One trial"),
+        plotting.panel(partial(_draw_curves, curves, colours), _CORRELOGRAM),
+    ]
+    caption = (
+        f"Left: the first trial. Right: {_CORRELOGRAM.lower()}. Each model tracked the same "
+        "targets at each person's best fit. If the data's curve rises later than a model's, "
+        f"add the difference to the option delay.{some}"
+    )
+    key = {"target": plotting.GREY, "data": plotting.INK, **plotting.colours(fitted.models)}
+    warnings = _mistimed(fitted, curves, int(included(tables[None]).sum()))
+    return [Section("Data and predictions", [Panels(plots, caption, key)], warnings=warnings)]
