@@ -247,6 +247,15 @@ def test_an_outcome_that_may_be_a_reward_is_refused_until_explained():
         assert list(checked.data["target"].astype(int)) == list(clean["target"])
 
 
+def test_people_with_other_locations_are_not_analysed_as_one():
+    study = predictions(lambda *_: 0.7, people=2)
+    third = (study["subject"] == 1) & (study.index % 4 == 0)
+    study.loc[third, ["target", "choice"]] = 2
+    with pytest.raises(InputError, match="subject '0' never sees or chooses '2'"):
+        ideomotor.check("search", study)
+    assert ideomotor.check("search", study, where="subject == 0").data["target"].nunique() == 2
+
+
 def test_a_fit_to_hits_alone_is_refused():
     with pytest.raises(InputError, match=r"drops all \d+ misses"):
         ideomotor.fit(predictions(lambda *_: 0.7, people=1), "dbm-max", where="choice == target")

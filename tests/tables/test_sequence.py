@@ -135,3 +135,18 @@ def test_trials_alike_by_chance_in_two_blocks_both_count():
 def test_a_trial_without_its_number_is_refused():
     with pytest.raises(InputError, match=r"row 2.*no number"):
         read(numbered([1, np.nan, 3]))
+
+
+@pytest.mark.parametrize("absent", [[], "trial"])
+def test_a_block_that_changes_from_trial_to_trial_is_refused(absent):
+    raw = trials(blocks=1, length=60).drop(columns=absent)
+    raw["block"] = np.random.default_rng(0).choice(["congruent", "incongruent"], len(raw))
+    with pytest.raises(InputError, match="block=@none"):
+        read(raw)
+    assert read(raw, columns={"block": "@none"}).frame[RUN].nunique() == 2
+
+
+def test_blocks_that_alternate_in_a_file_sorted_by_trial_are_put_in_order():
+    raw = trials(length=30)
+    frame = read(raw.sort_values(["subject", "trial", "block"])).frame
+    assert list(frame["rt"]) == list(raw["rt"])

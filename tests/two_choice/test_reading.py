@@ -193,6 +193,7 @@ def test_urai():
         raw.groupby(["subj_idx", "session"])["trial"].diff().fillna(1) - 1
     )
     assert frame[RUN].nunique() == 26 * 5
+    assert any("9 longest times are almost equal" in note for note in read(path).notes)
 
 
 def test_wagenmakers():
@@ -270,6 +271,25 @@ def test_a_fit_refuses_trials_selected_by_their_outcome():
         ideomotor.fit(LONG, "ddm", where="response == 'left'")
     check_errors_are_kept(read(LONG, where=["stimulus == 'left'"]).frame)
     check_errors_are_kept(read(LONG[LONG["trial"] % 9 > 0]).frame)
+
+
+def test_timeouts_a_frame_apart_are_refused_with_a_remedy_that_works():
+    late = LONG.index % 20 == 5
+    raw = LONG.drop(columns="response")
+    raw.loc[late, "correct"], raw.loc[late, "rt"] = 0, np.linspace(2.0004, 2.016, late.sum())
+    with pytest.raises(InputError, match=r'timeouts.*"rt < 2.000"'):
+        read(raw)
+    assert list(read(raw, where=["rt < 2.000"]).frame[EXCLUDED] == DROPPED) == list(late)
+
+
+def test_signed_strengths_are_refused_with_a_remedy_that_works():
+    signed = np.where(CLEAN["stimulus"] == "left", -1, 1) * np.resize([0.1, 0.2], len(CLEAN))
+    raw = CLEAN.assign(stimulus=signed).drop(columns="correct")
+    with pytest.raises(InputError, match="signed strengths"):
+        read(raw)
+    frame = read(raw, derive={"strength": "abs(stimulus)", "stimulus": "stimulus > 0"}).frame
+    assert_as_clean(frame)
+    assert list(frame["strength"]) == list(abs(signed))
 
 
 def test_a_single_time_of_nines_is_a_code_but_a_pause_is_not():

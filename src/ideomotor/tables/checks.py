@@ -143,6 +143,23 @@ def trials_are_numbered(study: Study, numbers: pd.Series, trials: pd.DataFrame) 
     return True
 
 
+def blocks_are_unbroken(study: Study, trials: pd.DataFrame) -> None:
+    """Refuse a block that changes from trial to trial: learning would restart each time."""
+    if len(trials) < 40 or not study.sources("block"):
+        return
+    follows = ~changes(trials["subject"], trials["session"], trials["sheet"])
+    if "number" in trials:
+        follows &= trials["number"].diff().to_numpy() > 0
+    switches = follows & changes(trials["block"])
+    # Where few rows follow the one before, the file is in another order, and blocks do alternate.
+    if follows.mean() > 0.75 and switches.sum() > 0.3 * follows.sum():
+        raise InputError(
+            f"{study.place(trials.index[switches][0])}, column {study.sources('block')[0]!r}: it "
+            f"changes on {switches.mean():.0%} of trials, but a block is an unbroken run of them. "
+            "Name the right column with --column block=NAME, or add --column block=@none."
+        )
+
+
 def without_duplicates(study: Study, trials: pd.DataFrame) -> pd.DataFrame:
     """`trials` less those logged twice.
 

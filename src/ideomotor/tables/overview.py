@@ -14,6 +14,7 @@ from ideomotor.tables.study import FROM_FILE, Study
 from ideomotor.tables.units import WORDS
 
 _PHASES = {"practice", "phase", "block", "blocktype", "trialtype", "task", "condition", "procedure"}
+_PRACTICE = "prac|training|warm.?up"
 
 
 def overview(study: Study, frame: pd.DataFrame, columns: dict[str, str]) -> list[str]:
@@ -47,9 +48,9 @@ def overview(study: Study, frame: pd.DataFrame, columns: dict[str, str]) -> list
         notes.append("Put the rows in the order of their trial numbers.")
     for name, column in trials.items():
         if cells.simplified(name) in _PHASES:
-            marks = r"(?i)yes$|true$|1$" if cells.simplified(name) == "practice" else "(?i)prac"
+            marks = "yes$|true$|1$" if cells.simplified(name) == "practice" else _PRACTICE
             labels = cells.as_text(pd.Series(column[trials[EXCLUDED] == ""].unique())).dropna()
-            if len(marked := labels[labels.str.match(marks)]):
+            if len(marked := labels[labels.str.match(marks, case=False)]):
                 notes.append(
                     f"Column {name!r} seems to mark practice trials, which are kept. To drop them, "
                     f'add --where "{name} != {marked.iloc[0]!r}".'

@@ -171,6 +171,8 @@ def _order(study: Study, kept: np.ndarray) -> pd.DataFrame:
         others = pd.DataFrame(
             {"subject": subject[spare], "session": session, "number": numbers.to_numpy()[spare]}
         )
+    if not study.is_series:
+        checks.blocks_are_unbroken(study, trials)
     try:
         trials = sequence.arrange(trials, others, study.place)
     except InputError:

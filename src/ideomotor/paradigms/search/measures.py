@@ -14,7 +14,7 @@ from scipy.special import chdtrc, rel_entr
 
 from ideomotor.model import included
 from ideomotor.paradigms.search import learners
-from ideomotor.paradigms.search.reading import codes
+from ideomotor.paradigms.search.reading import codes, tally
 from ideomotor.tables import EXCLUDED, block_starts, make_room, previous, public
 from ideomotor.theory.belief import positions
 
@@ -22,13 +22,6 @@ _UNEVEN = 0.001
 """The chi-squared p value under which a block's targets count as uneven."""
 EDGE = 10
 """Trials at each end of a block, for the change from first to last."""
-
-
-def _tally(group: np.ndarray, location: np.ndarray, locations: int) -> np.ndarray:
-    """How often each location comes in each group, (groups, K). A location of −1 is not counted."""
-    counts = np.zeros((group.max() + 1, locations + 1))
-    np.add.at(counts, (group, location), 1)
-    return counts[:, :-1]
 
 
 def _uneven(counts: np.ndarray) -> np.ndarray:
@@ -41,7 +34,7 @@ def annotate(frame: pd.DataFrame) -> pd.DataFrame:
     restart = block_starts(frame)
     block, position = np.cumsum(restart) - 1, positions(restart)
     target, locations = codes(frame, "target"), len(frame["target"].cat.categories)
-    counts = _tally(block, target, locations)
+    counts = tally(block, target, locations)
     uneven = _uneven(counts)
     ranks = np.full((len(counts), locations + 1), np.nan)
     ranks[uneven, :-1] = 1 + np.argsort(np.argsort(-counts[uneven], kind="stable"))
@@ -133,7 +126,7 @@ def _people(frame: pd.DataFrame, ranked: np.ndarray) -> pd.DataFrame:
     counted = ranked if ranked.any() else scored
     person, locations = pd.factorize(frame["subject"])[0], len(frame["target"].cat.categories)
     targets, choices = (
-        _tally(person, np.where(counted, each, -1), locations)
+        tally(person, np.where(counted, each, -1), locations)
         for each in (codes(frame, "target"), choice)
     )
     # Where a person's targets favour one place throughout, to favour it too is no bias.

@@ -61,6 +61,13 @@ def codes(table: pd.DataFrame, column: str) -> np.ndarray:
     return table["target"].cat.categories.get_indexer(table[column].astype(object))
 
 
+def tally(group: np.ndarray, location: np.ndarray, locations: int) -> np.ndarray:
+    """How often each location comes in each group, (groups, K). A location of −1 is not counted."""
+    counts = np.zeros((group.max() + 1, locations + 1))
+    np.add.at(counts, (group, location), 1)
+    return counts[:, :-1]
+
+
 def read(data: Data, instructions: Reading) -> Table:
     """A study whose locations are the targets. Other choices are not scored."""
     table = read_table(data, ROLES, instructions)
@@ -108,6 +115,7 @@ def read(data: Data, instructions: Reading) -> Table:
         )
     frame[EXCLUDED] = frame[EXCLUDED].mask(absent, "no choice").mask(stray, "choice is no location")
     _check_chosen(table, locations)
+    _check_shared(table, locations)
     if "rt" in frame:
         frame["rt"] = frame["rt"].where(frame["rt"] > 0)
     return table
@@ -173,3 +181,22 @@ def _check_chosen(table: Table, locations: list[str]) -> None:
         if frame[RUN].nunique() >= 4 * len(locations):
             raise InputError(f"{place(frame, frame['target'] == name)}: {what}. {remedy}")
         table.notes.append(f"{what[0].upper()}{what[1:]}. {remedy}")
+
+
+def _check_shared(table: Table, locations: list[str]) -> None:
+    """A location that some people never had would count in their priors and their lapses."""
+    frame = table.frame
+    person, people = pd.factorize(frame["subject"])
+    shown, chosen = (tally(person, codes(frame, c), len(locations)) for c in ("target", "choice"))
+    had, trials = shown + chosen > 0, shown.sum(axis=1, keepdims=True)
+    # Even at the lowest rate that anyone else met, it would have come 15 times.
+    rarest = np.where(shown > 0, shown / np.maximum(trials, 1), 1).min(axis=0)
+    lacking = ~had & (trials * rarest >= 15) & (had.sum(axis=1, keepdims=True) >= 2)
+    if lacking.any():
+        who, location = np.argwhere(lacking)[0]
+        raise InputError(
+            f"{place(frame, person == who)}: subject {people[who]!r} never sees or chooses "
+            f"{locations[location]!r}, a target of others in column {table.columns['target']!r}. "
+            "Everyone in one analysis has the same locations: give them the same labels with "
+            "--derive, or analyse each design apart with --where."
+        )

@@ -26,6 +26,7 @@ def review(table: Table, side: pd.Series) -> None:
     _check_withheld(table, side)
     _check_accuracy(table)
     _check_deadline(table)
+    _check_late_errors(table)
     _check_strength(table)
     _remark(table, side)
 
@@ -171,6 +172,24 @@ def _check_deadline(table: Table) -> None:
     table.notes.append(f"{what}. If that marks a timeout, {remedy}.")
 
 
+def _check_late_errors(table: Table) -> None:
+    """Errors within a frame of the longest time are timeouts, noticed as the screen refreshed."""
+    frame = table.frame
+    rt = frame["rt"].where(frame[EXCLUDED] == "")
+    late = rt > rt.max() - 0.02
+    if late.sum() < 8 or rt[late].nunique() == 1 or frame["correct"][late].any():
+        return
+    what = (
+        f"{late.sum():,} longest times are almost equal and all errors, as timeouts would be. To "
+        "learn from those trials without scoring them, "
+        f'add --where "rt < {rt[late].min() - 5e-4:.3f}".'
+    )
+    # A handful among thousands may be chance, and would hardly move an estimate.
+    if late.sum() > 0.005 * rt.count():
+        raise InputError(f"{place(frame, late)}, column {table.columns['rt']!r}: the {what}")
+    table.notes.append(f"The {what}")
+
+
 def _check_strength(table: Table) -> None:
     frame = table.frame
     if "strength" not in frame:
@@ -196,6 +215,8 @@ def _remark(table: Table, side: pd.Series) -> None:
     rt = frame["rt"][frame[EXCLUDED] == ""]
     if fast := int((rt < 0.1).sum()):
         notes.append(f"Faster than 0.1 s, and kept: {count(fast, 'response')}.")
+    if slow := int((rt > (limit := 20 * rt.median())).sum()):
+        notes.append(f"Slower than {limit:.3g} s, and kept: {count(slow, 'response')}.")
     if warning := disorder(frame, side):
         notes.append(warning)
 

@@ -190,11 +190,19 @@ def _two_labels(table: Table, role: str, rows: pd.Series) -> list[str]:
     tally = frame[role][rows].value_counts()
     if len(tally) > 2:
         stray = rows & frame[role].isin(tally.index[2:])
+        remedy = (
+            f'Keep two with --where "{role} in {cells.in_order(pd.Series(tally.index[:2]))}", or '
+            f'sort them into two with --derive "{role}={role} in [...]".'
+        )
+        signs = np.sign(cells.as_number(pd.Series(tally.index)))
+        if role == "stimulus" and min((signs < 0).sum(), (signs > 0).sum()) > 1:
+            remedy = (
+                'If these are signed strengths, add --derive "strength=abs(stimulus)" '
+                '--derive "stimulus=stimulus > 0".'
+            )
         raise InputError(
             f"{place(frame, stray)}, column {table.columns[role]!r}: a two-choice {role} has two "
-            f"values, not {len(tally):,}: {listed(tally.index)}. Keep two with --where "
-            f'"{role} in {cells.in_order(pd.Series(tally.index[:2]))}", or sort them into two with '
-            f'--derive "{role}={role} in [...]".'
+            f"values, not {len(tally):,}: {listed(tally.index)}. {remedy}"
         )
     labels = list(tally.index)
     if len(labels) == 1:  # The other may have been dropped by --where.
