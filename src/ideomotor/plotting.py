@@ -17,6 +17,8 @@ GREY = "#6b7280"
 FAINT = "#d5d9e0"
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7b5ea7", "#8c6d31")
 """Six of Okabe and Ito's colours, which colour-blind readers tell apart, and two more."""
+_MORE = ("#003049", "#8b1a1a", "#9ac41c", "#f4a6c0", "#f0d442", "#17d4cf", "#c2a5f0", "#999999")
+"""For the few figures with more labels than that, so that a key stays unambiguous."""
 
 HALF = (4.1, 3.0)
 """Inches for panels that stand two abreast."""
@@ -26,7 +28,7 @@ THIRD = (2.75, 2.3)
 
 def colours(labels: Iterable[Any]) -> dict[Any, str]:
     """A colour per label. Pass models in the order given, so that each keeps its colour."""
-    return dict(zip(labels, cycle(PALETTE)))
+    return dict(zip(labels, cycle(PALETTE + _MORE)))
 
 
 def panel(draw: Callable[[Axes], None], caption: str, size: tuple[float, float] = HALF) -> Plot:
