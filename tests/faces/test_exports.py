@@ -6,8 +6,11 @@ import pandas as pd
 import pytest
 
 from ideomotor import InputError, measure
+from ideomotor.paradigms import find_paradigm
 from ideomotor.paradigms.faces.evidence import EMOTIONS
+from ideomotor.workflows.reproduce.faces import simulate
 from tests.support import shared
+from tests.tables.forms import FORMS, assert_reads_alike
 
 SCORES = list(EMOTIONS)
 FACET = """#Study : S
@@ -28,6 +31,28 @@ def test_the_public_facet_export():
     np.testing.assert_allclose(ours["time"], theirs["Timestamp"] / 1000)
     np.testing.assert_array_equal(ours["face_found"], theirs["NoOfFaces"])
     np.testing.assert_allclose(ours[SCORES], theirs[[f"{n.title()} Evidence" for n in SCORES]])
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_table_reads_alike_however_it_was_saved(form, tmp_path):
+    clean = simulate(np.random.default_rng(0), seconds=0.4)[:36].rename(columns={"time_s": "time"})
+    clean["face_found"] = (clean.index != 5).astype(int)
+    clean.loc[5, SCORES] = np.nan
+    assert_reads_alike(find_paradigm("faces"), clean, form, tmp_path)
+
+
+def test_facet_columns_go_by_their_own_names():
+    result = measure("faces:group=Gender", shared("faces/exports/iMotions_Test_v6.txt"))
+    assert result.people["group"].tolist() == ["MALE"]
+    assert "StimulusName" in result.report
+    assert "time_ms" not in result.report
+
+
+def test_facet_time_stamps_with_thousands_points_are_refused(tmp_path):
+    rows = [f"ann\troad\tEmotient FACET\t{at}\t1\t-1\t0\t3\n" for at in ("990", "1.023", "1.056")]
+    (path := tmp_path / "export.txt").write_text(FACET[: FACET.index("ann")] + "".join(rows))
+    with pytest.raises(InputError, match=r"row 6: Timestamp falls to 1\.023"):
+        measure("faces", path)
 
 
 def test_the_public_py_feat_export():

@@ -63,6 +63,12 @@ def test_groups_from_a_participants_file():
     assert any("Without a group" in each and "s01" in each for each in result.warnings)
 
 
+def test_a_group_typed_in_another_case_is_the_same_group():
+    frames = study()
+    typed = frames.assign(group=frames["group"].mask(frames.index == 3, "Control"))
+    pd.testing.assert_frame_equal(measure("faces", typed).tests, measure("faces", frames).tests)
+
+
 def test_what_cannot_be_tested_says_so():
     frames = study()
     changing = measure("faces", frames.assign(group=frames["time_s"] > 100))
@@ -107,8 +113,6 @@ def test_the_tests_agree_with_scipy():
     slopes, residual, *_ = np.linalg.lstsq(design, y)
     t = slopes[0] / np.sqrt(residual[0] / 17 * np.linalg.inv(design.T @ design)[0, 0])
     np.testing.assert_allclose(statistics.correlation(x, y, group).statistic, t)
-    holm = statistics.holm(np.array([0.04, 0.01, 0.03, 0.6]))
-    np.testing.assert_allclose(holm, [0.09, 0.04, 0.09, 0.6])
 
 
 def test_permutations_agree_with_listing_every_split():

@@ -9,10 +9,11 @@ import ideomotor
 from ideomotor import InputError
 from ideomotor.inference.design import design
 from ideomotor.inference.formula import parse
-from ideomotor.inference.mixed.analysis import Analysis, holm
+from ideomotor.inference.mixed.analysis import Analysis
 from ideomotor.inference.mixed.linear import Linear
 from ideomotor.inference.mixed.logistic import Logistic
 from ideomotor.inference.mixed.model import MixedModel
+from ideomotor.theory.testing import holm
 from tests.groups.studies import crossed
 from tests.support import shared
 

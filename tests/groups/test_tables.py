@@ -134,6 +134,12 @@ def test_a_side_table_does_not_stand_in_for_the_people():
     assert len(ideomotor.groups(result, "y ~ task + (1 | subject)").data) == len(trials)
 
 
+def test_frames_are_not_the_unit_where_a_result_has_their_trials():
+    trials = crossed()
+    result = Result("measure", {"measures": pd.concat([trials] * 3), "trials": trials}, {})
+    assert len(ideomotor.groups(result, "y ~ task + (1 | subject)").data) == len(trials)
+
+
 def test_trials_that_were_both_fitted_and_measured_count_once():
     trials = crossed()
     fit = Result("fit", {"trials": trials.drop(columns="x").assign(model="ddm")}, {})

@@ -23,7 +23,8 @@ Tables: TypeAlias = Source | Result | Sequence[Source | Result]
 
 ROLES = ("subject", "session", "block", "condition")
 _ESTIMATES = {"subject", "model", "parameter", "level", "estimate"}
-ORDER = ("subjects", "fits", "measures", "trials")
+ORDER = ("subjects", "fits", "trials", "measures")
+"""A result's main tables, coarsest first: where it has both, its measures are of frames."""
 
 
 def identifier(label: str) -> str:

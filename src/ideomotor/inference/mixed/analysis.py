@@ -15,17 +15,11 @@ from ideomotor.inference.formula import Term, term_name
 from ideomotor.inference.mixed.effects import Fit
 from ideomotor.inference.mixed.linear import Satterthwaite
 from ideomotor.inference.mixed.model import MixedModel
+from ideomotor.theory.testing import holm
 
 MOST_CONTRASTS = 2_000
 """In one family; a larger one is left out."""
 _CURVE_POINTS = 25
-
-
-def holm(p: np.ndarray) -> np.ndarray:
-    """p values adjusted so that the chance of any false alarm among them is held (Holm 1979)."""
-    order = np.argsort(p)
-    adjusted = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
-    return np.minimum(adjusted, 1)[np.argsort(order)]
 
 
 class Analysis:

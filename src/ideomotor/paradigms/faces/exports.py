@@ -40,15 +40,26 @@ ROLES = (
     Role(START, "the task's clock at the recording's time 0", required=False, unit="s"),
 )
 FACET, PY_FEAT, PLAIN = "FACET", "py-feat", "a table"
+_FACET = {
+    "subject": "Name",
+    "condition": "StimulusName",
+    "time_ms": "Timestamp",
+    "frame": "FrameNo",
+}
+_FACET |= {"face_found": "NoOfFaces"} | {name: f"{name.title()} Evidence" for name in EMOTIONS}
 _MAKER = "ideomotor_scored_by"
 _WHOLE = {"probability": 1, "percent": 100}
 _LARGEST = 50
 """Evidence beyond this is a code for a missing value, such as −99."""
 
 
-def read(data: Data, reading: Reading, scale: str | None, fps: float | None) -> Table:
+def read(
+    data: Data, reading: Reading, scale: str | None, fps: float | None, group: str | None
+) -> Table:
     """A row per frame, with evidence for every emotion, which is empty where there is none."""
-    named = " ".join([*reading.columns.values(), *reading.where, *reading.derive.values()])
+    named = " ".join(
+        [*reading.columns.values(), *reading.where, *reading.derive.values(), group or ""]
+    )
     # An emotion's name means its evidence, whatever the file's scale.
     now, later = divide(reading, [*EMOTIONS, "face_found"], [role.name for role in ROLES])
     table = read_table(data, ROLES, now, reshape=partial(_reshape, cells.simplified(named), fps))
@@ -60,6 +71,7 @@ def read(data: Data, reading: Reading, scale: str | None, fps: float | None) -> 
             f"{place(frame, sizes == 1)}: {frame['subject'][sizes == 1].iloc[0]!r} has one frame "
             "only. If that row is a total or a mistyped id, remove or mend it."
         )
+    _refuse_going_back(frame[frame[SCORED_BY] == FACET])
     given = [name for name in EMOTIONS if name in frame]
     if not given:
         raise InputError(
@@ -79,10 +91,25 @@ def read(data: Data, reading: Reading, scale: str | None, fps: float | None) -> 
     people = count(frame["subject"].nunique(), "person", "people")
     makers = frame[SCORED_BY].unique()
     table.notes[0] = f"Read {count(len(frame), 'frame')} of {people}, from {listed(makers)}."
+    if list(makers) == [FACET]:
+        table.notes = [note.replace("'time_ms'", "'Timestamp'") for note in table.notes]
+        table.columns = {role: _FACET.get(name, name) for role, name in table.columns.items()}
     if PY_FEAT in makers or (scale in _WHOLE and PLAIN in makers):
         table.notes.append("Turned probabilities into evidence.")
     table.frame = instructed(frame, later)
     return table
+
+
+def _refuse_going_back(frame: pd.DataFrame) -> None:
+    """A spreadsheet may save 1002 ms as 1.002."""
+    same = frame.groupby(
+        [name for name in (FILE, "subject", "condition") if name in frame], observed=True
+    )
+    if (back := (frame["time"] < same["time"].shift() / 100)).any():
+        raise InputError(
+            f"{place(frame, back)}: Timestamp falls to {1000 * frame['time'][back].iloc[0]:g} "
+            "within a stimulus. Use the file as iMotions exported it, without thousands separators."
+        )
 
 
 def _evidence(values: pd.DataFrame, scale: str | None, frame: pd.DataFrame) -> pd.DataFrame:
@@ -135,8 +162,7 @@ def _filled(raw: pd.DataFrame) -> pd.Series:
 
 def _facet(own: dict[str, pd.Series]) -> tuple[dict[str, pd.Series], pd.Series]:
     """`Timestamp` runs on through a person's stimuli, where the other clocks begin again."""
-    names = {"subject": "name", "condition": "stimulusname", "time_ms": "timestamp"}
-    names |= {"frame": "frameno"} | {name: f"{name}evidence" for name in EMOTIONS}
+    names = {ours: cells.simplified(theirs) for ours, theirs in _FACET.items()}
     faces = cells.as_number(own["nooffaces"])
     columns = {ours: own[theirs] for ours, theirs in names.items() if theirs in own}
     columns |= {"face_found": (faces > 0).astype(float), "n_faces": faces.clip(lower=0)}

@@ -11,7 +11,7 @@ import pandas as pd
 from ideomotor.model import included
 from ideomotor.paradigms.faces.measures import SCORES, WIDTH, while_driving
 from ideomotor.plotting import FAINT, GREY, INK, PALETTE, THIRD, colours, observed, panel, shorten
-from ideomotor.sections import Panels, Plot
+from ideomotor.sections import Panels, Plot, count
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -112,8 +112,9 @@ def traces(people: pd.DataFrame, frames: pd.DataFrame) -> Panels:
     plots = [
         panel(partial(draw, row), f"Evidence of {row['subject']}") for _, row in chosen.iterrows()
     ]
+    everyone = count(len(people), "person", "people")
     caption = (
-        f"Evidence through a recording, for {len(chosen)} of {len(people)} people. Long recordings "
+        f"Evidence through a recording, for {len(chosen)} of {everyone}. Long recordings "
         f"are averaged to {_POINTS} points, and a gap is where no face was scored."
     )
     return Panels(plots, caption, key)

@@ -15,6 +15,7 @@ from ideomotor.paradigms.faces.evidence import EMOTIONS, RECORDING, SCORED_BY
 from ideomotor.paradigms.faces.statistics import Test
 from ideomotor.tables import EXCLUDED, FILE, TRIAL, public
 from ideomotor.tables.participants import key_text
+from ideomotor.theory.testing import holm
 
 SCORES = list(EMOTIONS)
 WIDTH = 0.25
@@ -151,7 +152,7 @@ def _tests(people: pd.DataFrame, frames: pd.DataFrame) -> pd.DataFrame:
     ]
     table = pd.DataFrame(rows, columns=_TEST_COLUMNS)
     family = table["test"].map(FAMILIES)
-    table["p_holm"] = table["p"].groupby(family).transform(lambda p: statistics.holm(p.to_numpy()))
+    table["p_holm"] = table["p"].groupby(family).transform(lambda p: holm(p.to_numpy()))
     order = table["test"].map(list(FAMILIES).index)
     return table.iloc[np.argsort(order.to_numpy(), kind="stable")].reset_index(drop=True)
 

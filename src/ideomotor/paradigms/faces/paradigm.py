@@ -17,7 +17,7 @@ from ideomotor.paradigms.faces.instructions import divide, instructed
 from ideomotor.paradigms.faces.model_files import ModelFiles, find_models
 from ideomotor.paradigms.faces.networks import Classifier, Detector
 from ideomotor.sections import listed
-from ideomotor.tables import EXCLUDED, FILE, TRIAL, Data, Reading, Table, public, set_aside
+from ideomotor.tables import EXCLUDED, FILE, TRIAL, Data, Reading, Table, cells, public, set_aside
 from ideomotor.tables.participants import key_text, near_miss
 
 _MOST_GROUPS = 8
@@ -60,7 +60,7 @@ class Faces(Paradigm):
                 raise InputError("Options fps and scale are for tables. Leave them out for videos.")
             later = divide(instructions, scoring.COLUMNS)[1]
             return Study(**vars(videos.read(paths, instructions)), later=later)
-        return Study(**vars(exports.read(data, instructions, self.scale, self.fps)))
+        return Study(**vars(exports.read(data, instructions, self.scale, self.fps, self.group)))
 
     def situate(self, table: Table, context: Context) -> Table:
         assert isinstance(table, Study)
@@ -104,18 +104,16 @@ class Faces(Paradigm):
                 raise unknown("group column", self.group, public(frame))
             return None
         rows = frame[["subject", name]].dropna().drop_duplicates().sort_values(name)
-        labels = level_names(rows[name])
+        rows["label"] = level_names(rows[name])
+        rows["label"] = cells.one_spelling(rows["label"])
+        rows = rows.drop_duplicates(["subject", "label"])
+        labels, trouble = rows["label"], ""
         levels = list(dict.fromkeys(labels))
-        trouble = ""
-        if rows["subject"].duplicated().any():
-            trouble = f"Column {name!r} changes within a person"
+        if len(mixed := rows["subject"][rows["subject"].duplicated()]):
+            own = cells.listed(labels[rows["subject"] == mixed.iloc[0]], 3)
+            trouble = f"Column {name!r} changes within a person ({mixed.iloc[0]!r} has {own})"
         elif len(levels) > _MOST_GROUPS:
             trouble = f"Column {name!r} has {len(levels)} values, and {_MOST_GROUPS} is the most"
-        elif len({level.lower() for level in levels}) < len(levels):
-            raise InputError(
-                f"Column {name!r} has groups that differ only in case ({listed(levels)}). "
-                "Write each one way."
-            )
         if trouble:
             trouble += ", so groups cannot be compared here. Use `ideomotor groups` on the result."
             if self.group:

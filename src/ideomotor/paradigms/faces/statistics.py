@@ -90,10 +90,3 @@ def correlation(x: np.ndarray, y: np.ndarray, group: np.ndarray) -> Test | None:
         np.arctanh(r) + np.array([-1, 1]) * stats.norm.ppf(0.975) / (df - 1) ** 0.5
     )
     return Test(t, 2 * stats.t.sf(abs(t), df), df, r, lower, upper)
-
-
-def holm(p: np.ndarray) -> np.ndarray:
-    """Holm's (1979) adjusted p values."""
-    order = np.argsort(p)
-    adjusted = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
-    return np.minimum(adjusted, 1)[np.argsort(order)]
