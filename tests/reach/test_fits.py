@@ -20,9 +20,25 @@ def test_the_report_says_which_model_misfits():
     assert predictions.misfit(result.fits)["misfits"].tolist() == [True, False]
     assert "reach misfits" in result.report
     assert "reach-conflict misfits" not in result.report
+    assert "try reach-conflict" not in result.report
     assert result.comparison["model"].iloc[0] == "reach-conflict"
     levels = result.estimates[result.estimates["level"] != ""].groupby("parameter")["level"]
     assert levels.size().to_dict() == {"pull": 2, "weber": 2}
+
+
+@pytest.mark.parametrize("pool", [False, True])
+def test_the_true_models_path_error_is_what_chance_gives(pool):
+    """Pooled, it is that of everyone's mean path, and not of each person's few trials."""
+    model = ideomotor.find_model("reach-conflict")
+    truth = {each.name: each.default for each in model.parameters}
+    study = ideomotor.simulate("reach-conflict", 16, 20, held=truth)
+    result = ideomotor.fit(study, "reach-conflict", held=truth, pool=pool, workers=1)
+    (section,) = (each for each in result.sections if each.title.startswith("Observed"))
+    error, chance = section.content[2].frame.loc[0, ["Path error", "By chance"]]
+    spread = Movements.of(model.paradigm.read(study, Reading()).frame).x.var(axis=0).mean()
+    # A study of this size is simulated twice.
+    assert chance == pytest.approx(np.sqrt(spread / (160 if pool else 10) * 1.5), rel=0.1)
+    assert error == pytest.approx(chance, rel=1 if pool else 0.25)
 
 
 def test_the_published_recipe():
@@ -100,6 +116,25 @@ def test_held_out_digit_trials():
     assert gaps[0] < 0.04
     if gaps[1] >= 0.04:
         pytest.xfail(f"the model's congruent paths stray {100 * gaps[1]:.0f} points too often")
+
+
+@pytest.mark.slow
+def test_intervals_of_real_fits_hold_their_sampling_error():
+    """Though the model misfits, halves of a person's trials differ as the intervals say."""
+    result = ideomotor.fit(
+        shared("reach/faulkenberry2016/exp2_raw_tracks.csv.gz"),
+        "reach-conflict",
+        columns={"subject": "file", "condition": "congruent"},
+        derive={"half": "order % 2"},
+        by="half",
+        workers=1,
+    )
+    rows = result.estimates.set_index(["half", "parameter", "level", "subject"])
+    first, second = (own.droplevel(0) for _, own in rows.groupby("half"))
+    scores = (first["estimate"] - second["estimate"]) / np.hypot(first["sd"], second["sd"])
+    spread = (scores**2).groupby("parameter").mean() ** 0.5
+    print(spread, (scores.abs() < 1.96).agg(["mean", "size"]))
+    assert spread.max() < 1.25
 
 
 @pytest.mark.slow

@@ -68,8 +68,57 @@ def test_rows_keep_their_order_and_columns():
     assert "Heat map" in result.report
 
 
-def test_smoothing_steadies_a_jittery_path():
-    time = np.arange(0, 1, 0.005)
+def study(conditions, people=4):
+    """`TRIAL` with a random bend, once in each of the `conditions` for each person."""
+    rng = np.random.default_rng(0)
+    return pd.concat(
+        TRIAL.assign(subject=person, trial=number, condition=condition, correct=1.0).assign(
+            x=[0, 0, -rng.uniform(10, 40), 0, 100, 100]
+        )
+        for person in range(people)
+        for number, condition in enumerate(conditions)
+    ).reset_index(drop=True)
+
+
+def test_trials_without_a_condition_are_not_a_condition():
+    table = study(["a", "b", None])
+    result = ideomotor.measure("reach", table)
+    expected = ideomotor.measure("reach", table.dropna())
+    pd.testing.assert_frame_equal(result.tests, expected.tests)
+    assert result.bimodality["condition"].tolist() == ["a", "b"]
+    assert "leave out 4 trials without a condition" in result.report
+    assert "Heat map" in ideomotor.measure("reach", table.assign(condition=np.nan)).report
+
+
+def test_a_timeout_is_not_a_correct_trial():
+    table = study(["a", "a", "neutral"])
+    table.loc[table["trial"] > 0, "correct"] = np.nan
+    result = ideomotor.measure("reach", table)
+    expected = result.measures.loc[result.measures["trial"] != 1, "mad"]
+    assert result.subjects["mad"].tolist() == pytest.approx(expected.tolist())
+
+
+def test_the_report_says_whom_the_tests_leave_out():
+    table = study(["a", "b"])
+    table.loc[(table["subject"] == 0) & (table["trial"] == 0), "correct"] = 0
+    assert "leave out 1 of the 4 people" in ideomotor.measure("reach", table).report
+    between = table.assign(condition=table["subject"] % 2)
+    assert "differ between people" in ideomotor.measure("reach", between).report
+
+
+def test_targets_along_another_axis_are_refused():
+    table = study(["a", "b", "c", "d"])
+    table["x"] *= np.where(table["trial"] % 2, 1, -1)
+    turned = table.rename(columns={"x": "ypos", "y": "xpos"})
+    with pytest.raises(InputError, match='--column "x=ypos" --column "y=xpos"'):
+        measured(turned)
+    found = measured(turned, columns={"x": "ypos", "y": "xpos"})
+    np.testing.assert_allclose(found[PLAIN], measured(table)[PLAIN])
+
+
+@pytest.mark.parametrize("interval", [0.005, 0.001])
+def test_smoothing_steadies_a_jittery_path(interval):
+    time = np.arange(0, 1, interval)
     noise = np.random.default_rng(0).normal(0, 0.5, len(time))
     table = pd.DataFrame({"time": time, "x": 100 * time + noise, "y": 100 * time})
     assert measured(table)["x_flips"][0] > 30

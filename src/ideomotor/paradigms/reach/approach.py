@@ -5,12 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from ideomotor.model import included
+from ideomotor.paradigms.reach.conditions import cell_names, has_dots
 from ideomotor.paradigms.reach.dots import TARGET_MM
 from ideomotor.paradigms.reach.paths import Paths, between
-from ideomotor.paradigms.reach.reading import has_dots
 
 ARRIVED = 0.99
 """The share of the way to a target at which the paper's window ends."""
@@ -27,6 +26,9 @@ class Approach:
     These run for `span` seconds, from `initiation` until the path is 99% of the way to its target
     or stops. `x` is in the data's units. `correct` is NaN where it is unknown. `jitters` says that
     no sample is ever quite at rest, so that initiation allowed for it.
+
+    The paths that are averaged are `counted`: the correct ones, and all in a cell that has no
+    right answer. Elsewhere a trial of unknown accuracy, such as a timeout, is not a correct one.
     """
 
     initiation: np.ndarray
@@ -34,6 +36,7 @@ class Approach:
     x: np.ndarray
     changes: np.ndarray
     correct: np.ndarray
+    counted: np.ndarray
     jitters: bool
 
     @classmethod
@@ -53,7 +56,10 @@ class Approach:
             goal = np.sign(trials["n_right"] - trials["n_left"]).to_numpy(float)
             right = (goal == paths.side) & (np.sign(x).sum(axis=1) >= 0)
             correct = np.where(np.abs(goal) == 1, right, np.nan)
-        return cls(initiation, arrival - initiation, x, changes, correct, jitters)
+        cells = cell_names(trials).fillna("")
+        judged = cells.isin(cells[~np.isnan(correct)].unique()).to_numpy()
+        counted = included(trials) & ((correct == 1) | ~judged)
+        return cls(initiation, arrival - initiation, x, changes, correct, counted, jitters)
 
 
 def _initiation(paths: Paths, rest: float | None) -> tuple[np.ndarray, bool]:
@@ -68,20 +74,3 @@ def _initiation(paths: Paths, rest: float | None) -> tuple[np.ndarray, bool]:
         if np.median(departure) > 0.15:
             return departure, True
     return initiation, False
-
-
-def counted(trials: pd.DataFrame, correct: np.ndarray) -> np.ndarray:
-    """The trials whose paths are averaged: those that are neither excluded nor known errors."""
-    return included(trials) & (correct != 0)
-
-
-def group_means(values: np.ndarray, people: pd.Series, cells: pd.Series) -> pd.DataFrame:
-    """For each cell, the mean over people of their mean `values`, which has a row per trial."""
-    own = pd.DataFrame(values).groupby([cells.to_numpy(), people.to_numpy()]).mean()
-    return in_order(own.groupby(level=0).mean())
-
-
-def in_order(frame: pd.DataFrame) -> pd.DataFrame:
-    """Rows named by numbers, put in the order of those numbers."""
-    numbers = pd.to_numeric(frame.index, errors="coerce")
-    return frame if numbers.isna().any() else frame.take(numbers.argsort())

@@ -12,11 +12,16 @@ import pandas as pd
 from ideomotor import plotting
 from ideomotor.model import included
 from ideomotor.paradigms.reach import geometry, shapes
-from ideomotor.paradigms.reach.approach import JITTER, group_means
+from ideomotor.paradigms.reach.approach import JITTER, Approach
+from ideomotor.paradigms.reach.conditions import (
+    by_person,
+    cell_names,
+    group_means,
+    has_dots,
+    over_people,
+)
 from ideomotor.paradigms.reach.measures import Measures
-from ideomotor.paradigms.reach.movements import cell_names
 from ideomotor.paradigms.reach.paths import POINTS
-from ideomotor.paradigms.reach.reading import has_dots
 from ideomotor.sections import Listing, Panels, Plot, Section, count, listed, number
 from ideomotor.tables import EXCLUDED
 
@@ -26,6 +31,7 @@ if TYPE_CHECKING:
 MOST_CONDITIONS = 16
 """More conditions than this are drawn as one."""
 _MOST_LINES = 120
+_PAPER = "Alonso-Diaz, Cantlon & Piantadosi (2015)"
 
 
 def titled(draw: Callable[[Axes], None], title: str) -> Plot:
@@ -45,16 +51,24 @@ def curves(axes: Axes, means: pd.DataFrame, key: Mapping[str, str], label: str) 
     axes.set(xlabel="Movement (%)", ylabel=label)
 
 
-def by_condition(axes: Axes, values: pd.Series, label: str, **style: Any) -> None:
-    """A point for each condition."""
-    style.setdefault("color", plotting.INK)
-    axes.plot(range(len(values)), values, marker="o", **style)
-    names = [plotting.shorten(name, 14) for name in values.index]
-    slanted = sum(map(len, names)) > 22
-    axes.set_xticks(
-        range(len(values)), names, rotation=45 * slanted, ha=["center", "right"][slanted]
-    )
-    axes.set(xlabel="Condition", ylabel=label, xlim=(-0.5, len(values) - 0.5))
+def by_condition(
+    own: pd.Series, predicted: Mapping[str, pd.Series] | None = None, key: Any = None
+) -> Plot:
+    """Each cell's mean of people's `own` values, with its standard error, and models' lines."""
+    means, errors = over_people(own), over_people(own, "sem")
+    names, places = [plotting.shorten(name, 18) for name in means.index], range(len(means))
+    many = len(means) > 6
+
+    def draw(axes: Axes) -> None:
+        for label, values in (predicted or {}).items():
+            line = over_people(values).reindex(means.index)
+            axes.plot(places, line, "o-", color=key[label], markersize=3)
+        plotting.observed(axes, places, means, errors)
+        slant = 90 if many else 45 * (sum(map(len, names)) > 22)
+        axes.set_xticks(places, names, rotation=slant, ha="right" if slant == 45 else "center")
+        axes.set(xlabel="Condition", ylabel=own.name, xlim=(-0.5, len(means) - 0.5))
+
+    return plotting.panel(draw, str(own.name), plotting.HALF if many else plotting.THIRD)
 
 
 def describe_measures(measures: Measures, tables: Mapping[str, pd.DataFrame]) -> list[Section]:
@@ -68,18 +82,18 @@ def describe_measures(measures: Measures, tables: Mapping[str, pd.DataFrame]) ->
         Section("Each person", [Listing(brief, caption, "subjects.csv")]),
         Section("Exclusions", [left if len(reasons) else "Every trial that was read counts."]),
     ]
-    if not measures.counted.any():
-        return [Section("Paths", warnings=["No correct trial has a movement."]), *closing]
     cells = cell_names(trials)
+    if cells[measures.approach.counted].isna().all():
+        return [Section("Paths", warnings=["No correct trial has a movement."]), *closing]
     if cells.nunique() > MOST_CONDITIONS:
         cells = pd.Series("all", cells.index)
-    sections = [_paths(measures, cells), _decisions(measures, cells), _tests(tables)]
+    sections = [_paths(measures, cells), _decisions(measures, cells), _tests(trials, tables)]
     sections.append(_shapes(measures, tables["bimodality"]))
     return [*(each for each in sections if each.content), *closing]
 
 
 def _paths(measures: Measures, cells: pd.Series) -> Section:
-    kept, approach = measures.counted, measures.approach
+    kept, approach = measures.approach.counted, measures.approach
     mean = partial(group_means, people=measures.trials["subject"][kept], cells=cells[kept])
     # Derivatives over every fourth point, since finer steps show only the interpolation.
     x, interval = approach.x[kept], 4 * np.maximum(approach.span[kept, None], 0.02) / (POINTS - 1)
@@ -96,7 +110,7 @@ def _paths(measures: Measures, cells: pd.Series) -> Section:
     ]
     caption = (
         "The lateral movement towards the chosen side, in the data's units, from initiation until "
-        "99% of the way: means of correct trials, as in the paper's figure 3."
+        f"99% of the way: means of correct trials, as in figure 3 of {_PAPER}."
     )
     content = [Panels(plots, caption, key)]
     name, words = "mean_x", "mean lateral position"
@@ -112,8 +126,15 @@ def _paths(measures: Measures, cells: pd.Series) -> Section:
         )
         content.insert(0, Panels(plots, caption, key))
     means = mean(measures.trials[name].to_numpy()[kept])[0]
-    each = listed([f"{number(value)} ({cell})" for cell, value in means.items()], 8)
+    if many := len(means) > 6:
+        means = means[[means.idxmin(), means.idxmax()]]
+    values = [f"{number(value)} ({cell})" for cell, value in means.items()]
+    each = f"between {listed(values)}" if many else listed(values)
     warnings = []
+    if blank := (kept & cells.isna()).sum():
+        warnings.append(
+            f"The figures and tests leave out {count(blank, 'trial')} without a condition."
+        )
     if approach.jitters:
         warnings.append(
             f"The sensor jitters, so a movement starts beyond {JITTER:.1%} of its length. "
@@ -149,30 +170,24 @@ def _heat_map(axes: Axes, across: np.ndarray, ahead: np.ndarray) -> None:
     axes.grid(False)
 
 
-def decision_rates(
-    trials: pd.DataFrame,
-    cells: pd.Series,
-    initiation: np.ndarray,
-    changes: Any,
-    correct: np.ndarray,
-) -> pd.DataFrame:
-    """Per condition, the mean over people of what the paper's figures 3 and 5 show."""
-    kept, times = included(trials), np.where(correct != 0, 1000 * initiation, np.nan)
-    values = pd.DataFrame({"correct": 100 * correct, "time": times, "changes": 100.0 * changes})
-    people = values[kept].groupby([cells[kept], trials["subject"][kept]])
-    own = people.mean().assign(spread=people["time"].std())
-    means = group_means(own.to_numpy(), *(own.index.to_frame().iloc[:, n] for n in (1, 0)))
-    labels = ["Correct (%)", "Mean initiation (ms)", "Changes of mind (%)", "SD of initiation (ms)"]
-    return means.set_axis(labels, axis=1).iloc[:, [0, 1, 3, 2]].dropna(axis=1, how="all")
+def decision_rates(approach: Approach, people: pd.Series, cells: pd.Series) -> pd.DataFrame:
+    """What the paper's figure 5 shows, by cell and person. Trials without a cell are left out."""
+    times = np.where(approach.counted, 1000 * approach.initiation, np.nan)
+    values = {
+        "Correct (%)": 100 * approach.correct,
+        "Changes of mind (%)": 100.0 * approach.changes,
+        "Mean initiation (ms)": times,
+    }
+    groups = by_person(values, people, cells)
+    rates = groups.mean()
+    rates["SD of initiation (ms)"] = groups["Mean initiation (ms)"].std()
+    return rates.dropna(axis=1, how="all")
 
 
 def _decisions(measures: Measures, cells: pd.Series) -> Section:
     trials, approach = measures.trials, measures.approach
-    rates = decision_rates(trials, cells, approach.initiation, approach.changes, approach.correct)
-    plots = [
-        plotting.panel(partial(by_condition, values=values, label=label), label, plotting.THIRD)
-        for label, values in rates.items()
-    ]
+    rates = decision_rates(approach, trials["subject"], cells.where(included(trials)))
+    plots = [by_condition(own) for _, own in rates.items()]
     changed = np.flatnonzero(approach.changes & included(trials))
     if len(changed):
         by_depth = changed[np.argsort(approach.x[changed].min(axis=1))]
@@ -182,25 +197,42 @@ def _decisions(measures: Measures, cells: pd.Series) -> Section:
         draw = partial(curves, means=examples, key=shades, label="Position")
         plots.append(titled(draw, "Two changes of mind"))
     by = "ratio" if has_dots(trials) else "condition"
-    caption = f"Accuracy, initiation times and changes of mind by {by}, as in the paper's figure 5."
+    caption = (
+        f"Accuracy, changes of mind and initiation times by {by}, as in figure 5 of {_PAPER}. Bars "
+        "are standard errors over people."
+    )
     return Section("Decisions", [Panels(plots, caption)])
 
 
-def _tests(tables: Mapping[str, pd.DataFrame]) -> Section:
-    content, findings = [], []
+def _tests(trials: pd.DataFrame, tables: Mapping[str, pd.DataFrame]) -> Section:
+    content: list[str | Listing] = []
+    findings, warnings = [], []
+    trials = trials[included(trials)]
+    people = trials["subject"].nunique()
     if "tests" in tables:
         caption = (
             "Repeated-measures analyses of each person's means on correct trials. The corrected p "
             "is Greenhouse and Geisser's, and eta squared is the generalised one."
         )
         content.append(Listing(tables["tests"], caption, "tests.csv", printed=True))
+        tested = (tables["tests"]["df_error"] // tables["tests"]["df"]).min() + 1
+        if tested < people:
+            warnings.append(
+                f"The tests leave out {people - tested:,} of the {people:,} people, for lack of a "
+                "correct trial in some condition. The command groups can use everyone."
+            )
+    elif people > 1 and cell_names(trials).nunique() > 1:
+        content.append(
+            "Too few people have correct trials in every condition for a repeated-measures test. "
+            "The command groups compares conditions that differ between people."
+        )
     if "weber" in tables:
-        caption = "Weber fractions from error rates, by the paper's equation 1."
+        caption = f"Weber fractions from error rates, by equation 1 of {_PAPER}."
         content.append(Listing(tables["weber"], caption, "weber.csv", folded=True))
         _, weber, explained = tables["weber"].iloc[-1]
         if np.isfinite(weber):
             findings.append(f"The Weber fraction is {number(weber)} (R² = {explained:.2f}).")
-    return Section("Tests", content, findings)
+    return Section("Tests", content, findings, warnings)
 
 
 def _shapes(measures: Measures, bimodality: pd.DataFrame) -> Section:
@@ -220,10 +252,10 @@ def _shapes(measures: Measures, bimodality: pd.DataFrame) -> Section:
         for name, own in trials.groupby("cluster")
     ]
     if plots:
-        content.append(Panels(plots, "Clusters of paths scaled to one end, each with its mean."))
+        content.append(Panels(plots, "Clusters of all paths, scaled to one end, with their means."))
     shares = pd.crosstab(cell_names(trials).rename("condition"), trials["path_type"], normalize=0)
     table = (100 * shares).rename(columns=str).reset_index()
-    content.append(Listing(table, "The percentage of paths nearest to each typical shape."))
+    content.append(Listing(table, "The percentage of all paths nearest to each typical shape."))
     return Section("Kinds of path", content)
 
 

@@ -9,10 +9,9 @@ import pandas as pd
 
 from ideomotor.model import included
 from ideomotor.paradigms.reach import geometry, shapes, statistics
-from ideomotor.paradigms.reach.approach import Approach, counted, in_order
-from ideomotor.paradigms.reach.movements import banded_ratios, cell_names
+from ideomotor.paradigms.reach.approach import Approach
+from ideomotor.paradigms.reach.conditions import banded_ratios, cell_names, has_dots, in_order
 from ideomotor.paradigms.reach.paths import POINTS, STEPS, Paths
-from ideomotor.paradigms.reach.reading import has_dots
 from ideomotor.tables import EXCLUDED, FILE, ROW, public, set_aside
 
 _KEYS = ("subject", "session", "block", "trial", "condition")
@@ -79,11 +78,6 @@ class Measures:
             )
         return cls(_joined(trials, found, approach), paths, normal, approach, outlines)
 
-    @property
-    def counted(self) -> np.ndarray:
-        """The trials whose paths are averaged."""
-        return counted(self.trials, self.approach.correct)
-
     def tables(self) -> dict[str, pd.DataFrame]:
         """`measures` and `paths` in the order of the input, `subjects` and `bimodality`."""
         order = np.lexsort([self.trials[ROW], self.trials[FILE].cat.codes])
@@ -116,7 +110,7 @@ class Measures:
         shown = pd.DataFrame({"n_trials": kept, "n_excluded": ~kept})
         subjects = shown.groupby(by, dropna=False, sort=False).sum()
         rates = trials[trials.columns.intersection(["correct", "change_of_mind"])]
-        means = pd.concat([rates[kept], trials.loc[self.counted, list(_AVERAGED)]], axis=1)
+        means = pd.concat([rates[kept], trials.loc[self.approach.counted, list(_AVERAGED)]], axis=1)
         groups = means.reindex(trials.index).groupby(by, dropna=False, sort=False)
         subjects = pd.concat([subjects, groups.mean()], axis=1)
         subjects["initiation_time_sd"] = groups["initiation_time"].std()
@@ -126,11 +120,12 @@ class Measures:
         return public(subjects).reset_index(drop=True)
 
     def _bimodality(self) -> pd.DataFrame:
-        trials = self.trials[self.counted]
+        counted = self.approach.counted
+        trials = self.trials[counted]
         values = trials[["mad", "auc"] if self.outlines is not None else ["mean_x"]]
         people = values.groupby(trials["subject"])
         scores = (values - people.transform("mean")) / people.transform("std")
-        groups = scores.groupby(cell_names(self.trials)[self.counted].rename("condition"))
+        groups = scores.groupby(cell_names(self.trials)[counted].rename("condition"))
         table = in_order(groups.agg(shapes.bimodality))
         return table.assign(n_trials=groups.size()).reset_index()
 
@@ -139,7 +134,7 @@ class Measures:
         trials, dots = self.trials, has_dots(self.trials)
         factor = "ratio" if dots else "condition"
         trials = trials.assign(**{factor: banded_ratios(trials) if dots else cell_names(trials)})
-        used, parts = trials[self.counted], []
+        used, parts = trials[self.approach.counted], []
         for measure in ("initiation_time", "movement_time", "mean_x", "mad", "auc"):
             parts.append(statistics.repeated_measures(used, measure, [factor]))
             if measure == "mean_x":

@@ -16,8 +16,8 @@ from ideomotor.model import Arrays, Model, Parameter, Prepared, Values, included
 from ideomotor.options import option
 from ideomotor.paradigms import find_paradigm
 from ideomotor.paradigms.reach import grid, moments, published, recording
+from ideomotor.paradigms.reach.conditions import has_dots
 from ideomotor.paradigms.reach.controller import Mind, Rules
-from ideomotor.paradigms.reach.reading import has_dots
 from ideomotor.paradigms.reach.recording import START
 from ideomotor.priors import Beta, HalfNormal, LogNormal, Normal, Prior, Uniform
 

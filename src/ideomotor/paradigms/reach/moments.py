@@ -18,18 +18,16 @@ from scipy.special import ndtri
 from ideomotor.engine import jax, jnp
 from ideomotor.model import Arrays, Prepared, included
 from ideomotor.paradigms.reach.belief import aim_at
+from ideomotor.paradigms.reach.conditions import cell_columns, cell_names, has_dots
 from ideomotor.paradigms.reach.controller import Mind, Rules, certainty, wobble
 from ideomotor.paradigms.reach.movements import (
     LEAST_SCALE,
     PROBES,
     Movements,
-    cell_columns,
-    cell_names,
     summarise,
     summarise_paths,
 )
 from ideomotor.paradigms.reach.paths import STEPS
-from ideomotor.paradigms.reach.reading import has_dots
 from ideomotor.paradigms.reach.recording import DURATION, START, timed_trials
 from ideomotor.tables import EXCLUDED, public
 from ideomotor.theory.minimum_jerk import jerk, minimum_jerk

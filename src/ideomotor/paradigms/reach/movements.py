@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ideomotor.model import included, level_names
+from ideomotor.model import included
+from ideomotor.paradigms.reach.conditions import has_dots
 from ideomotor.paradigms.reach.paths import STEPS, Paths, between
-from ideomotor.paradigms.reach.reading import has_dots, ratios
 from ideomotor.tables import EXCLUDED
 
 LEAVING, ARRIVING = 0.02, 0.10
@@ -28,8 +28,6 @@ LEAST_SCALE = 0.5
 WRONG_SIDE = 0.15
 PROBES = np.array([0.2, 0.4, 0.6, 0.8])
 """The shares of the movement at which its position is scored."""
-MOST_RATIOS = 8
-"""More distinct ratios than this are scored in as many bands."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,7 @@ class Movements:
     `inner` says that the window is a mouse's, which leaves out both ends of the path.
     """
 
-    trials: pd.DataFrame
+    paths: Paths
     start: np.ndarray
     duration: np.ndarray
     goal: np.ndarray
@@ -53,7 +51,7 @@ class Movements:
         """The movements in rows of a checked table. Each unusable one is given its reason."""
         paths = Paths.of(table)
         trials, inner = paths.trials, len(paths.axes) > 1 and not has_dots(table)
-        start, stop = _inner_window(paths) if inner else whole_window(paths)
+        start, stop = _inner_window(paths) if inner else _whole_window(paths)
         # Not the median, since the model's own reaches may often fall short.
         target = paths.lateral(0.9)
         x = paths.at(paths.position[0], between(start, stop)) / target[:, None]
@@ -73,7 +71,12 @@ class Movements:
             trials.loc[included(trials) & applies, EXCLUDED] = reason
         goal = np.where(goal < 0, -1.0, 1.0)
         x = goal[:, None] * x / np.maximum(np.abs(x[:, -1:]), LEAST_SCALE)
-        return cls(trials, start, stop - start, goal, target, x, inner)
+        return cls(paths, start, stop - start, goal, target, x, inner)
+
+    @property
+    def trials(self) -> pd.DataFrame:
+        """A row per trial."""
+        return self.paths.trials
 
     @property
     def errs(self) -> np.ndarray:
@@ -93,7 +96,7 @@ def _inner_window(paths: Paths) -> tuple[np.ndarray, np.ndarray]:
     return paths.crossing(away - LEAVING * length), paths.crossing(ARRIVING * length - left)
 
 
-def whole_window(paths: Paths) -> tuple[np.ndarray, np.ndarray]:
+def _whole_window(paths: Paths) -> tuple[np.ndarray, np.ndarray]:
     """The whole record, less the rest at either end if this person's records typically hold one.
 
     The model has no encoding time and creeps off its mark, so a record that starts with the
@@ -125,31 +128,3 @@ def summarise_paths(x: np.ndarray) -> np.ndarray:
     """`summarise` for rows of 101 points."""
     probes = x[:, np.rint(PROBES * (len(STEPS) - 1)).astype(int)]
     return np.column_stack(summarise(probes.T, x[:, -1]))
-
-
-def banded_ratios(trials: pd.DataFrame) -> pd.Series:
-    """Each trial's dot ratio, or where there are many, the mean ratio of its band."""
-    ratio = ratios(trials)
-    if ratio.nunique() <= MOST_RATIOS:
-        return ratio
-    bands = pd.qcut(ratio, MOST_RATIOS, labels=False, duplicates="drop")
-    return ratio.groupby(bands).transform("mean").round(3)
-
-
-def cell_names(trials: pd.DataFrame) -> pd.Series:
-    """The name of the group in which each trial is summarised: its condition and dot ratio."""
-    names = pd.Series(level_names(trials.get("condition", pd.Series("all", trials.index))))
-    names = names.set_axis(trials.index)
-    if not has_dots(trials):
-        return names
-    if "condition" in trials and ratios(trials).groupby(names).nunique().max() <= 1:
-        return names
-    labels = pd.Series(level_names(banded_ratios(trials)), trials.index)
-    return names + ", " + labels if "condition" in trials else labels
-
-
-def cell_columns(trials: pd.DataFrame) -> list[str]:
-    """The columns that have one value in each group of scored trials, which `--vary` can use."""
-    counted = included(trials)
-    values = trials[counted].groupby(cell_names(trials)[counted]).nunique()
-    return list(values.columns[(values <= 1).all()])

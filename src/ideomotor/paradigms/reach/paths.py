@@ -161,7 +161,9 @@ class Paths:
         """Filtered by a Gaussian whose SD is `width` seconds, at rest before and after a trial."""
         if not width:
             return self
-        offsets = np.linspace(-3, 3, 25)
+        # Taps further apart than the samples would let the noise between them through.
+        rate = (len(self.time) - len(self.first)) / max(self.duration.sum(), 1e-9)
+        offsets = np.linspace(-3, 3, max(2 * round(3 * width * rate), 24) + 1)
         weights = np.exp(-(offsets**2) / 2)
         shifts = self._shifts[self.owner]
         clock, ends = self.time + shifts, self.duration[self.owner]

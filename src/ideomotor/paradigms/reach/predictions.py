@@ -13,11 +13,11 @@ import pandas as pd
 from ideomotor import plotting
 from ideomotor.model import Fitted, included
 from ideomotor.paradigms.reach import figures
-from ideomotor.paradigms.reach.approach import Approach, group_means
-from ideomotor.paradigms.reach.movements import WRONG_SIDE, Movements, cell_names
-from ideomotor.paradigms.reach.paths import STEPS, Paths
-from ideomotor.paradigms.reach.reading import has_dots
-from ideomotor.sections import Listing, Panels, Section, count
+from ideomotor.paradigms.reach.approach import Approach
+from ideomotor.paradigms.reach.conditions import by_person, cell_names, has_dots, over_people
+from ideomotor.paradigms.reach.movements import WRONG_SIDE, Movements
+from ideomotor.paradigms.reach.paths import STEPS
+from ideomotor.sections import Listing, Panels, Section, count, number
 from ideomotor.tables import TRIAL
 
 if TYPE_CHECKING:
@@ -25,140 +25,176 @@ if TYPE_CHECKING:
 
 MISFIT_LEVEL = 0.01
 _DATA = "data"
+_POSITION = "Mean position"
 
 
 @dataclass(frozen=True)
 class _Summary:
-    """Per condition, the mean path and the `rates`; and each person's own mean paths."""
+    """By cell and person: the mean `paths`, their sampling `variance` over time, and `rates`."""
 
     paths: pd.DataFrame
+    variance: pd.Series
     rates: pd.DataFrame
-    people: pd.DataFrame
 
+    @classmethod
+    def of(cls, movements: Movements, people: pd.Series, cells: pd.Series) -> _Summary:
+        """`people` and `cells` are indexed by the number in the study of each trial that counts."""
+        trials = movements.trials
+        people, cells = trials[TRIAL].map(people), trials[TRIAL].map(cells).where(included(trials))
+        values = {
+            _POSITION: movements.x.mean(axis=1),
+            "Strays (%)": 100.0 * movements.strays,
+            "Errors (%)": 100.0 * movements.errs,
+        }
+        rates = by_person(values, people, cells).mean()
+        if has_dots(trials):
+            times = figures.decision_rates(Approach.of(movements.paths), people, cells)
+            rates = rates.join(times.drop(columns="Correct (%)", errors="ignore"))
+        paths = by_person(movements.x, people, cells)
+        return cls(paths.mean(), paths.var().mean(axis=1) / paths.size(), rates)
 
-def _summarise(frame: pd.DataFrame, movements: Movements, names: pd.Series) -> _Summary:
-    """`names` gives the condition of each trial that counts, by its number in the study."""
-    trials = movements.trials
-    cells = trials[TRIAL].map(names)
-    kept = included(trials) & cells.notna().to_numpy()
-    mean = partial(group_means, people=trials["subject"][kept], cells=cells[kept])
-    rates = mean(100.0 * np.column_stack([movements.errs, movements.strays])[kept])
-    rates = rates.set_axis(["Errors (%)", "Strays (%)"], axis=1)
-    if has_dots(trials):
-        found = Approach.of(Paths.of(frame))
-        times = figures.decision_rates(
-            trials, cells, found.initiation, found.changes, found.correct
-        )
-        rates = rates.join(times.drop(columns="Correct (%)", errors="ignore"))
-    people = pd.DataFrame(movements.x).groupby([trials["subject"], cells.where(kept)]).mean()
-    return _Summary(mean(movements.x[kept]), rates, people)
+    def gap(self, data: _Summary) -> tuple[float, float]:
+        """The root mean square difference from the data's mean paths, and that due to chance."""
+        chance = (self.variance + data.variance).dropna()
+        squares = ((self.paths - data.paths) ** 2).mean(axis=1)
+        return squares.reindex(chance.index).mean() ** 0.5, chance.mean() ** 0.5
 
 
 def describe_fit(fitted: Fitted) -> list[Section]:
     """The data beside each model's predictions for the same trials."""
     movements = Movements.of(fitted.observed)
-    trials = movements.trials
+    trials = movements.trials.set_axis(movements.trials[TRIAL].to_numpy())
     kept = included(trials)
     for frame in fitted.predicted.values():
         kept = kept & trials[TRIAL].isin(frame[TRIAL].unique()).to_numpy()
+    tests = _tests(fitted.fits)
     misfits = misfit(fitted.fits)
-    warnings = [_warning(*row) for row in misfits[misfits["misfits"]].itertuples()]
-    if not fitted.predicted or not kept.any():
-        return [Section("Paths", warnings, warnings=warnings)] if warnings else []
-    names = cell_names(trials).set_axis(trials[TRIAL])[kept]
-    data = _summarise(fitted.observed, movements, names)
-    models = {
-        label: _summarise(frame, Movements.of(frame), names)
-        for label, frame in fitted.predicted.items()
+    warnings = {
+        row.Index: _warning(row.Index, row.fits, row.rejected)
+        for row in misfits[misfits["misfits"]].itertuples()
     }
-    colours = plotting.colours(fitted.models)
-    key = {_DATA: plotting.INK} | {label: colours[label] for label in models}
-    paths = [
-        figures.titled(partial(_paths, cell=cell, data=data, models=models, key=key), _title(cell))
-        for cell in data.paths.index[: figures.MOST_CONDITIONS]
-    ]
-    rates = [
-        plotting.panel(
-            partial(_rates, label=label, data=data, models=models, key=key), label, plotting.THIRD
-        )
-        for label in data.rates
-    ]
-    table = pd.DataFrame([_row(_DATA, data, None), *(_row(*m, data) for m in models.items())])
+    if not fitted.predicted or not kept.any():
+        texts = list(warnings.values())
+        return [Section("Paths", texts, warnings=texts)] if texts else []
+    # A pooled fit predicts everyone's paths together, and nobody's own.
+    people = trials["subject"].where(trials["subject"].isin(fitted.fits["subject"]), "")
+    summary = partial(_Summary.of, people=people, cells=cell_names(trials)[kept])
+    data = summary(movements)
+    models = {label: summary(Movements.of(frame)) for label, frame in fitted.predicted.items()}
+    for label in warnings.keys() & models.keys():
+        warnings[label] += _size(models[label], data)
+    texts = list(warnings.values())
+    if texts and not any("conflict" in label for label in fitted.models):
+        texts[-1] += " If people start moving on a guess, try reach-conflict."
+
     rejected = {row.Index: f"{row.rejected} of {row.fits}" for row in misfits.itertuples()}
-    table["Fits rejected"] = [rejected.get(label, "") for label in table["Source"]]
+    rows = [(label, rejected.get(label, ""), *own.gap(data)) for label, own in models.items()]
+    rates = {name: over_people(own.rates) for name, own in ({_DATA: data} | models).items()}
     content: list[str | Panels | Listing] = [
-        Panels(
-            paths,
-            "Mean paths towards the correct side, errors included, scaled to end at ±1. Each model "
-            "is simulated on the same trials at each person's best fit.",
-            key,
-        ),
-        Panels(
-            rates,
-            f"A path strays if it goes over {WRONG_SIDE:g} of the way to the wrong target and ends "
-            "at the right one. Where initiation times are shown, they were not fitted.",
-            key,
-        ),
+        *_figures(data, models, plotting.colours(fitted.models)),
         Listing(
-            table,
-            "The path error is the median over people and conditions of the root mean square "
-            "difference between mean paths. A fit is rejected if its summaries differ from the "
-            f"model's at p < {MISFIT_LEVEL:g}, by a chi-squared test.",
+            pd.DataFrame(rows, columns=["Model", "Fits rejected", "Path error", "By chance"]),
+            "A fit is rejected if its summaries differ from the model's at "
+            f"p < {MISFIT_LEVEL:g}. The path error is the root mean square difference between "
+            "each person's observed and predicted mean paths in each condition, where a target "
+            "is at 1. The last column is what the true model would give with so few trials.",
             printed=True,
         ),
+        Listing(
+            pd.concat(rates, names=["Source", "Condition"]).reset_index(),
+            "The observed and predicted values in each condition",
+            folded=True,
+        ),
     ]
-    return [Section("Observed and predicted paths", [*warnings, *content], warnings=warnings)]
+    if len(tests):
+        worst = tests.sort_values("p")[[*fitted.person, "model", "χ²", "df", "p"]]
+        content.append(Listing(worst, "Each fit's test of misfit, the worst first", folded=True))
+    return [Section("Observed and predicted paths", content, warnings=texts)]
+
+
+def _tests(fits: pd.DataFrame) -> pd.DataFrame:
+    """The fits that can be tested, with their chi-squared statistic, `df` and `p`."""
+    from scipy.special import chdtrc
+
+    scores = fits.reindex(columns=["log_likelihood", "log_likelihood_ceiling", "misfit_df"])
+    reached, ceiling, df = scores.to_numpy(float).T
+    statistic = np.maximum(2 * (ceiling - reached), 0)
+    tests = fits.assign(**{"χ²": statistic, "df": df, "p": chdtrc(df, statistic)})
+    return tests.dropna(subset="p").astype({"df": int})
+
+
+def misfit(fits: pd.DataFrame) -> pd.DataFrame:
+    """For each model: its `fits`, how many are `rejected`, and whether that is beyond chance."""
+    from scipy.special import bdtrc
+
+    tests = _tests(fits)
+    rejected = (tests["p"] < MISFIT_LEVEL).groupby(tests["model"], sort=False)
+    table = rejected.agg(fits="size", rejected="sum")
+    chance = bdtrc(table["rejected"].astype(int) - 1, table["fits"], MISFIT_LEVEL)
+    return table.assign(misfits=chance < 0.05)
+
+
+def _warning(label: str, fits: int, rejected: int) -> str:
+    where = f" in {rejected:,} of {count(fits, 'fit')}" * (fits > 1)
+    return f"{label} misfits: the paths differ from its predictions beyond chance{where}."
+
+
+def _size(own: _Summary, data: _Summary) -> str:
+    """How far off a model is, since with enough trials the test rejects any model."""
+    error, chance = own.gap(data)
+    text = (
+        f" Its mean paths are off by {error:.1%} of the way to a target, where chance alone would "
+        f"give {chance:.1%}."
+    )
+    observed, predicted = (over_people(each.rates[_POSITION]) for each in (data, own))
+    if len(observed) == len(predicted) == 2:
+        low, high = observed.sort_values().index
+        text += (
+            f" The mean position is {number(observed[high] - observed[low])} higher in condition "
+            f"{high} than in {low}, where it predicts {number(predicted[high] - predicted[low])}."
+        )
+    return text
 
 
 def _title(cell: str) -> str:
     return cell if any(map(str.isalpha, cell)) else f"Condition {cell}"
 
 
-def misfit(fits: pd.DataFrame) -> pd.DataFrame:
-    """For each model: its `fits`, how many are `rejected`, and whether that is beyond chance."""
-    from scipy.special import bdtrc, chdtrc
+def _figures(
+    data: _Summary, models: Mapping[str, _Summary], colours: Mapping[str, str]
+) -> list[Panels]:
+    key = {_DATA: plotting.INK} | {label: colours[label] for label in models}
+    means, errors = over_people(data.paths), over_people(data.paths, "sem")
+    lines = {label: over_people(own.paths).reindex(means.index) for label, own in models.items()}
 
-    tested = fits.reindex(
-        columns=["model", "log_likelihood", "log_likelihood_ceiling", "misfit_df"]
-    )
-    tested = tested.dropna()
-    shortfall = (tested["log_likelihood_ceiling"] - tested["log_likelihood"]).clip(lower=0)
-    rejected = chdtrc(tested["misfit_df"], 2 * shortfall) < MISFIT_LEVEL
-    table = rejected.groupby(tested["model"], sort=False).agg(fits="size", rejected="sum")
-    chance = bdtrc(table["rejected"].astype(int) - 1, table["fits"], MISFIT_LEVEL)
-    return table.assign(misfits=chance < 0.05)
+    def draw(axes: Axes, cell: str) -> None:
+        points = (each.loc[cell].to_numpy()[::5] for each in (means, errors))
+        plotting.observed(axes, 100 * STEPS[::5], *points)
+        own = pd.DataFrame({label: each.loc[cell] for label, each in lines.items()})
+        figures.curves(axes, own.T, key, "Position")
+        axes.set_ylim(min(means.min(axis=None), 0) - 0.08, 1.08)
 
-
-def _warning(label: str, fits: int, rejected: int, _: bool) -> str:
-    remedy = (
-        "" if "conflict" in label else " If people start moving on a guess, try reach-conflict."
-    )
-    return (
-        f"{label} misfits: the paths differ from its predictions beyond chance in {rejected:,} of "
-        f"{count(fits, 'fit')}. Their intervals may be too narrow, so judge the estimates by the "
-        f"predicted paths.{remedy}"
-    )
-
-
-def _row(label: str, own: _Summary, data: _Summary | None) -> dict[str, object]:
-    gaps = ((own.people - data.people) ** 2).mean(axis=1) ** 0.5 if data else pd.Series([np.nan])
-    return {"Source": label, **own.rates.iloc[:, :2].mean(), "Path error": gaps.median()}
-
-
-def _paths(
-    axes: Axes, cell: str, data: _Summary, models: Mapping[str, _Summary], key: Mapping[str, str]
-) -> None:
-    plotting.observed(axes, 100 * STEPS[::5], data.paths.loc[cell].to_numpy()[::5])
-    lines = {label: own.paths.reindex([cell]).iloc[0] for label, own in models.items()}
-    figures.curves(axes, pd.DataFrame(lines).T, key, "Position")
-    axes.set_ylim(min(data.paths.min(axis=None), 0) - 0.08, 1.08)
-
-
-def _rates(
-    axes: Axes, label: str, data: _Summary, models: Mapping[str, _Summary], key: Mapping[str, str]
-) -> None:
-    for name, own in models.items():
-        values = own.rates.reindex(index=data.rates.index, columns=[label])[label]
-        figures.by_condition(axes, values, label, color=key[name], markersize=3)
-    figures.by_condition(axes, data.rates[label], label, linestyle="", markersize=4.5)
-    axes.set_ylim(0, None)
+    paths = [
+        figures.titled(partial(draw, cell=cell), _title(cell))
+        for cell in means.index[: figures.MOST_CONDITIONS]
+    ]
+    rates = [
+        figures.by_condition(values, {n: m.rates[name] for n, m in models.items()}, key)
+        for name, values in data.rates.items()
+        if all(name in own.rates for own in models.values())
+    ]
+    return [
+        Panels(
+            paths,
+            "Mean paths towards the correct side, errors included, scaled to end at ±1. Each model "
+            "is simulated on the same trials at each person's best fit. Bars are standard errors "
+            "over people.",
+            key,
+        ),
+        Panels(
+            rates,
+            f"A path strays if it goes over {WRONG_SIDE:g} of the way to the wrong target and ends "
+            "at the right one." + " Initiation times were not fitted." * (len(rates) > 3),
+            key,
+        ),
+    ]

@@ -11,10 +11,9 @@ import pandas as pd
 from ideomotor.errors import InputError
 from ideomotor.model import included
 from ideomotor.paradigms.reach import grid, statistics
-from ideomotor.paradigms.reach.approach import Approach, counted, group_means
-from ideomotor.paradigms.reach.movements import Movements, banded_ratios
-from ideomotor.paradigms.reach.paths import Paths
-from ideomotor.paradigms.reach.reading import has_dots
+from ideomotor.paradigms.reach.approach import Approach
+from ideomotor.paradigms.reach.conditions import banded_ratios, group_means, has_dots
+from ideomotor.paradigms.reach.movements import Movements
 
 RANGES = {
     "threshold": (0.0, 1000.0),
@@ -54,10 +53,10 @@ def require_dots(study: pd.DataFrame) -> None:
 def observe(table: pd.DataFrame) -> tuple[pd.DataFrame, Observed]:
     """A row per trial, and what is to be fitted: the mean over the people in `table`."""
     require_dots(table)
-    movements, paths = Movements.of(table), Paths.of(table)
-    approach, trials = Approach.of(paths), movements.trials
-    ratio, people = banded_ratios(trials), trials["subject"]
-    good = counted(trials, approach.correct)
+    movements = Movements.of(table)
+    paths, trials = movements.paths, movements.trials
+    approach = Approach.of(paths)
+    ratio, people, good = banded_ratios(trials), trials["subject"], approach.counted
     if not good.any():
         raise InputError("There is no correct trial to fit.")
     mean = group_means((approach.x / paths.target[:, None])[good], people[good], ratio[good])

@@ -60,22 +60,11 @@ ROLES = (
 )
 
 
-def has_dots(frame: pd.DataFrame) -> bool:
-    """Whether the trials say how many dots each side had."""
-    return "n_left" in frame and "n_right" in frame
-
-
-def ratios(trials: pd.DataFrame) -> pd.Series:
-    """Each trial's smaller number of dots over the larger."""
-    counts = trials[["n_left", "n_right"]]
-    return (counts.min(axis=1, skipna=False) / counts.max(axis=1)).round(6)
-
-
 def read(data: Data, instructions: Reading) -> Table:
     """A checked table with a row per sample."""
     formats = {".mt": exports.read_mousetracker}
     table = read_table(data, ROLES, instructions, formats=formats, reshape=exports.reshape)
-    for name in ("y", "z", "n_left", "n_right"):
+    for name in ("y", "z", "n_left", "n_right", "condition"):
         if name in table.frame and table.frame[name].isna().all():
             del table.frame[name], table.columns[name]
     frame, begins = table.frame, trial_begins(table.frame)
@@ -88,9 +77,15 @@ def read(data: Data, instructions: Reading) -> Table:
             "must save its state on every frame."
         )
     _mend_clock(table, trial, known)
-    _check_dots(table, trial, known)
     axes = [name for name in AXES if name in frame]
-    if gaps := int(frame[["time", *axes]].isna().any(axis=1).sum()):
+    whole = frame[["time", *axes]].notna().all(axis=1).to_numpy()
+    rows = np.flatnonzero(whole & included(frame))
+    edges = np.flatnonzero(np.diff(trial[rows], prepend=-1, append=-1))
+    first, last = rows[edges[:-1]], rows[edges[1:] - 1]
+    ends = frame[axes].take(last) - frame[axes].take(first).to_numpy()
+    _check_axes(table, ends)
+    _check_dots(table, trial, ends["x"])
+    if gaps := int((~whole).sum()):
         table.notes.append(f"Paths are interpolated across {count(gaps, 'incomplete sample')}.")
     return table
 
@@ -125,7 +120,26 @@ def _mend_clock(table: Table, trial: np.ndarray, known: np.ndarray) -> None:
     )
 
 
-def _check_dots(table: Table, trial: np.ndarray, known: np.ndarray) -> None:
+def _check_axes(table: Table, ends: pd.DataFrame) -> None:
+    """Refuse targets that lie along another axis than x: each deviation would have the wrong sign.
+
+    `ends` has each trial's last position less its first. Paths that were all mirrored to one side
+    beforehand split along no axis, and pass.
+    """
+    size = ends.abs().median()
+    clear = ends.abs() > 0.2 * size.max()
+    rarer = np.minimum((clear & (ends > 0)).mean(), (clear & (ends < 0)).mean())
+    if len(ends) >= 10 and rarer["x"] < 0.02 and rarer.max() > 0.25 and clear["x"].mean() > 0.5:
+        axis = rarer.idxmax()
+        x, other = table.columns["x"], table.columns[axis]
+        raise InputError(
+            f"{place(table.frame, table.frame.index.isin(ends.index))}, column {x!r}: the paths "
+            f"all go one way along it, and part ways along {other!r}. x must be the axis on which "
+            f'the two targets differ: add --column "x={other}" --column "{axis}={x}".'
+        )
+
+
+def _check_dots(table: Table, trial: np.ndarray, ends: pd.Series) -> None:
     frame = table.frame
     given = [name for name in ("n_left", "n_right") if name in frame]
     if len(given) == 1:
@@ -142,10 +156,8 @@ def _check_dots(table: Table, trial: np.ndarray, known: np.ndarray) -> None:
             )
     if not given:
         return
-    rows = known[included(frame)[known]]
-    each = frame[["x", *given]].take(rows).groupby(trial[rows])
-    first, last = each.first(), each.last()
-    agrees = np.sign((last["x"] - first["x"]) * (last["n_right"] - last["n_left"])).dropna()
+    dots = frame[given].groupby(trial).last().take(trial[frame.index.get_indexer(ends.index)])
+    agrees = np.sign((dots["n_right"] - dots["n_left"]) * ends.to_numpy()).dropna()
     if agrees.sum() < -3 * np.sqrt(len(agrees)):
         raise InputError(
             f"{place(frame, trial >= 0)}, column {table.columns['x']!r}: {(agrees < 0).mean():.0%} "

@@ -9,10 +9,10 @@ import pandas as pd
 
 from ideomotor.paradigms.reach import controller, dots
 from ideomotor.paradigms.reach.approach import ARRIVED
+from ideomotor.paradigms.reach.conditions import cell_columns, has_dots
 from ideomotor.paradigms.reach.controller import Mind, Rules
-from ideomotor.paradigms.reach.movements import ARRIVING, LEAVING, LONGEST, Movements, cell_columns
+from ideomotor.paradigms.reach.movements import ARRIVING, LEAVING, LONGEST, Movements
 from ideomotor.paradigms.reach.paths import STEPS, between
-from ideomotor.paradigms.reach.reading import has_dots
 from ideomotor.tables import EXCLUDED, RUN, TRIAL, UNSEEN
 from ideomotor.theory.minimum_jerk import minimum_jerk
 
