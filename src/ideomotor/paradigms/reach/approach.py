@@ -56,9 +56,10 @@ class Approach:
             goal = np.sign(trials["n_right"] - trials["n_left"]).to_numpy(float)
             right = (goal == paths.side) & (np.sign(x).sum(axis=1) >= 0)
             correct = np.where(np.abs(goal) == 1, right, np.nan)
-        cells = cell_names(trials).fillna("")
-        judged = cells.isin(cells[~np.isnan(correct)].unique()).to_numpy()
-        counted = included(trials) & ((correct == 1) | ~judged)
+        counted = included(trials) & (correct != 0)
+        if (unknown := np.isnan(correct)).any():
+            cells = cell_names(trials).fillna("")
+            counted &= ~(unknown & cells.isin(cells[~unknown].unique()).to_numpy())
         return cls(initiation, arrival - initiation, x, changes, correct, counted, jitters)
 
 

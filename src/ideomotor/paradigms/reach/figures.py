@@ -44,6 +44,11 @@ def titled(draw: Callable[[Axes], None], title: str) -> Plot:
     return plotting.panel(with_title, title, plotting.THIRD)
 
 
+def spoken(cell: str) -> str:
+    """A cell's name, such that a bare number cannot be taken for a result."""
+    return cell if any(map(str.isalpha, cell)) else f"condition {cell}"
+
+
 def curves(axes: Axes, means: pd.DataFrame, key: Mapping[str, str], label: str) -> None:
     """A line over normalised time for each row of `means`."""
     for name, row in means.iterrows():
@@ -128,7 +133,7 @@ def _paths(measures: Measures, cells: pd.Series) -> Section:
     means = mean(measures.trials[name].to_numpy()[kept])[0]
     if many := len(means) > 6:
         means = means[[means.idxmin(), means.idxmax()]]
-    values = [f"{number(value)} ({cell})" for cell, value in means.items()]
+    values = [f"{number(value)} ({spoken(cell)})" for cell, value in means.items()]
     each = f"between {listed(values)}" if many else listed(values)
     warnings = []
     if blank := (kept & cells.isna()).sum():

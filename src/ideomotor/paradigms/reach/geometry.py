@@ -6,11 +6,9 @@ All take remapped paths, which end to the left of their start and ahead of it.
 from __future__ import annotations
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from ideomotor.paradigms.reach.paths import Paths
 
-_ENTROPY_LENGTH = 3
 _ENTROPY_TOLERANCE = 0.2
 
 
@@ -104,10 +102,9 @@ def sample_entropy(x: np.ndarray, pooled: np.ndarray) -> np.ndarray:
     shorter, longer = np.zeros((2, len(x)))
     for rows in np.array_split(np.arange(len(x)), len(x) // 512 + 1):
         own = np.ascontiguousarray(steps[rows].T)
-        for lag in range(1, len(own) - _ENTROPY_LENGTH):
+        for lag in range(1, len(own) - 3):
             close = np.abs(own[lag:] - own[:-lag]) <= tolerance
-            *first, last = np.moveaxis(sliding_window_view(close, _ENTROPY_LENGTH + 1, 0), 2, 0)
-            matches = first[0] & first[1] & first[2]
+            matches = close[:-3] & close[1:-2] & close[2:-1]
             shorter[rows] += matches.view(np.uint8).sum(axis=0, dtype=np.uint8)
-            longer[rows] += (matches & last).view(np.uint8).sum(axis=0, dtype=np.uint8)
+            longer[rows] += (matches & close[3:]).view(np.uint8).sum(axis=0, dtype=np.uint8)
     return np.log(shorter / np.where(longer > 0, longer, np.nan))

@@ -97,7 +97,7 @@ def describe_fit(fitted: Fitted) -> list[Section]:
             "A fit is rejected if its summaries differ from the model's at "
             f"p < {MISFIT_LEVEL:g}. The path error is the root mean square difference between "
             "each person's observed and predicted mean paths in each condition, where a target "
-            "is at 1. The last column is what the true model would give with so few trials.",
+            "is at 1. The last column is what the true model would give on as many trials.",
             printed=True,
         ),
         Listing(
@@ -151,13 +151,10 @@ def _size(own: _Summary, data: _Summary) -> str:
         low, high = observed.sort_values().index
         text += (
             f" The mean position is {number(observed[high] - observed[low])} higher in condition "
-            f"{high} than in {low}, where it predicts {number(predicted[high] - predicted[low])}."
+            f"{high} than in {low}; the model predicts "
+            f"{number(predicted[high] - predicted[low])}."
         )
     return text
-
-
-def _title(cell: str) -> str:
-    return cell if any(map(str.isalpha, cell)) else f"Condition {cell}"
 
 
 def _figures(
@@ -175,7 +172,7 @@ def _figures(
         axes.set_ylim(min(means.min(axis=None), 0) - 0.08, 1.08)
 
     paths = [
-        figures.titled(partial(draw, cell=cell), _title(cell))
+        figures.titled(partial(draw, cell=cell), figures.spoken(cell))
         for cell in means.index[: figures.MOST_CONDITIONS]
     ]
     rates = [
@@ -193,6 +190,7 @@ def _figures(
         ),
         Panels(
             rates,
+            "The mean position is over the whole movement. "
             f"A path strays if it goes over {WRONG_SIDE:g} of the way to the wrong target and ends "
             "at the right one." + " Initiation times were not fitted." * (len(rates) > 3),
             key,

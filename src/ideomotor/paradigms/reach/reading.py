@@ -69,7 +69,7 @@ def read(data: Data, instructions: Reading) -> Table:
             del table.frame[name], table.columns[name]
     frame, begins = table.frame, trial_begins(table.frame)
     trial = np.cumsum(begins) - 1
-    known = np.flatnonzero(frame[["time", "x"]].notna().all(axis=1))
+    known = np.flatnonzero(frame["time"].notna() & frame["x"].notna())
     if len(known) <= trial[-1] + 1:
         raise InputError(
             f"{place(frame, begins)}: each trial has a single position, not a path. Give a row per "
@@ -78,13 +78,13 @@ def read(data: Data, instructions: Reading) -> Table:
         )
     _mend_clock(table, trial, known)
     axes = [name for name in AXES if name in frame]
-    whole = frame[["time", *axes]].notna().all(axis=1).to_numpy()
+    whole = ~np.isnan(sum(frame[name].to_numpy(float) for name in ("time", *axes)))
     rows = np.flatnonzero(whole & included(frame))
     edges = np.flatnonzero(np.diff(trial[rows], prepend=-1, append=-1))
     first, last = rows[edges[:-1]], rows[edges[1:] - 1]
-    ends = frame[axes].take(last) - frame[axes].take(first).to_numpy()
+    ends = {name: np.diff(frame[name].to_numpy()[[first, last]], axis=0)[0] for name in axes}
     _check_axes(table, ends)
-    _check_dots(table, trial, ends["x"])
+    _check_dots(table, trial, trial[first], ends["x"])
     if gaps := int((~whole).sum()):
         table.notes.append(f"Paths are interpolated across {count(gaps, 'incomplete sample')}.")
     return table
@@ -120,26 +120,29 @@ def _mend_clock(table: Table, trial: np.ndarray, known: np.ndarray) -> None:
     )
 
 
-def _check_axes(table: Table, ends: pd.DataFrame) -> None:
+def _check_axes(table: Table, ends: dict[str, np.ndarray]) -> None:
     """Refuse targets that lie along another axis than x: each deviation would have the wrong sign.
 
     `ends` has each trial's last position less its first. Paths that were all mirrored to one side
     beforehand split along no axis, and pass.
     """
-    size = ends.abs().median()
-    clear = ends.abs() > 0.2 * size.max()
-    rarer = np.minimum((clear & (ends > 0)).mean(), (clear & (ends < 0)).mean())
-    if len(ends) >= 10 and rarer["x"] < 0.02 and rarer.max() > 0.25 and clear["x"].mean() > 0.5:
-        axis = rarer.idxmax()
+    if len(ends["x"]) < 10:
+        return
+    clear = 0.2 * max(np.median(np.abs(end)) for end in ends.values())
+    # The shares of paths that go the rarer way and the commoner way along each axis.
+    ways = {name: sorted([np.mean(e > clear), np.mean(e < -clear)]) for name, e in ends.items()}
+    axis = max(ways, key=ways.__getitem__)
+    if ways["x"][0] < 0.02 and ways["x"][1] > 0.5 and ways[axis][0] > 0.25:
         x, other = table.columns["x"], table.columns[axis]
         raise InputError(
-            f"{place(table.frame, table.frame.index.isin(ends.index))}, column {x!r}: the paths "
+            f"{place(table.frame, included(table.frame))}, column {x!r}: the paths "
             f"all go one way along it, and part ways along {other!r}. x must be the axis on which "
             f'the two targets differ: add --column "x={other}" --column "{axis}={x}".'
         )
 
 
-def _check_dots(table: Table, trial: np.ndarray, ends: pd.Series) -> None:
+def _check_dots(table: Table, trial: np.ndarray, scored: np.ndarray, ends: np.ndarray) -> None:
+    """`ends` are how far to the right the `scored` trials end."""
     frame = table.frame
     given = [name for name in ("n_left", "n_right") if name in frame]
     if len(given) == 1:
@@ -156,8 +159,8 @@ def _check_dots(table: Table, trial: np.ndarray, ends: pd.Series) -> None:
             )
     if not given:
         return
-    dots = frame[given].groupby(trial).last().take(trial[frame.index.get_indexer(ends.index)])
-    agrees = np.sign((dots["n_right"] - dots["n_left"]) * ends.to_numpy()).dropna()
+    dots = frame[given].groupby(trial).last().take(scored)
+    agrees = np.sign((dots["n_right"] - dots["n_left"]) * ends).dropna()
     if agrees.sum() < -3 * np.sqrt(len(agrees)):
         raise InputError(
             f"{place(frame, trial >= 0)}, column {table.columns['x']!r}: {(agrees < 0).mean():.0%} "

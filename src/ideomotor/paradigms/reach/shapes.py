@@ -72,7 +72,8 @@ def clusters(shapes: np.ndarray, counted: np.ndarray, count: int) -> np.ndarray:
 
 def _nearest(shapes: np.ndarray, centres: np.ndarray) -> np.ndarray:
     points, centres = shapes.reshape(len(shapes), -1), centres.reshape(len(centres), -1)
-    return ((centres**2).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1)
+    # Not BLAS, whose threads take longer to start than this takes.
+    return ((centres**2).sum(axis=1) - np.einsum("pi,ci->pc", points, 2 * centres)).argmin(axis=1)
 
 
 def bimodality(values: pd.Series) -> float:
