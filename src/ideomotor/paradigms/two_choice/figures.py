@@ -92,7 +92,11 @@ def describe_fit(fitted: Fitted) -> list[Section]:
             "Data and predictions",
             content,
             findings.behaviour(effects),
-            [*findings.missing_baseline(fitted), *findings.misfits(seen, expected)],
+            [
+                *findings.missing_baseline(fitted),
+                *findings.lost_tail(fitted.observed),
+                *findings.misfits(seen, expected),
+            ],
         ),
         Section("Beliefs", _belief(fitted, beliefs, colours), findings.beliefs(fitted, beliefs)),
     ]
