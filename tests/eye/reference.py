@@ -17,8 +17,7 @@ def profile(model, values, each, duration):
     def x(at):
         return np.interp(at, time, path)
 
-    reach = each.times[-1]
-    middle = brentq(lambda t: 2 * x(t) - x(t - reach) - x(t + reach), 0.1 * own, 0.9 * own)
+    middle = brentq(lambda t: x(t) - x(t + each.times[[0, -1]]).mean(), 0.1 * own, 0.9 * own)
     # The slope of a parabola through five samples at 500 Hz, midway between cameras' phases.
     at = middle + each.times[:, None, None] + 0.002 * np.arange(-2, 3)[:, None]
     phases = np.linspace(-0.002, 0.002, 41)

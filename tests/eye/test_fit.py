@@ -1,11 +1,15 @@
 """Fitting simulated sessions through the public functions."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import ideomotor
 from ideomotor.paradigms.eye import lookup
+from ideomotor.theory.minimum_jerk import minimum_jerk
+from tests.eye import direct
 
 MODELS = ["infomax", "min-variance", "internal-feedback"]
 SIZES = {"2_4": 3, "4_6": 5, "6_8": 7, "8_12": 10, "12_16": 14, "16_26": 21}
@@ -47,7 +51,31 @@ def test_fit_finds_durations_and_the_model_and_predicts_held_out_amplitudes(tmp_
     assert best["held_out_profile_error"] < 0.5 * best["minimum_jerk_profile_error"]
     assert fits["grid_error"].max() < 0.01
     assert len(pd.read_csv(tmp_path / "fit/profiles.csv")) == 2 * 6 * 25
-    assert "Amplitudes left out" in (tmp_path / "fit/report.html").read_text()
+    report = (tmp_path / "fit/report.html").read_text()
+    assert "Amplitudes left out" in report
+    assert "scored saccades" in report
+    assert re.search(r"duration_8_12</td>\s*<td[^>]*>s</td>", report)
+
+
+def test_the_wobble_after_a_saccade_is_no_part_of_its_profile():
+    time, rng = np.arange(100) / 500, np.random.default_rng(0)
+    since = time - 0.05 - 0.002 * rng.random((30, 1))
+    plain = 3 * minimum_jerk(since / 0.025) + rng.normal(0, 0.003, since.shape)
+    found = []
+    for x in (plain, plain - 0.4 * minimum_jerk((since - 0.023) / 0.012)):
+        columns = {"trial": np.repeat(range(30), 100), "time": np.tile(time, 30), "x": x.ravel()}
+        found.append(ideomotor.fit(pd.DataFrame(columns), "min-variance").profiles)
+    assert found[1]["fitted"].max() == pytest.approx(found[1]["observed"].max(), rel=0.1)
+    assert found[1]["duration"][0] == pytest.approx(found[0]["duration"][0], rel=0.05)
+
+
+def test_the_infomax_posterior_is_that_of_direct_solutions_across_its_corner():
+    model = "infomax:edges=2/4/6"
+    session = ideomotor.simulate(model, held={"motor_noise": 0.016, "effort_cost": 4e-5})
+    shifts, ratios, evidence = direct.compare(session, model, {"effort_cost": 4e-5})
+    assert np.abs(shifts).max() < 0.1
+    assert np.abs(ratios - 1).max() < 0.1
+    assert abs(evidence) < 0.15
 
 
 def test_a_held_out_bin_has_no_say_in_its_own_prediction():

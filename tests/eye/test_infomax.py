@@ -157,7 +157,7 @@ def test_a_path_of_ones_own(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("amplitude=10", "need one"),
+        ("amplitude=10", "need a scenario"),
         ("scenario=saccade,latency=150", "seconds"),
         ("scenario=sacade", "pursuit"),
         ("acuity_shape=3", "2, 4, 6 or 8"),

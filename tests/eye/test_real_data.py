@@ -8,7 +8,7 @@ import pytest
 
 import ideomotor
 from ideomotor.paradigms.eye import saccades
-from tests.eye import lund
+from tests.eye import direct, lund
 from tests.support import shared
 
 
@@ -51,9 +51,26 @@ def test_every_eyelink_file_agrees_with_the_tracker():
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("model", ["infomax", "internal-feedback"])
+@pytest.mark.parametrize("name", ["lund", "monoRemote500", "simulated"])
+def test_the_posterior_is_that_of_direct_solutions(name, model):
+    data = {
+        "lund": lund.recordings,
+        "monoRemote500": lambda: shared("eye/eyelink/monoRemote500.asc.gz"),
+        "simulated": lambda: ideomotor.simulate(model),
+    }[name]()
+    shifts, ratios, evidence = direct.compare(data, model, {})
+    print(name, model, shifts.round(2), ratios.round(2), round(evidence, 2))
+    assert np.abs(shifts).max() < 0.5
+    assert abs(evidence) < 0.5
+
+
+@pytest.mark.slow
 def test_held_out_peaks_of_the_pooled_lund_data():
     models = ["infomax", "min-variance", "min-variance:variant=van-beers", "internal-feedback"]
-    fits = ideomotor.fit(lund.recordings(), models, pool=True, workers=1).fits.set_index("model")
-    print(fits.T.to_string())
+    result = ideomotor.fit(lund.recordings(), models, pool=True, workers=1)
+    fits = result.fits.set_index("model")
+    peaks = result.profiles.groupby(["amplitude_bin", "model"])[["observed", "held_out"]].max()
+    print(fits.T.to_string(), (peaks["held_out"] / peaks["observed"]).unstack().to_string())
     assert (fits["status"] == "ok").all()
     assert fits["held_out_peak_error"].max() < 0.15

@@ -167,8 +167,7 @@ def _cautions(fitted: Fitted) -> list[str]:
     if (least := misses.groupby(table["model"]).mean().min() ** 0.5) > LARGEST_MISFIT:
         warnings.append(
             f"Every model misses the profiles, by at least {least:.1f} times their errors. The "
-            "intervals are widened for that, but evidence only says which model is least wrong. "
-            "None of them has the overshoot that video trackers record."
+            "intervals are widened for that, but evidence only says which model is least wrong."
         )
     for label, fits in fitted.fits.groupby("model", sort=False):
         if rough := (fits["grid_error"] > LARGEST_GRID_ERROR).sum():

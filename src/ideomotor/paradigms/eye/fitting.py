@@ -7,7 +7,7 @@ import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import partial
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -18,7 +18,7 @@ from ideomotor.engine import jax
 from ideomotor.errors import InputError, unknown
 from ideomotor.model import Arrays, Model, Parameter, Prepared, Values
 from ideomotor.options import option
-from ideomotor.paradigms.eye import held_out, lookup, profiles, scoring, session
+from ideomotor.paradigms.eye import held_out, lookup, profiles, scoring, session, solutions
 from ideomotor.paradigms.eye.paradigm import Eye
 from ideomotor.paradigms.eye.plant import INTERCEPT, SLOPE, STEP, steps
 from ideomotor.paradigms.eye.profiles import POINTS, Bin
@@ -28,7 +28,6 @@ from ideomotor.tables import public
 
 MOST_BINS = 15
 LARGEST_AMPLITUDE = 90
-_AMPLITUDE_RATIO = 1.05
 
 _LINE = "The durations of simulated saccades, and the centre of fitted ones' prior"
 DURATION_LINE = (
@@ -45,6 +44,7 @@ class Profiles(Prepared):
     grid: lookup.Grid = field(default_factory=lambda: lookup.Grid((), ()))
     splines: Sequence[np.ndarray] = ()
     tabulations: dict[lookup.Grid, Profiles] = field(default_factory=dict, compare=False)
+    predictions: dict[str, np.ndarray] = field(default_factory=dict, compare=False)
 
 
 class SaccadeModel(Recording, Model):
@@ -84,9 +84,9 @@ class SaccadeModel(Recording, Model):
         return self.scenario is not None
 
     @property
-    def scale_free(self) -> bool:
-        """Whether saccades of one duration differ only in size."""
-        return self.timed
+    def linear(self) -> bool:
+        """Whether saccades of one duration differ only in size, and smoothly with parameters."""
+        return True
 
     def paths(
         self, points: Sequence[Values], amplitude: float, duration: float
@@ -116,7 +116,7 @@ class SaccadeModel(Recording, Model):
                 raise InputError(f"Option {name} is from {low} to {high} {unit}, not {value:g}.")
         if not self.single and (self.amplitude, self.duration, self.noise) != (None, None, False):
             raise InputError(
-                "Options amplitude, duration and noise need one: scenario=saccade, say."
+                "Options amplitude, duration and noise need a scenario, such as scenario=saccade."
             )
 
     @property
@@ -133,6 +133,11 @@ class SaccadeModel(Recording, Model):
     @property
     def observations(self) -> str:
         return f"velocity profiles of {self.limits}, by {self.split}, filtered over {self.window}"
+
+    @property
+    def derived_units(self) -> dict[str, str]:
+        """Each bin's duration, in order."""
+        return {f"duration_{a:g}_{b:g}".replace(".", "p"): "s" for a, b in pairwise(self.limits)}
 
     def review(self, study: pd.DataFrame) -> None:
         if self.single:
@@ -155,7 +160,7 @@ class SaccadeModel(Recording, Model):
             {n: held[n] for n in names if n in held}, {n: priors[n] for n in names if n in priors}
         )
         if grid not in prepared.tabulations:
-            splines = [self._spline(grid, each) for each in prepared.bins]
+            fine, splines = solutions.splines(self, grid, prepared.bins)
             terms = [scoring.term(*pair) for pair in zip(prepared.bins, splines, strict=True)]
             arrays = {name: np.array([term[name] for term in terms]) for name in terms[0]}
             prepared.tabulations[grid] = dataclasses.replace(
@@ -163,25 +168,12 @@ class SaccadeModel(Recording, Model):
                 arrays=arrays,
                 shared={"ends": np.reshape([axis[1:3] for axis in grid.axes], (-1, 2))},
                 constants={"axes": tuple(axis[0] for axis in grid.axes)},
-                grid=grid,
+                grid=fine,
                 splines=splines,
                 tabulations={},
+                predictions={},
             )
         return prepared.tabulations[grid]
-
-    def _spline(self, grid: lookup.Grid, each: Bin) -> np.ndarray:
-        if not self.timed:
-            table = self.profiles(grid.points(), each, math.nan)
-            return lookup.spline(table.reshape(*grid.shape, POINTS))
-        # Shape changes slowly with amplitude, so people whose bins are alike share solutions.
-        rounded = _AMPLITUDE_RATIO ** round(math.log(each.amplitude, _AMPLITUDE_RATIO))
-
-        def stretched(solved: float, duration: float) -> np.ndarray:
-            positions, own = _solved(self, grid, 1.0 if self.scale_free else rounded, solved)
-            return each.summarise(positions, STEP * duration / own)
-
-        table = lookup.along_durations(lookup.durations(each.duration), stretched)
-        return lookup.spline(table.reshape(*grid.shape, -1, POINTS))
 
     def log_likelihood(self, values: Values, data: Arrays) -> Any:
         return jax.nn.logsumexp(scoring.log_joint(values, data), axis=1)
@@ -202,7 +194,7 @@ class SaccadeModel(Recording, Model):
         assert isinstance(prepared, Profiles)
         if not self.timed:
             return {}
-        names = [f"duration_{a:g}_{b:g}".replace(".", "p") for a, b in pairwise(self.limits)]
+        names = list(self.derived_units)
         keys = [(names[each.index], each.level) for each in prepared.bins]
         return dict(zip(keys, self._durations(points(), prepared).T, strict=True))
 
@@ -216,21 +208,27 @@ class SaccadeModel(Recording, Model):
         """The saccade's duration T, which is the time allowed unless the model predicts it."""
         return allowed
 
-    def tables(self, best: Values, prepared: Prepared) -> Mapping[str, pd.DataFrame]:
-        """Each bin's profile: observed, fitted, and predicted from the other amplitudes."""
-        assert isinstance(prepared, Profiles)
-        bins, grid, frames = prepared.bins, prepared.grid, []
-        finer = 3 if len(grid.axes) < 3 else 1
+    def _held_out(self, prepared: Profiles) -> Mapping[str, np.ndarray]:
+        """Each bin's profile as predicted from the other amplitudes, and the baseline's."""
+        grid = prepared.grid
+        finer = 3 if len(grid.axes) < 3 and self.linear else 1
         points = grid.points(finer)
         steps_between = [finer] * len(grid.axes) + [held_out.FINER_DURATIONS] * self.timed
         predicted = held_out.predictions(
-            bins,
+            prepared.bins,
             lambda n: lookup.refined(prepared.splines[n], steps_between).reshape(
                 len(points), -1, POINTS
             ),
             lambda each, point, duration: self.profiles([points[point]], each, duration)[0],
         )
-        baseline, durations = held_out.baseline(bins), self._durations([best], prepared)[0]
+        return {"held_out": predicted, "minimum_jerk": held_out.baseline(prepared.bins)}
+
+    def tables(self, best: Values, prepared: Prepared) -> Mapping[str, pd.DataFrame]:
+        """Each bin's profile: observed, fitted, and predicted from the other amplitudes."""
+        assert isinstance(prepared, Profiles)
+        if not prepared.predictions:
+            prepared.predictions.update(self._held_out(prepared))
+        bins, durations, frames = prepared.bins, self._durations([best], prepared)[0], []
         for number, each in enumerate(bins):
             values, allowed = _at_level(best, each.level), durations[number]
             columns = {
@@ -241,8 +239,7 @@ class SaccadeModel(Recording, Model):
                 "observed": each.observed,
                 "error": np.sqrt(np.diag(each.covariance)),
                 "fitted": self.profiles([values], each, allowed)[0],
-                "held_out": predicted[number],
-                "minimum_jerk": baseline[number],
+                **{name: rows[number] for name, rows in prepared.predictions.items()},
             }
             keys = {"amplitude_bin": prepared.units["amplitude_bin"].iloc[number]}
             frames.append(pd.DataFrame(keys | {"level": each.level} | columns))
@@ -285,9 +282,11 @@ class SaccadeModel(Recording, Model):
             return session.frame(
                 np.arange(len(target)) / steps(1), np.tile(target, (trials or 1, 1))
             )
-        return session.design(
-            rng, trials, session.LATENCY if self.latency is None else self.latency
-        )
+        return session.design(rng, trials, self._session_latency)
+
+    @property
+    def _session_latency(self) -> float:
+        return session.LATENCY if self.latency is None else self.latency
 
     def target(self) -> np.ndarray:
         """The target's position at each step of the scenario that is written."""
@@ -306,9 +305,10 @@ class SaccadeModel(Recording, Model):
             shape = (count, len(table) // count)
             columns = {name: np.broadcast_to(each, shape).ravel() for name, each in columns.items()}
             return table.assign(**columns, condition=self.scenario or "path")
-        latency = session.LATENCY if self.latency is None else self.latency
         saccades = partial(self._session_saccades, values, rng)
-        return session.simulate(table, saccades, self.limits, latency, self.window, rng)
+        return session.simulate(
+            table, saccades, self.limits, self._session_latency, self.window, rng
+        )
 
     def _session_saccades(
         self, values: Values, rng: np.random.Generator, amplitude: float, count: int
@@ -332,10 +332,3 @@ _interpolate = jax.jit(lookup.interpolate)
 
 def _at_level(values: Values, level: str) -> dict[str, float]:
     return {name: each[level] if isinstance(each, dict) else each for name, each in values.items()}
-
-
-@lru_cache(maxsize=256)
-def _solved(
-    model: SaccadeModel, grid: lookup.Grid, amplitude: float, duration: float
-) -> tuple[np.ndarray, np.ndarray]:
-    return model.paths(grid.points(), amplitude, duration)

@@ -62,9 +62,8 @@ def _positive_part(matrix: Any) -> Any:
     middle = (matrix[0, 0] + matrix[1, 1]) / 2
     radius = jnp.sqrt((matrix[0, 0] - middle) ** 2 + matrix[0, 1] ** 2) + 1e-150
     high, low = jnp.maximum(middle + radius, 0), jnp.maximum(middle - radius, 0)
-    return (high - low) / (2 * radius) * (matrix - middle * np.eye(2)) + (high + low) / 2 * np.eye(
-        2
-    )
+    unit = np.eye(2)
+    return (high - low) / (2 * radius) * (matrix - middle * unit) + (high + low) / 2 * unit
 
 
 @cache

@@ -26,10 +26,12 @@ TAIL = 0.001
 DURATION_RATIO = 1.09
 STRIDE = 3
 """Every third duration is solved for. Those between blend their neighbours, stretched in time."""
-_SOLVED = 6
+_SOLVED = 7
+_SHORTEST = 0.0045
 
 # Noise enters squared, so its axis needs more nodes; saccades depend little on the unlisted.
 _NODES = {"motor_noise": 11, "effort_cost": 7, "third_lag": 13, "noise_ratio": 25}
+_FINER = {"motor_noise": 4, "effort_cost": 2}
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,15 @@ class Grid:
         """The nodes on each axis."""
         return tuple(axis[-1] for axis in self.axes)
 
+    def finer(self) -> tuple[Grid, list[int]]:
+        """A grid for profiles that have corners, and its steps to each of this one's, by axis."""
+        factors = [_FINER.get(axis[0], 1) for axis in self.axes]
+        pairs = zip(self.axes, factors, strict=True)
+        grid = Grid(self.held, tuple((*axis[:3], by * (axis[3] - 1) + 1) for axis, by in pairs))
+        if math.prod(grid.shape) > MOST_POINTS:
+            return self, [1] * len(factors)
+        return grid, factors
+
     def points(self, finer: int = 1) -> list[dict[str, float]]:
         """Every node's values, last axis fastest, with `finer` steps from one node to the next."""
         names = [axis[0] for axis in self.axes]
@@ -73,8 +84,8 @@ def _range(prior: Prior) -> tuple[float, float]:
 
 
 def durations(typical: float, finer: int = 1) -> np.ndarray:
-    """An axis from about half to nearly twice `typical`, on a lattice that all people share."""
-    first = round(math.log(0.52 * typical, DURATION_RATIO) / STRIDE) * STRIDE
+    """An axis from about 0.4 to 1.9 times `typical`, on a lattice that all people share."""
+    first = round(math.log(max(0.4 * typical, _SHORTEST), DURATION_RATIO) / STRIDE) * STRIDE
     return DURATION_RATIO ** (first + np.arange(finer * STRIDE * (_SOLVED - 1) + 1) / finer)
 
 

@@ -38,7 +38,8 @@ _ABOVE_ZERO = (*_LAG_NAMES, "effort_cost", "sensory_noise", "acuity_falloff")
 
 _SCORING = (
     " It was fitted to mean velocity profiles by amplitude, filtered as the data were, under a "
-    "Gaussian likelihood with their full covariance, whose scale could grow where the model missed."
+    "Gaussian likelihood with their full covariance, whose scale could grow where the model "
+    "missed. A profile ended where the eye turned back, if it did."
 )
 _HUANG = (
     "Huang, H. (2014). Doctoral dissertation, chapter 4: Infomax models of oculomotor control. "
@@ -83,7 +84,7 @@ class Infomax(SaccadeModel):
     )
     acuity_shape: int = option(2, "ρ, the even power in acuity's falloff with eccentricity")
 
-    scale_free = False
+    linear = False
 
     @property
     def single(self) -> bool:

@@ -20,6 +20,7 @@ class Eye(reading.Recording, Paradigm):
     name = "eye"
     summary = "Saccades, pursuit and eye-hand coordination"
     roles = reading.ROLES
+    trial_word = "saccade"
 
     def read(self, data: Data, instructions: Reading) -> Table:
         return reading.read(data, instructions, self)

@@ -1,14 +1,16 @@
 """Mean velocity profiles by amplitude, and the same summary of a model's saccade.
 
 Each saccade is projected on its own direction, aligned where it is half done, and scaled to its
-bin's mean displacement. Sampling and filtering are linear, so one matrix per bin does to a
-model's positions just what the camera and the filter did to the eye's.
+bin's mean displacement. A profile ends where the eye turns back, since the wobble that follows is
+no part of the saccade. Sampling and filtering are linear, so one matrix per bin does to a model's
+positions just what the camera and the filter did to the eye's.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -26,6 +28,8 @@ MODEL_ERROR = 0.02
 """The SD, as a share of the peak, by which any model is allowed to miss a true profile."""
 TIMING_ERROR = 0.03
 """The same for its duration, which differs by about so much between nearby optima."""
+WOBBLE = 0.05
+"""The backward velocity, as a share of the peak, at which a profile counts as turning back."""
 
 _SPAN = np.linspace(-1, 1, POINTS)
 _CORRELATION = np.exp(-np.abs(_SPAN[:, None] - _SPAN) / 0.2)
@@ -54,7 +58,7 @@ class Bin:
     def summarise(self, positions: np.ndarray, step: np.ndarray | float) -> np.ndarray:
         """The profiles (n, POINTS) of saccades (n, samples) that have `step` seconds a sample."""
         step = np.reshape(step, (-1, 1))
-        middle = midpoints(positions, self.times[-1] / step)
+        middle = midpoints(positions, self.times[[0, -1]] / step)
         seen = _at(positions, middle + self.grid / step) @ self.operator.T
         return self.amplitude * seen[:, :-1] / seen[:, -1:]
 
@@ -69,14 +73,14 @@ def _at(positions: np.ndarray, places: np.ndarray) -> np.ndarray:
 
 
 def midpoints(positions: np.ndarray, reach: np.ndarray) -> np.ndarray:
-    """The place (n, 1) where each row is halfway between its values `reach` places to each side."""
+    """The place (n, 1) where each row is halfway between its values at the offsets `reach`."""
     ends = positions[:, [0, -1]]
     for _ in range(3):
         level = ends.mean(axis=1, keepdims=True)
         below = np.maximum((positions > level).argmax(axis=1, keepdims=True) - 1, 0)
         low, high = (np.take_along_axis(positions, below + each, axis=1) for each in (0, 1))
         middle = below + np.clip((level - low) / np.maximum(high - low, 1e-300), 0, 1)
-        ends = _at(positions, middle + reach * [-1, 1])
+        ends = _at(positions, middle + reach)
     return middle
 
 
@@ -107,15 +111,16 @@ def summarise(
     bins = []
     for (level, number), group in keys.groupby(["level", "index"]):
         rows = group.index.to_numpy()
-        duration = float(saccades["duration"].iloc[rows].median())
-        times = (0.7 * duration + 0.002) * _SPAN
-        views = [_view(traces[row], saccades.iloc[row], times, window) for row in rows]
-        spoilt = np.array([view is None for view in views])
-        exclude(rows[spoilt], "too near a blink, another movement or the recording's end")
-        if (~spoilt).sum() < FEWEST:
+        own = ([traces[row] for row in rows], saccades.iloc[rows])
+        duration = float(own[1]["duration"].median())
+        views = _views(*own, (0.7 * duration + 0.002) * _SPAN, window)
+        if (end := _turning(views)) < views.times[-1]:
+            views = _views(*own, np.linspace(views.times[0], end, POINTS), window)
+        exclude(rows[~views.usable], "too near a blink, another movement or the recording's end")
+        if len(views.values) < FEWEST:
             exclude(rows, f"fewer than {FEWEST} saccades of this size")
         else:
-            bins.append(_bin(number, level, duration, times, [each for each in views if each]))
+            bins.append(_bin(number, level, duration, views))
     if not bins:
         raise InputError(
             f"no amplitude bin has {FEWEST} usable saccades, of {len(saccades)} found: pool "
@@ -125,51 +130,76 @@ def summarise(
     return saccades.assign(amplitude_bin=names, **{EXCLUDED: reasons.astype(str)}), bins
 
 
-@dataclass(frozen=True)
-class _View:
-    """One saccade's velocities, then its displacement: each is Σ weights·position(offsets)."""
+class _Views(NamedTuple):
+    """Each `usable` saccade's velocities, then its displacement: Σ weights·position(offsets)."""
 
+    usable: np.ndarray
+    times: np.ndarray
     values: np.ndarray
     offsets: np.ndarray
     weights: np.ndarray
 
 
-def _view(trace: Trace, saccade: pd.Series, times: np.ndarray, window: int) -> _View | None:
-    angle, reach = np.radians(saccade["angle"]), times[-1] / trace.step
-    first, last = (saccade["onset"] + np.array([0, saccade["duration"]]) - trace.start) / trace.step
+def _between(rows: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """Each row standing still outside its own places from `low` to `high`."""
+    places = np.clip(np.arange(rows.shape[1]), np.ceil(low), np.floor(high)).astype(int)
+    return np.take_along_axis(rows, places, axis=1)
+
+
+def _views(traces: list[Trace], saccades: pd.DataFrame, times: np.ndarray, window: int) -> _Views:
+    begun, step, length = np.array([(t.start, t.step, len(t.gaze)) for t in traces]).T[..., None]
+    columns = saccades[["onset", "duration", "amplitude", "angle"]].to_numpy().T[..., None]
+    onset, duration, amplitude, angle = columns
+    # Places are samples from `start`, which leaves room for the profile and the filter.
+    reach = -times[0] / step
     margin = reach + window // 2 + 2
-    samples = np.arange(int(first - margin), int(last + margin) + 2)
-    along = trace.gaze.take(samples, axis=0, mode="clip") @ [np.cos(angle), np.sin(angle)]
+    start = np.floor((onset - begun) / step - margin).astype(int)
+    first, last = ((each - begun) / step - start for each in (onset, onset + duration))
+    samples = start + np.arange(int((last + margin).max()) + 2)
+    pairs = zip(traces, samples, strict=True)
+    gaze = np.array([trace.gaze.take(own, axis=0, mode="clip") for trace, own in pairs])
+    along = gaze[..., 0] * np.cos(np.radians(angle)) + gaze[..., 1] * np.sin(np.radians(angle))
     # The search for the midpoint begins from the saccade itself, whatever lies about it.
-    near = np.abs(samples - (first + last) / 2) <= max(reach, (last - first) / 2) + 1
-    if np.isnan(along[near]).any():
-        return None
-    middle = midpoints(along[near][None], np.array([[reach]]))[0, 0] + near.argmax()
-    if not first <= samples[0] + middle <= last:
-        return None
-    places = middle + times / trace.step
-    whole = places.astype(int)
-    fraction = (places - whole)[:, None]
-    taps = np.arange(window + 1) - window // 2
-    slope = filter_weights(window) / trace.step
-    weights = (1 - fraction) * np.r_[slope, 0] + fraction * np.r_[0, slope]
-    used = whole[:, None] + taps
-    ends = np.r_[whole[0], whole[0] + 1, whole[-1], whole[-1] + 1]
-    shares = np.r_[fraction[0] - 1, -fraction[0], 1 - fraction[-1], fraction[-1]]
-    used = np.vstack([used, np.pad(ends, (0, window - 3), "edge")])
-    weights = np.vstack([weights, np.pad(shares, (0, window - 3))])
-    values = (weights * along[used]).sum(axis=1)
+    centre, half = (first + last) / 2, np.maximum(reach, (last - first) / 2) + 1
+    near = _between(along, centre - half, centre + half)
+    middle = midpoints(np.nan_to_num(near), times[[0, -1]] / step)
+    usable = (first <= middle) & (middle <= last) & np.isfinite(near).all(axis=1, keepdims=True)
+    middle = np.where(usable, middle, centre)
+
+    whole, fraction = np.divmod((middle + times / step)[..., None], 1)
+    slope = filter_weights(window)
+    weights = ((1 - fraction) * np.r_[slope, 0] + fraction * np.r_[0, slope]) / step[..., None]
+    used = whole + np.arange(window + 1) - window // 2
+    # One more row takes the position at the last time less that at the first.
+    low, high, early, late = whole[:, 0], whole[:, -1], fraction[:, 0], fraction[:, -1]
+    spare = ((0, 0), (0, window - 3))
+    ends = np.pad(np.hstack([low, low + 1, high, high + 1]), spare, "edge")
+    shares = np.pad(np.hstack([early - 1, -early, 1 - late, late]), spare)
+    used, weights = np.hstack([used, ends[:, None]]), np.hstack([weights, shares[:, None]])
+    values = (weights * np.take_along_axis(along[:, None], used.astype(int), axis=2)).sum(axis=2)
+
     # A wobble is part of a saccade, but going a long way further or back is another movement.
-    whole_move = (
-        np.ptp(along[whole[0] : whole[-1] + 2]) < 1.6 * values[-1] < 2.4 * saccade["amplitude"]
-    )
-    if samples[0] + used.max() >= len(trace.gaze) or np.isnan(values).any() or not whole_move:
-        return None
-    return _View(values, (used - middle) * trace.step, weights)
+    covered, moved = np.ptp(_between(along, low, high + 1), axis=1, keepdims=True), values[:, -1:]
+    usable &= (covered < 1.6 * moved) & (moved < 1.5 * amplitude)
+    usable &= start + used[:, -2, -1:] < length
+    kept = usable[:, 0] & np.isfinite(values).all(axis=1)
+    offsets = (used - middle[..., None]) * step[..., None]
+    return _Views(kept, times, values[kept], offsets[kept], weights[kept])
 
 
-def _bin(index: int, level: str, duration: float, times: np.ndarray, views: list[_View]) -> Bin:
-    values, count = np.array([view.values for view in views]), len(views)
+def _turning(views: _Views) -> float:
+    """When the mean velocity passes through 0 on its way into a wobble, or else the last time."""
+    after = views.times >= 0
+    total = (views.values[:, :-1] / views.values[:, -1:]).sum(axis=0)[after]
+    if total[0] <= 0 or total.min() > -WOBBLE * total.max():
+        return views.times[-1]
+    crossing = (total < 0).argmax() - np.arange(2)
+    return float(np.interp(0, total[crossing], views.times[after][crossing]))
+
+
+def _bin(index: int, level: str, duration: float, views: _Views) -> Bin:
+    _, times, values, offsets, weights = views
+    count = len(values)
     amplitude = float(values[:, -1].mean())
     profiles = amplitude * values[:, :-1] / values[:, -1:]
     observed, sample = profiles.mean(axis=0), np.cov(profiles.T)
@@ -182,13 +212,11 @@ def _bin(index: int, level: str, duration: float, times: np.ndarray, views: list
     stretching = TIMING_ERROR * np.gradient(times * observed, times)
     covariance += np.outer(stretching, stretching)
 
-    offsets = np.array([view.offsets for view in views])
-    weights = np.array([view.weights for view in views]) / count
     grid, spacing = np.linspace(offsets.min(), offsets.max() + 1e-9, _GRID, retstep=True)
     whole, fraction = np.divmod((offsets - grid[0]) / spacing, 1)
     rows, operator = np.arange(POINTS + 1)[:, None], np.zeros((POINTS + 1, _GRID))
-    np.add.at(operator, (rows, whole.astype(int)), weights * (1 - fraction))
-    np.add.at(operator, (rows, whole.astype(int) + 1), weights * fraction)
+    np.add.at(operator, (rows, whole.astype(int)), weights / count * (1 - fraction))
+    np.add.at(operator, (rows, whole.astype(int) + 1), weights / count * fraction)
     return Bin(
         int(index), level, count, amplitude, duration, times, observed, covariance, grid, operator
     )

@@ -77,6 +77,11 @@ def trial_spans(table: pd.DataFrame) -> list[slice]:
     return [slice(*pair) for pair in pairwise(edges)]
 
 
+def clock(table: pd.DataFrame) -> np.ndarray:
+    """Each row's time, with no gaps, so that a trial's rows can be searched by it."""
+    return table["time"].groupby(table[TRIAL]).ffill().fillna(-np.inf).to_numpy()
+
+
 def traces(table: pd.DataFrame) -> Iterator[Trace]:
     """Each unbroken stretch of recording."""
     time, gaze = table["time"].to_numpy(), table.reindex(columns=["x", "y"]).to_numpy(copy=True)
@@ -95,9 +100,8 @@ def _stretches(rows: slice, time: np.ndarray, gaze: np.ndarray) -> Iterator[Trac
     step = np.median(np.diff(ticks))
     copied = np.array_equal(gaze, gaze[first].repeat(repeats, axis=0), equal_nan=True)
     if np.median(repeats) > 1 and not copied:  # The clock ticks more slowly than the camera.
-        time = time + step * (np.arange(len(time)) - first.repeat(repeats)) / repeats.repeat(
-            repeats
-        )
+        order = np.arange(len(time)) - first.repeat(repeats)
+        time = time + step * order / repeats.repeat(repeats)
         step /= np.median(repeats)
     else:
         time, gaze = ticks, gaze[first]
@@ -238,8 +242,7 @@ def detect(table: pd.DataFrame, window: int) -> tuple[pd.DataFrame, list[Trace]]
     is also its index, and the reason why any of its samples is excluded.
     """
     found = [(trace, row) for trace in traces(table) for row in find(trace, window)]
-    time = table["time"].groupby(table[TRIAL]).ffill().fillna(-np.inf).to_numpy()
-    kept, ends, blamed = included(table), [], []
+    time, kept, ends, blamed = clock(table), included(table), [], []
     for trace, (onset, duration, *_) in found:
         span = np.searchsorted(time[trace.rows], [onset, onset + duration]) + trace.rows.start
         first, last = np.minimum(span, trace.rows.stop - 1)

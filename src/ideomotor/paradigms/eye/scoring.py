@@ -21,8 +21,9 @@ SCALES = 2 ** (np.arange(13) / 2)
 """Factors by which a bin's errors may exceed their covariance, with prior weights 1/scale²."""
 DURATION_SCATTER = 0.4
 """The prior SD of a duration's logarithm about the line through the amplitudes."""
+FINER = 4
+"""Durations that are summed over, for each one in the table."""
 
-_FINER = 4
 _LOG_WEIGHTS = -2 * np.log(SCALES) - np.log(np.sum(SCALES**-2))
 
 
@@ -33,8 +34,16 @@ def term(each: Bin, spline: np.ndarray) -> dict[str, Any]:
         "errors": (spline - each.observed) @ whiten.T,
         "constant": np.log(np.diag(whiten)).sum() - POINTS / 2 * math.log(math.tau),
         "amplitude": each.amplitude,
-        "log_durations": np.log(lookup.durations(each.duration, _FINER)),
+        "log_durations": np.log(lookup.durations(each.duration, FINER)),
     }
+
+
+def log_density(errors: Any, xp: Any = np) -> Any:
+    """The density of whitened errors (..., times), less its constant, summed over the `SCALES`."""
+    squares = xp.sum(errors**2, axis=-1, keepdims=True)
+    scaled = _LOG_WEIGHTS - POINTS * np.log(SCALES) - squares / (2 * SCALES**2)
+    top = scaled.max(axis=-1)
+    return top + xp.log(xp.exp(scaled - top[..., None]).sum(axis=-1))
 
 
 def log_joint(values: Mapping[str, Any], data: Mapping[str, Any]) -> Any:
@@ -50,15 +59,13 @@ def log_joint(values: Mapping[str, Any], data: Mapping[str, Any]) -> Any:
     if errors.ndim == 2:
         errors, prior = errors[:, None], 0.0
     else:
-        errors = lookup.evaluation(errors.shape[1] - 2, _FINER) @ errors
+        errors = lookup.evaluation(errors.shape[1] - 2, FINER) @ errors
         usual = values["duration_intercept"] + values["duration_slope"] * data["amplitude"]
         z = (data["log_durations"] - jnp.log(usual)[:, None]) / DURATION_SCATTER
-        width = math.log(lookup.DURATION_RATIO) / _FINER
+        width = math.log(lookup.DURATION_RATIO) / FINER
         prior = math.log(width / (DURATION_SCATTER * math.tau**0.5)) - z**2 / 2
-    squares = jnp.sum(errors**2, axis=-1, keepdims=True)
-    densities = _LOG_WEIGHTS - POINTS * np.log(SCALES) - squares / (2 * SCALES**2)
     # Nothing is known beyond the grid, so a steep wall keeps the fit on it.
-    return jax.nn.logsumexp(densities, axis=-1) + prior + (data["constant"] - 8 * beyond)[:, None]
+    return log_density(errors, jnp) + prior + (data["constant"] - 8 * beyond)[:, None]
 
 
 def _batched(axes: tuple[str, ...], values: Any, data: Any) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.paradigms.eye.plant import STEP
-from ideomotor.paradigms.eye.saccades import detect, trial_spans
+from ideomotor.paradigms.eye.saccades import clock, detect, trial_spans
 from ideomotor.tables import EXCLUDED, RUN, TRIAL, UNSEEN
 
 AMPLITUDES = (3.0, 5.0, 7.0, 10.0, 14.0, 21.0)
@@ -48,7 +48,7 @@ def simulate(
 
     The saccades of one bin share a plan for their mean amplitude, scaled to each one's own.
     """
-    time, spans = table["time"].to_numpy(), trial_spans(table)
+    time, spans = clock(table), trial_spans(table)
     trial = np.repeat(np.arange(len(spans)), [span.stop - span.start for span in spans])
     if "x" in table:
         found, _ = detect(table, window)
@@ -65,13 +65,16 @@ def simulate(
         moves, gaze = np.outer(jumps[rows], [1.0, 0.0]), np.zeros((len(table), 2))
     sizes = np.hypot(*moves.T)
     groups = np.searchsorted(edges, sizes, side="right")
+    landings = np.zeros_like(gaze)
     for group in np.unique(groups):
         own = np.flatnonzero(groups == group)
         amplitude = float(sizes[own].mean())
         for index, path in zip(own, saccades(amplitude, len(own)) / amplitude, strict=True):
-            span = spans[trial[rows[index]]]
-            progress = np.interp((time[span] - onsets[index]) / STEP, np.arange(len(path)), path)
-            gaze[span] += np.outer(progress, moves[index])
+            span, moments = spans[trial[rows[index]]], onsets[index] + STEP * np.arange(len(path))
+            first, last = span.start + np.searchsorted(time[span], moments[[0, -1]])
+            gaze[first:last] += np.outer(np.interp(time[first:last], moments, path), moves[index])
+            landings[last : min(last + 1, span.stop)] += path[-1] * moves[index]
+    gaze += pd.DataFrame(landings).groupby(trial).cumsum().to_numpy()
     gaze = (gaze + rng.normal(0, TRACKER_NOISE, gaze.shape)).round(4)
     table = table.assign(**({"y": gaze[:, 1]} if "y" in table else {}))
     table = table.drop(columns="x", errors="ignore")
