@@ -41,6 +41,15 @@ def test_the_true_models_path_error_is_what_chance_gives(pool):
     assert error == pytest.approx(chance, rel=1 if pool else 0.25)
 
 
+def test_recovery_from_a_fit_with_a_pull_for_each_condition():
+    study = ideomotor.simulate("reach-conflict", 1, 320)
+    fitted = ideomotor.fit(study, "reach-conflict", workers=1)
+    found = ideomotor.recover("reach-conflict", data=study, from_result=fitted, workers=1)
+    both = fitted.estimates.merge(found.estimates[["parameter", "level", "true"]])
+    assert (both["parameter"] == "pull").sum() == 2
+    assert ((both["true"] - both["estimate"]).abs() < 0.5 * both["sd"]).all()
+
+
 def test_the_published_recipe():
     truth = {"weber": 0.17, "threshold": 0, "gain": 1 / (0.05 * 45), "sample_interval": 0.05}
     study = ideomotor.simulate(

@@ -101,6 +101,8 @@ def _source(space: Space, estimates: pd.DataFrame) -> tuple[str, list[str]]:
             f"({listed(labels)}). Give it a fit of one."
         )
     shared = shared[shared["model"].isin(labels)]
+    # A held value has no levels, so what varies in both fits is fitted again, given the rest.
+    shared = shared[(shared["level"] == "") | ~shared["parameter"].isin(list(space.varied))]
     if len(several := shared["parameter"][shared["level"] != ""]):
         raise InputError(
             f"The --from result has several values of {several.iloc[0]} a person. Give it a fit "
