@@ -97,7 +97,7 @@ def describe_fit(fitted: Fitted) -> list[Section]:
             "A fit is rejected if its summaries differ from the model's at "
             f"p < {MISFIT_LEVEL:g}. The path error is the root mean square difference between "
             "each person's observed and predicted mean paths in each condition, where a target "
-            "is at 1. The last column is what the true model would give on as many trials.",
+            "is at 1. The last column is what sampling noise alone would give.",
             printed=True,
         ),
         Listing(
