@@ -76,22 +76,19 @@ def score_recorded(
     # The first error of a run has the noise's whole variance (Prais & Winsten 1954).
     follows = counts * jnp.pad(counts, ((1, 0), (0, 0)))[:-1]
     shrink = jnp.sqrt(1 - correlation**2)
-    weights = (
-        (counts,) if is_zero(correlation) else (follows + shrink * (counts - follows), follows)
-    )
 
     def mean_step(carry: Any, feedback: Matrix, kalman: Matrix, frame: Any) -> Any:
         state, belief, before, squares = carry
-        samples, weight, corrections, precisions = frame
+        samples, counted, following, corrections, precisions = frame
         drifted = (a @ state).entries
         now = [samples[i] - system.origin[i] if i in samples else x for i, x in enumerate(drifted)]
         errors, whitened = [], []
         for place, index in enumerate(noisy):
             command, free = system.command(feedback, belief)
             error = now[index] - drifted[index] - (b @ command).entries[index]
-            white = weight[0] * error
-            if len(weight) > 1:
-                white -= correlation * weight[1] * before[place]
+            white = counted * error
+            if not is_zero(correlation):
+                white = jnp.where(following, error - correlation * before[place], shrink * white)
             if not all(map(is_zero, b.rows[index])):
                 belief += corrections[place] * jnp.where(free, white, 0.0)
             squares += white**2 * precisions[place]
@@ -103,7 +100,7 @@ def score_recorded(
 
     first, zeros = per_trial(start, trials) - Matrix.column(system.origin), jnp.zeros(trials)
     samples = {index: series[:, 1:].T for index, series in recorded.items()}
-    frames = samples, weights, corrections, [1 / each for each in variances]
+    frames = samples, counts, follows, corrections, [1 / each for each in variances]
     carry, errors = gains.scan(
         mean_step, (first, first, [zeros] * len(noisy), zeros), frames, length
     )
