@@ -122,7 +122,10 @@ def paths(samples: pd.DataFrame) -> list[Plot]:
 
 def _by_condition(table: pd.DataFrame) -> pd.DataFrame:
     table = table.drop(columns="group", errors="ignore")
-    return table.assign(group=table["condition"]) if "condition" in table else table
+    if "condition" not in table:
+        return table
+    # Sorted, so that a condition has one colour in every figure.
+    return table.assign(group=pd.Categorical(table["condition"]))
 
 
 def describe_measures(
@@ -136,6 +139,8 @@ def describe_measures(
     samples = _by_condition(samples[samples.columns.intersection(needed)])
     names = ("stop_position", "max_acceleration", "max_deceleration", "action_cost")
     caption = "Means over trials, then over people: the whole trial, its end, and the joystick."
+    if "group" in people and people["group"].nunique() > len(plotting.PALETTE):
+        caption += f" Figures show only the first {len(plotting.PALETTE)} conditions."
     content = [
         Panels(paths(samples), caption, key(samples)),
         Panels([by_group(people, name) for name in names], PEOPLE),
