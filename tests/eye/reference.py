@@ -46,9 +46,8 @@ def log_likelihood(model, values, table):
 
 _BINS = "edges=12/16/26"
 CASES = [
-    # Infomax is rough between its grid's nodes, as one local optimum gives way to another.
-    Case(f"infomax:{_BINS}", log_likelihood, 90, people=12, fits=2, error=1.0),
+    Case(f"infomax:{_BINS}", log_likelihood, 90, people=12, fits=2, error=0.3),
     Case(f"internal-feedback:{_BINS}", log_likelihood, 90, people=12, fits=2, error=0.3),
-    Case("min-variance:edges=4/6/8/12", log_likelihood, 90, people=12, fits=2, error=0.3),
+    Case("min-variance:edges=4/6/8/12", log_likelihood, 90, people=12, fits=2, error=0.05),
     Case("min-variance:variant=van-beers", log_likelihood, 90, people=8, fits=1, error=0.3),
 ]

@@ -114,6 +114,15 @@ def test_closed_loop_pricing():
     assert shape(noisy.states[:, 1]).peak == pytest.approx(458, rel=0.02)
 
 
+@pytest.mark.parametrize(("amplitude", "duration"), [(8, 26), (8, 28), (21, 25), (21, 38)])
+def test_a_hurried_saccade_lands_when_that_is_cheapest(amplitude, duration):
+    model = ideomotor.find_model("infomax")
+    values = {each.name: each.default for each in model.parameters} | {"motor_noise": 0.008}
+    task = scenarios.saccade(amplitude, duration)
+    plain, searched = (model.planner.plan(task, values, search) for search in (False, True))
+    assert plain.cost < 1.01 * searched.cost
+
+
 @pytest.mark.slow
 def test_no_constants_tried_give_the_skew_under_closed_loop_pricing():
     rng, planner, drops = np.random.default_rng(0), Planner(closed_loop=True), []

@@ -28,6 +28,9 @@ HAND_EFFORT = 1e-9
 HAND_WINDOW = 0.1
 """The hand is scored over this many seconds at the end."""
 
+_HURRIED, _LATER = range(-1, 9), 4
+"""A saccade that lands so many steps after T may be stuck there, and is tried so many later."""
+
 _SENSES = ("acuity_falloff", "motion_blur", "sensory_noise", "target_noise")
 
 
@@ -147,6 +150,13 @@ def first_guess(path: np.ndarray, lags: tuple[float, float], duration: float) ->
     return middle + (lags[0] + lags[1]) * velocity[1:-1] + lags[0] * lags[1] * acceleration
 
 
+def _landing(velocity: np.ndarray) -> int:
+    """The first step after the peak at which the eye has a tenth of that speed or less."""
+    speed = np.abs(velocity)
+    peak = speed.argmax()
+    return int(peak + (speed[peak:] <= 0.1 * speed[peak]).argmax())
+
+
 @dataclass(frozen=True)
 class Planner:
     """The model's structure: how motor noise is priced, and ρ, the `shape` of acuity's falloff."""
@@ -155,10 +165,11 @@ class Planner:
     shape: int = 2
 
     def plan(self, task: Task, values: Mapping[str, float], search: bool = False) -> ilqg.Solution:
-        """The locally optimal policy that is reached from a movement which lands as scoring begins.
+        """The cheapest policy that is reached from a few first guesses.
 
-        There are other optima, which land at other times or on the side lobe of H². With `search`
-        those are tried too, and the cheapest is taken.
+        The first lands as scoring begins. A still eye sees well, so each time of landing is a local
+        optimum, and a saccade that is short of time stays there though landing later would be
+        cheaper: then a later guess is tried. `search` adds other paces, and the side lobe of H².
         """
         lags = (values["slow_lag"], values["fast_lag"])
         moves, pushes = plant(*lags)
@@ -170,12 +181,18 @@ class Planner:
         if search:
             lobe = (self.shape + 1) ** (1 / self.shape) / values["acuity_falloff"]
             starts += [(0.8, 0.0), (1.2, 0.0), (1.5, 0.0), (1.0, np.copysign(lobe, task.target[0]))]
-        found = []
-        for pace, shortfall in starts:
-            guess = first_guess(task.target - shortfall, lags, pace * STEP * task.scored_from)
-            series = np.column_stack([guess, np.diff(task.target) / STEP])
-            solution = _solve(self.shape, numbers, ilqg.padded(series, task.horizon))
-            found.append(solution.trimmed(task.horizon))
+
+        def solve(duration: float, shortfall: float = 0.0) -> ilqg.Solution:
+            guess = first_guess(task.target - shortfall, lags, STEP * duration)
+            series = ilqg.padded(
+                np.column_stack([guess, np.diff(task.target) / STEP]), task.horizon
+            )
+            return _solve(self.shape, numbers, series).trimmed(task.horizon)
+
+        found = [solve(pace * task.scored_from, shortfall) for pace, shortfall in starts]
+        landing = _landing(found[0].states[:, 1])
+        if landing - task.scored_from in _HURRIED:
+            found.append(solve(landing + _LATER))
         return min(found, key=lambda each: (not each.converged, each.cost))
 
     def run(
