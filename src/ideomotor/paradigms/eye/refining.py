@@ -62,8 +62,8 @@ def _probabilities(
             for each, table in zip(bins, tables, strict=True)
         ]
     )
-    ends = ndtri([lookup.TAIL, 1 - lookup.TAIL])
-    axes = (-(np.linspace(*ends, size) ** 2) / 2 for size in grid.shape)
+    end = ndtri(lookup.TAIL)
+    axes = (-(np.linspace(end, -end, size) ** 2) / 2 for size in grid.shape)
     prior = reduce(np.add.outer, axes, np.zeros(())).ravel()
     summed, levels = logsumexp(densities, axis=2), np.array([each.level for each in bins])
     # Under --vary each level has its own values, and otherwise they share them.
