@@ -11,6 +11,7 @@ from tests.theory import slow_diffusion
 
 log_density = jax.jit(diffusion.log_density)
 jittered = jax.jit(diffusion.log_density_jittered)
+chance_ended = jax.jit(diffusion.chance_ended)
 drifts, boundaries, starts = st.floats(-6, 6), st.floats(0.5, 3), st.floats(0.02, 0.98)
 
 
@@ -31,6 +32,22 @@ def test_agrees_with_the_full_series(scaled, drift, boundary, start):
     arguments = scaled * boundary**2, drift, boundary, start
     expected = float(mpmath.log(slow_diffusion.density(*arguments)))
     assert log_density(*arguments) == pytest.approx(expected, abs=1e-9)
+
+
+@given(st.floats(0.003, 6), drifts, boundaries, starts, st.sampled_from([0.0, 0.5, 3.0]))
+def test_the_chance_of_having_ended_integrates_the_density(scaled, drift, boundary, start, spread):
+    time = scaled * boundary**2
+    log_times = np.linspace(np.log(time) - 18, np.log(time), 4001)
+    both = [(drift, boundary, start, spread), (-drift, boundary, 1 - start, spread)]
+    density = sum(np.exp(log_density(np.exp(log_times), *each) + log_times) for each in both)
+    expected = integrate.simpson(density, x=log_times)
+    assert chance_ended(time, *both[0]) == pytest.approx(expected, abs=1e-6)
+
+
+def test_the_chance_of_having_ended_survives_extremes():
+    assert chance_ended(np.array([-1.0, 0.0]), 1.0, 1.0, 0.5).tolist() == [0, 0]
+    # So wide a boundary is reached only by a drift above a/2t, all but exactly.
+    assert chance_ended(3.0, 0.0, 60.0, 0.5, 10.0) == pytest.approx(0.317, abs=2e-3)
 
 
 def test_no_density_and_no_nan_gradient_before_time_zero():

@@ -53,6 +53,11 @@ def trial_density(values, rt, drift, boundary, start):
     return integrate.quad(density, max(time - width / 2, 0), max(time + width / 2, 0))[0] / width
 
 
+def chance_by(values, rt, *passage):
+    earliest = values["nondecision"] - values.get("nondecision_range", 0) / 2
+    return integrate.quad(lambda each: trial_density(values, each, *passage), earliest, rt)[0]
+
+
 def log_likelihood(model, values, table):
     shown = np.concatenate([beliefs(model, values, block) for _, block in table.groupby("block")])
     scored = table.assign(shown=shown)[table["rt"].notna() & (table["excluded"] == "")]
@@ -68,11 +73,13 @@ def log_likelihood(model, values, table):
         drift = values["drift"] * trial.strength + values.get("drift_gain", 0) * log_odds
         start = 0.5 + log_odds / (2 * values["drift"] * values["boundary"])
         start = 0.5 if getattr(model, "bias", "") == "drift" else min(max(start, 0.02), 0.98)
-        if trial.correct:
-            drift, start = -drift, 1 - start
-        density = trial_density(values, trial.rt, drift, values["boundary"], start)
-        lapse = values["lapse"]
-        total += math.log((1 - lapse) * density + lapse / (2 * scored["rt"].max()))
+        bounds = [(drift, values["boundary"], start), (-drift, values["boundary"], 1 - start)]
+        density = trial_density(values, trial.rt, *bounds[int(trial.correct)])
+        lapse, slowest = values["lapse"], scored["rt"].max()
+        total += math.log((1 - lapse) * density + lapse / (2 * slowest))
+        if model.cutoff == "yes":
+            ended = sum(chance_by(values, slowest, *bound) for bound in bounds)
+            total -= math.log((1 - lapse) * ended + lapse)
     return total
 
 

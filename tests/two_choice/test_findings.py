@@ -34,12 +34,3 @@ def test_the_report_of_people_who_expect_alternation(split):
     assert any("Add --model ddm" in each for each in result.warnings)
     for figure in ("after each pattern, data beside each model", "How likely a repetition seemed"):
         assert figure in result.report
-
-
-def test_cutting_off_the_slow_tail_is_warned_of_and_other_selections_are_not():
-    def report(where):
-        return ideomotor.fit(study, "ddm", where=where).report
-
-    study = ideomotor.simulate("ddm", 1, 240, seed=0)
-    assert "cuts off the slowest 10%" in report(f"rt < {study['rt'].quantile(0.9)}")
-    assert "cuts off" not in report("rt > 0.2 and trial % 2 == 0")

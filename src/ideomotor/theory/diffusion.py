@@ -95,6 +95,36 @@ def log_density_jittered(
     return jnp.where(positive, total + jnp.log(half / width), -jnp.inf)
 
 
+def chance_ended(
+    time: Array, drift: Array, boundary: Array, start: Array, drift_sd: Array = 0.0
+) -> jax.Array:
+    """The chance of having reached either bound by `time`, to within 1e-6.
+
+    The lower bound's images lie at r = aw, a(2 − w), a(2 + w), a(4 − w), ... and alternate in sign.
+    With c = ±r − aw and η = `drift_sd`, each integrates over time and drift to
+
+        Σ± exp(cv + c²η²/2) Φ(z),    z = (∓(v + cη²)t − r) / √(t(1 + η²t)).
+
+    By t = 3.2a² all but 2e-7 has ended, and until then ten images are enough.
+    """
+    time, drift, boundary, start = jnp.broadcast_arrays(time, drift, boundary, start)
+    positive = time > 0
+    time = jnp.where(positive, jnp.minimum(time, 3.2 * boundary**2), 1.0)
+    image, sign, mirror = (
+        each.reshape(*each.shape, *[1] * time.ndim) for each in np.ix_(range(10), [1, -1], [1, -1])
+    )
+    drift, start = mirror * drift, 0.5 + mirror * (start - 0.5)
+    distance = boundary * (image + jnp.where(image % 2, 1 - start, start))
+    tilt = sign * distance - boundary * start
+    power = tilt * drift + 0.5 * (tilt * drift_sd) ** 2
+    z = -sign * (drift + tilt * drift_sd**2) * time - distance
+    z /= jnp.sqrt(2 * time * (1 + drift_sd**2 * time))
+    # The exponential can overflow only where Φ underflows, so their logs are joined first.
+    tail = 0.5 * jnp.exp(power - z**2) * jax.scipy.special.erfcx(jnp.abs(z))
+    terms = jnp.where(z > 0, jnp.exp(jnp.minimum(power, 1.0)) - tail, tail)
+    return jnp.where(positive, ((-1.0) ** image * terms).sum(axis=(0, 1, 2)), 0.0)
+
+
 def sample_passages(
     rng: np.random.Generator, drift: np.ndarray, boundary: np.ndarray, start: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

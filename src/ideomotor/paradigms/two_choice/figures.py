@@ -94,7 +94,6 @@ def describe_fit(fitted: Fitted) -> list[Section]:
             findings.behaviour(effects),
             [
                 *findings.missing_baseline(fitted),
-                *findings.lost_tail(fitted.observed),
                 *findings.misfits(seen, expected),
             ],
         ),

@@ -10,7 +10,6 @@ import pandas as pd
 from ideomotor.model import Fitted
 from ideomotor.paradigms.two_choice.measures import PATTERNS
 from ideomotor.sections import count, listed
-from ideomotor.tables import DROPPED, EXCLUDED
 
 EFFECTS = {
     "rt": "Median response time (ms)",
@@ -147,20 +146,6 @@ def missing_baseline(fitted: Fitted) -> list[str]:
     return [
         "Beating fbm-ddm does not show that people track the sequence: at a stability of 0, "
         "dbm-ddm stops learning, which fbm-ddm cannot. Add --model ddm, which has no belief."
-    ]
-
-
-def lost_tail(trials: pd.DataFrame) -> list[str]:
-    """A warning where `--where` cut off the slowest responses, which the likelihood expects."""
-    scored = trials["rt"].where(trials[EXCLUDED] == "")
-    slowest = scored.groupby(trials["subject"]).transform("max")
-    cut = ((trials[EXCLUDED] == DROPPED) & (trials["rt"] > slowest)).sum()
-    if (share := cut / (cut + scored.count())) < 0.02:
-        return []
-    return [
-        f"--where cuts off the slowest {share:.0%} of responses. The diffusion expects that tail, "
-        "so drift comes out too high without it. Unless they are timeouts, keep them: lapses "
-        "absorb the outliers."
     ]
 
 

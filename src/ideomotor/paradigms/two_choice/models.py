@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from functools import partial
+from types import MappingProxyType
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -14,7 +15,7 @@ from ideomotor.engine import jax, jnp, padded
 from ideomotor.errors import InputError
 from ideomotor.model import Arrays, Model, Parameter, Prepared, Values, included
 from ideomotor.options import option
-from ideomotor.paradigms.two_choice import parameters, sequence
+from ideomotor.paradigms.two_choice import cutoff, parameters, sequence
 from ideomotor.paradigms.two_choice.paradigm import TwoChoice
 from ideomotor.paradigms.two_choice.plausibility import check_errors_are_kept, disorder
 from ideomotor.paradigms.two_choice.reading import SIDE
@@ -34,18 +35,28 @@ YU = (
     "Yu, A. J., & Cohen, J. D. (2009). Sequential effects: Superstition or rational behavior? "
     "Advances in Neural Information Processing Systems, 21, 1873–1880."
 )
+_CUTOFF_METHODS = {
+    "auto": " Where a deadline or trimming had evidently removed a person's slowest responses, "
+    "their likelihood was truncated at the slowest that remained.",
+    "yes": " Each person's likelihood was truncated at their slowest scored response.",
+    "no": "",
+}
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(6)
+_MOST_REDRAWS = 200
 
 
 class Ddm(Model):
     """Unit-noise diffusion between 0 and a, toward the correct bound a, from the fraction w of a.
 
     A trial's likelihood is (1 − λ)·density + λ/2T, where T is the person's largest scored rt.
+    Where slower responses were cut off, it is divided by the chance of a response by T.
     """
 
     name = "ddm"
     summary = "Drift diffusion from an unbiased start, with no learning"
     paradigm = TwoChoice()
     references: ClassVar[Sequence[str]] = (NAVARRO,)
+    derived_units = MappingProxyType({"nondecision": "s"})
 
     method: Literal["joint", "published"] = option(
         "joint",
@@ -55,6 +66,11 @@ class Ddm(Model):
     variability: Literal["none", "drift", "nondecision", "both"] = option(
         "none", "What varies across trials, as in the full diffusion model."
     )
+    cutoff: Literal["auto", "yes", "no"] = option(
+        "auto",
+        "Allow for a deadline or trimming that removed the slowest responses. auto does so for "
+        "each person whose times end abruptly where trials are missing.",
+    )
 
     def validate(self) -> None:
         if self.method == "published" and self.variability in ("nondecision", "both"):
@@ -62,10 +78,14 @@ class Ddm(Model):
                 "method=published takes the non-decision time from the fastest trial, so it "
                 "cannot vary. Drop one of the two options."
             )
+        if self.method == "published" and self.cutoff == "yes":
+            raise InputError("method=published has no cut-off. Drop one of the two options.")
 
     @property
     def observations(self) -> str:
-        return "all trials but the fastest" if self.method == "published" else "trials"
+        if self.method == "published":
+            return "all trials but the fastest"
+        return "trials" if self.cutoff == "auto" else f"trials, with cutoff={self.cutoff}"
 
     @property
     def parameters(self) -> Sequence[Parameter]:
@@ -91,6 +111,7 @@ class Ddm(Model):
             )
         else:
             text += "mixed with lapses of random response and uniform response time."
+            text += _CUTOFF_METHODS[self.cutoff]
         if self.variability in ("drift", "both"):
             text += " Drift was normal across trials."
         if self.variability in ("nondecision", "both"):
@@ -127,7 +148,17 @@ class Ddm(Model):
             shared |= self._recipe(table)
             fastest = included(table) & (rt == shared["fastest"])
             table = table.assign(**{EXCLUDED: table[EXCLUDED].mask(fastest, "fastest trial")})
-        return Prepared(table, arrays, shared, constants)
+        cut, notes = self._is_cut(table), []
+        if cut and self.cutoff == "auto":
+            notes.append(
+                f"responses after {shared['slowest']:.3g} s were cut off, and the fit allows for it"
+            )
+        return Prepared(table, arrays, shared, constants | {"cut": cut}, notes=notes)
+
+    def _is_cut(self, table: pd.DataFrame) -> bool:
+        if self.method == "published" or self.cutoff == "no" or "rt" not in table:
+            return False
+        return self.cutoff == "yes" or cutoff.is_cut(table)
 
     def derived(self, values: Values, data: Arrays) -> Mapping[str, Any]:
         if self.method == "joint":
@@ -160,8 +191,18 @@ class Ddm(Model):
         return process, jnp.log1p(-lapse) + density, jnp.log(lapse / (2 * data["slowest"]))
 
     def log_likelihood(self, values: Values, data: Arrays) -> Any:
-        _, decision, lapse = self._score(values, data)
-        return jnp.logaddexp(decision, lapse)
+        process, decision, lapse = self._score(values, data)
+        terms = jnp.logaddexp(decision, lapse)
+        return terms - jnp.log(self._in_time(values, data, process)) if data.get("cut") else terms
+
+    def _in_time(self, values: Values, data: Arrays, process: Mapping[str, Any]) -> Any:
+        """The chance that each trial has a response by the slowest scored time."""
+        time, weights = (data["slowest"] - values["nondecision"]) * np.ones((1, 1)), np.ones(1)
+        if "nondecision_range" in values:
+            time, weights = time + values["nondecision_range"] * _NODES[:, None] / 2, _WEIGHTS / 2
+        passage = process["trial_drift"], values["boundary"], process["start"]
+        ended = weights @ diffusion.chance_ended(time, *passage, values.get("drift_sd", 0.0))
+        return values["lapse"] + (1 - values["lapse"]) * ended
 
     def latents(self, values: Values, data: Arrays) -> Mapping[str, Any]:
         process, decision, lapse = self._score(values, data)
@@ -214,17 +255,36 @@ class Ddm(Model):
         numbers = {name: np.float64(value) for name, value in values.items()}
         process = _compiled_process(self, numbers, padded(arrays), tuple(constants.items()))
         drift, start = (np.asarray(process[name])[:count] for name in ("trial_drift", "start"))
-        drift = drift + values.get("drift_sd", 0.0) * rng.standard_normal(count)
-        time, correct = diffusion.sample_passages(
-            rng, drift, np.full(count, values["boundary"]), start
-        )
-        jitter = values.get("nondecision_range", 0.0) * rng.uniform(-0.5, 0.5, count)
-        rt = time + values["nondecision"] + jitter
-        lapses = rng.random(count) < values["lapse"]
-        slowest = (rt if lapses.all() else rt[~lapses]).max()
-        rt = np.where(lapses, slowest * (1 - rng.random(count)), rt)
-        correct = np.where(lapses, rng.random(count) < 0.5, correct)
-        return _with_responses(table, correct, rt)
+        if not self._is_cut(table):
+            return _with_responses(table, *_respond(values, drift, start, rng))
+        # The trials that were kept are simulated until they end in time, and the lost stay lost.
+        limit = table["rt"][included(table)].max()
+        correct, rt = table["correct"].to_numpy(bool, copy=True), table["rt"].to_numpy(copy=True)
+        late = np.flatnonzero(~cutoff.lost(table))
+        for _ in range(_MOST_REDRAWS):
+            correct[late], rt[late] = _respond(values, drift[late], start[late], rng, limit)
+            if not len(late := late[rt[late] > limit]):
+                return _with_responses(table, correct, rt)
+        raise InputError(f"At these values hardly any response comes within {limit:.3g} s.")
+
+
+def _respond(
+    values: Values,
+    drift: np.ndarray,
+    start: np.ndarray,
+    rng: np.random.Generator,
+    slowest: float | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each trial's accuracy and rt. Lapses come by `slowest`, or else by the slowest decision."""
+    count = len(drift)
+    drift = drift + values.get("drift_sd", 0.0) * rng.standard_normal(count)
+    time, correct = diffusion.sample_passages(rng, drift, np.full(count, values["boundary"]), start)
+    jitter = values.get("nondecision_range", 0.0) * rng.uniform(-0.5, 0.5, count)
+    rt = time + values["nondecision"] + jitter
+    lapses = rng.random(count) < values["lapse"]
+    slowest = slowest or (rt if lapses.all() else rt[~lapses]).max()
+    rt = np.where(lapses, slowest * (1 - rng.random(count)), rt)
+    return np.where(lapses, rng.random(count) < 0.5, correct), rt
 
 
 @partial(jax.jit, static_argnums=(0, 3))
