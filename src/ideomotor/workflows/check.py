@@ -10,7 +10,8 @@ import pandas as pd
 
 from ideomotor.model import Paradigm, included
 from ideomotor.paradigms import find_paradigm
-from ideomotor.tables import EXCLUDED, FILE, RUN, TRIAL, Data, Reading, Table, public
+from ideomotor.tables import EXCLUDED, FILE, RUN, TRIAL, Data, Table, public
+from ideomotor.workflows.study import instructions
 
 _SHOWN = 12
 
@@ -135,5 +136,4 @@ def check(
     expressions. Input that they would refuse raises the same `InputError` here.
     """
     found = find_paradigm(paradigm) if isinstance(paradigm, str) else paradigm
-    filters = [where] if isinstance(where, str) else where
-    return Checked(found, found.read(data, Reading(columns or {}, filters, derive or {})))
+    return Checked(found, found.read(data, instructions(columns, where, derive)))

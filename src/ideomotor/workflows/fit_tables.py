@@ -15,7 +15,7 @@ from ideomotor.inference.person import DRAWS, SUMMARIES
 from ideomotor.inference.space import Space
 from ideomotor.model import included
 from ideomotor.sections import count, listed
-from ideomotor.tables import EXCLUDED, set_aside
+from ideomotor.tables import EXCLUDED, make_room
 from ideomotor.workflows.fit_task import Outcome
 from ideomotor.workflows.specify import rivals
 from ideomotor.workflows.study import Person
@@ -80,7 +80,7 @@ class Fits:
         if "subject" in table:
             # A pooled fit's trials still say whose they are.
             front["subject"] = table["subject"]
-        table = table.rename(columns={"model": set_aside("model", list(table))})
+        table = make_room(table, ["model"])
         rest = [name for name in table if name not in front and name != EXCLUDED]
         return pd.concat([front, table[[*rest, EXCLUDED]]], axis=1)
 

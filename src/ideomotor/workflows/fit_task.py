@@ -14,7 +14,7 @@ from ideomotor.inference.likelihood import Likelihood
 from ideomotor.inference.person import PersonFit, fit_person, generator
 from ideomotor.inference.space import Space
 from ideomotor.model import Model, Prepared, included
-from ideomotor.tables import EXCLUDED, public, set_aside
+from ideomotor.tables import EXCLUDED, make_room, public
 from ideomotor.workflows.simulate import simulate_person
 from ideomotor.workflows.specify import explain, require_conditions
 from ideomotor.workflows.study import OTHER_LEVEL, result_column
@@ -120,7 +120,7 @@ def _with_latents(prepared: Prepared, latents: Mapping[str, np.ndarray]) -> pd.D
     if prepared.terms is not None or not latents:
         return trials
     # A user's column of the same name is theirs to keep.
-    trials = trials.rename(columns={name: set_aside(name, list(trials)) for name in latents})
+    trials = make_room(trials, latents)
     return pd.concat([trials, pd.DataFrame(latents, index=trials.index)], axis=1)
 
 

@@ -16,7 +16,7 @@ from ideomotor.inference.mixed.model import MixedModel
 from ideomotor.results import Folder, Result, describe_reading, provenance
 from ideomotor.results.groups import Comparison, describe_groups
 from ideomotor.results.record import fingerprint
-from ideomotor.tables import Data, set_aside
+from ideomotor.tables import Data, make_room
 from ideomotor.tables.participants import read_participants
 from ideomotor.workflows.groups_sources import Tables, read_sources
 from ideomotor.workflows.groups_table import gather
@@ -138,5 +138,5 @@ def _data(model: MixedModel) -> pd.DataFrame:
     data = model.values
     if model.people is not None and "subject" not in data:
         data = pd.concat([model.people, data], axis=1)
-    data = data.rename(columns={name: set_aside(name, list(data)) for name in ("status", "fitted")})
+    data = make_room(data, ["status", "fitted"])
     return data.assign(fitted=model.best.fitted).reset_index(drop=True)

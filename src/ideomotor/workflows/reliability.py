@@ -21,7 +21,7 @@ from ideomotor.sections import listed
 from ideomotor.tables import TRIAL, Data, set_aside
 from ideomotor.workflows import specify
 from ideomotor.workflows.fitting import Fitting
-from ideomotor.workflows.study import divide, instructions
+from ideomotor.workflows.study import divide, instructions, levels
 from ideomotor.workflows.tasks import Runner
 
 HALVES = "halves"
@@ -66,9 +66,7 @@ def reliability(
         column = set_aside("half", list(frame)) if "half" in frame else "half"
         frame = frame.assign(**{column: _halves(frame, seed)})
     people = divide(frame, [column])
-    occasions = _occasions(
-        pd.DataFrame([each.key for each in people]), specify.levels(frame, column)
-    )
+    occasions = _occasions(pd.DataFrame([each.key for each in people]), levels(frame, column))
     fitting = Fitting(frame, people, spaces, from_result)
     if not any(space.size for space in fitting.spaces):
         raise InputError("Every parameter is held, so there are no estimates to compare.")
@@ -112,16 +110,16 @@ def _halves(frame: pd.DataFrame, seed: int) -> np.ndarray:
     return halves
 
 
-def _occasions(keys: pd.DataFrame, levels: Sequence[str]) -> list[str]:
+def _occasions(keys: pd.DataFrame, names: Sequence[str]) -> list[str]:
     """The levels that most people have, since the correlation needs everyone on every occasion."""
-    present = pd.crosstab(keys["subject"], keys.iloc[:, 1]).reindex(columns=list(levels)) > 0
+    present = pd.crosstab(keys["subject"], keys.iloc[:, 1]).reindex(columns=list(names)) > 0
     counts = present.sum()
-    usual = [level for level in levels if counts[level] >= 0.8 * counts.nlargest(2).min()]
+    usual = [level for level in names if counts[level] >= 0.8 * counts.nlargest(2).min()]
     if len(usual) < 2 or present[usual].all(axis=1).sum() < 3:
         raise InputError(
             f"Reliability needs three or more people with the same two or more levels of "
             f"{keys.columns[1]!r}; these data have {len(present)} people, and levels "
-            f"{listed(levels)}. Name another column with --between, or use --between halves."
+            f"{listed(names)}. Name another column with --between, or use --between halves."
         )
     return usual
 

@@ -19,10 +19,10 @@ import pandas as pd
 from ideomotor.engine import jax
 from ideomotor.errors import InputError, unknown
 from ideomotor.inference.space import Space, Varied
-from ideomotor.model import Model, Paradigm, Parameter, included, level_names
+from ideomotor.model import Model, Paradigm, Parameter
 from ideomotor.paradigms import find_model
 from ideomotor.priors import Prior, parse_prior
-from ideomotor.tables import FILE, ROW, public
+from ideomotor.workflows.study import levels
 
 ModelName: TypeAlias = str | Model | type[Model]
 ModelNames: TypeAlias = ModelName | Sequence[ModelName]
@@ -226,25 +226,6 @@ def _with_own_priors(space: Space, frame: pd.DataFrame) -> Space:
     own = space.model.priors_for(frame)
     priors = {n: own.get(n, p) if p is usual[n] else p for n, p in space.priors.items()}
     return dataclasses.replace(space, priors=priors)
-
-
-def levels(frame: pd.DataFrame, column: str) -> tuple[str, ...]:
-    """A column's levels among the scored rows, in their natural order. None may be missing."""
-    if column not in public(frame):
-        raise unknown("column", column, public(frame).columns)
-    values = frame[column][included(frame)]
-    if (missing := level_names(values) == "").any():
-        row = frame.loc[values.index[missing.argmax()]]
-        raise InputError(
-            f"{row[FILE]}, row {row[ROW]}: column {column!r} is empty, so the trial has no level. "
-            f'Fill it in, or drop such rows with --where "not missing({column})".'
-        )
-    distinct = values.drop_duplicates()
-    numbers = pd.to_numeric(distinct.astype(object), errors="coerce")
-    ordered = (
-        distinct[numbers.sort_values().index] if numbers.notna().all() else distinct.sort_values()
-    )
-    return tuple(dict.fromkeys(level_names(ordered)))
 
 
 def rivals(spaces: Sequence[Space]) -> tuple[list[str], list[str]]:

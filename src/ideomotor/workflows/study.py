@@ -8,10 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ideomotor.errors import InputError
-from ideomotor.model import level_names
-from ideomotor.tables import EXCLUDED, RUN, Reading
-from ideomotor.workflows.specify import levels
+from ideomotor.errors import InputError, unknown
+from ideomotor.model import included, level_names
+from ideomotor.tables import EXCLUDED, FILE, ROW, RUN, Reading, public
 
 POOLED = "all"
 OTHER_LEVEL = "belongs to another fit"
@@ -64,6 +63,25 @@ def result_column(name: str) -> InputError:
         f"The result's tables have their own column {name!r}. Split by a copy of yours: "
         f'--derive "my_{name}={name}" --by my_{name}.'
     )
+
+
+def levels(frame: pd.DataFrame, column: str) -> tuple[str, ...]:
+    """A column's levels among the scored rows, in their natural order. None may be missing."""
+    if column not in public(frame):
+        raise unknown("column", column, public(frame).columns)
+    values = frame[column][included(frame)]
+    if (missing := level_names(values) == "").any():
+        row = frame.loc[values.index[missing.argmax()]]
+        raise InputError(
+            f"{row[FILE]}, row {row[ROW]}: column {column!r} is empty, so the trial has no level. "
+            f'Fill it in, or drop such rows with --where "not missing({column})".'
+        )
+    distinct = values.drop_duplicates()
+    numbers = pd.to_numeric(distinct.astype(object), errors="coerce")
+    ordered = (
+        distinct[numbers.sort_values().index] if numbers.notna().all() else distinct.sort_values()
+    )
+    return tuple(dict.fromkeys(level_names(ordered)))
 
 
 def divide(frame: pd.DataFrame, by: Sequence[str] = (), pool: bool = False) -> list[Person]:

@@ -17,7 +17,18 @@ from ideomotor.paradigms.faces.instructions import divide, instructed
 from ideomotor.paradigms.faces.model_files import ModelFiles, find_models
 from ideomotor.paradigms.faces.networks import Classifier, Detector
 from ideomotor.sections import listed
-from ideomotor.tables import EXCLUDED, FILE, TRIAL, Data, Reading, Table, cells, public, set_aside
+from ideomotor.tables import (
+    EXCLUDED,
+    FILE,
+    TRIAL,
+    Data,
+    Reading,
+    Table,
+    cells,
+    make_room,
+    public,
+    set_aside,
+)
 from ideomotor.tables.participants import key_text, near_miss
 
 _MOST_GROUPS = 8
@@ -86,7 +97,7 @@ class Faces(Paradigm):
             parts, problems = map(list, zip(*spread(scoring.score, tasks), strict=True))
             each = np.repeat(frames.index, [len(part) for part in parts])
             about = frames.drop(columns=EXCLUDED).loc[each].reset_index(drop=True)
-            about = about.rename(columns={n: set_aside(n, list(about)) for n in scoring.COLUMNS})
+            about = make_room(about, scoring.COLUMNS)
             frames = instructed(about.join(pd.concat(parts, ignore_index=True)), table.later)
         if table.drives is not None:
             frames = alignment.align(frames, table.drives)

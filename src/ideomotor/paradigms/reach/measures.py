@@ -12,7 +12,7 @@ from ideomotor.paradigms.reach import geometry, shapes, statistics
 from ideomotor.paradigms.reach.approach import Approach
 from ideomotor.paradigms.reach.conditions import banded_ratios, cell_names, has_dots, in_order
 from ideomotor.paradigms.reach.paths import POINTS, STEPS, Paths
-from ideomotor.tables import EXCLUDED, FILE, ROW, public, set_aside
+from ideomotor.tables import EXCLUDED, FILE, ROW, make_room, public
 
 _KEYS = ("subject", "session", "block", "trial", "condition")
 _AVERAGED = (
@@ -152,7 +152,7 @@ def _joined(trials: pd.DataFrame, found: dict, approach: Approach) -> pd.DataFra
     """The trials' own columns, which are theirs to keep, and then the measures."""
     taken = {name.lower() for name in found}
     clashes = [name for name in trials if str(name).lower() in taken]
-    own = trials.rename(columns={name: set_aside(name, list(trials)) for name in clashes})
+    own = make_room(trials, clashes)
     if "trial" not in own:
         own.insert(1, "trial", own.groupby("subject").cumcount() + 1)
     if has_dots(own):

@@ -246,6 +246,10 @@ class Published(Reach):
         errors = self._search(prepared, best).errors(grid.grid_points(best), self.rules.raw)
         return {"summed_error": errors["error"].iloc[0]}
 
+    @property
+    def derived_units(self) -> Mapping[str, str]:
+        return {"gain": "1/s", "memory_time": "s"}
+
     def derived(self, values: Values, data: Arrays) -> Mapping[str, Any]:
         interval = values["sample_interval"]
         gain = 1 / (interval * values["uncertainty"])

@@ -49,6 +49,9 @@ class Study:
         if found.empty:
             return found.assign(status="", name="")
         found = found.merge(self.fits[[*keys, "status"]], on=keys)
+        # Not everyone has every derived quantity, so their first appearance gives no order.
+        order = list(dict.fromkeys(n for each in self.models.values() for n in each.derived_units))
+        found = found.iloc[pd.Index(order).get_indexer(found["parameter"]).argsort(kind="stable")]
         level = found["level"].fillna("").astype("str")
         name = found["parameter"].where(level == "", found["parameter"] + " [" + level + "]")
         return found.assign(level=level, name=name)[found["status"] != "failed"]
