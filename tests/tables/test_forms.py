@@ -7,26 +7,23 @@ import pytest
 
 import ideomotor
 from ideomotor.model import Paradigm
-from ideomotor.paradigms import find_model, find_paradigm, model_names, paradigm_names
+from ideomotor.paradigms import find_model, find_paradigm, model_names
 from tests.tables.forms import FORMS, assert_reads_alike
 from tests.tables.studies import SERIES, samples, trials
+
+FIRST_MODEL = {find_model(name).paradigm.name: name for name in reversed(model_names())}
 
 
 @cache
 def simulated(paradigm):
-    for name in model_names():
-        if find_model(name).paradigm.name == paradigm:
-            is_series = any(role.series for role in find_paradigm(paradigm).roles)
-            return ideomotor.simulate(name, subjects=2, trials=4 if is_series else 40)
-    return None
+    is_series = any(role.series for role in find_paradigm(paradigm).roles)
+    return ideomotor.simulate(FIRST_MODEL[paradigm], subjects=2, trials=4 if is_series else 40)
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("paradigm", paradigm_names())
+@pytest.mark.parametrize("paradigm", FIRST_MODEL)
 def test_simulated_study(paradigm, form, tmp_path):
-    if (clean := simulated(paradigm)) is None:
-        pytest.skip(f"{paradigm} has no model to simulate")
-    assert_reads_alike(find_paradigm(paradigm), clean, form, tmp_path)
+    assert_reads_alike(find_paradigm(paradigm), simulated(paradigm), form, tmp_path)
 
 
 @pytest.mark.parametrize("form", FORMS)
