@@ -107,6 +107,23 @@ def test_bad_fits_are_named_first():
     assert "Crosses" not in result.report and not result.ok
 
 
+def test_each_kind_of_note_is_given_once():
+    tables, *rest = study(labels=("a",))
+    tables["fits"].loc[1:3, "note"] = ["cut at 1 s; few errors", "cut at 2 s", "few errors"]
+    assert reported(tables, *rest).warnings[:2] == [
+        "2 fits have a note (people 001 and 002; a). The first says: cut at 1 s.",
+        "2 fits have a note (people 001 and 003; a). It says: few errors.",
+    ]
+
+
+def test_a_parameter_that_varies_is_given_by_level():
+    tables, models, person, run = study(labels=("a",), levels=("easy", "hard"))
+    run["settings"]["models"]["a"]["vary"] = {"delay": "condition"}
+    tables["estimates"]["estimate"] = tables["estimates"]["level"].map({"easy": 0.3, "hard": 0.6})
+    found = said(reported(tables, models, person, run))
+    assert "Under a, delay has a median of 0.300 (easy) and 0.600 (hard)." in found
+
+
 @pytest.mark.parametrize("status", ["ok", "failed"])
 def test_a_fit_without_estimates(status):
     tables, *rest = study(labels=("a",))

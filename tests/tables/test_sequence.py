@@ -137,6 +137,13 @@ def test_a_trial_without_its_number_is_refused():
         read(numbered([1, np.nan, 3]))
 
 
+def test_a_file_without_the_others_trial_column_is_named(tmp_path):
+    numbered([1, 2, 3]).to_csv(tmp_path / "a.csv", index=False)
+    numbered([1, 2, 3]).drop(columns="trial").to_csv(tmp_path / "b.csv", index=False)
+    with pytest.raises(InputError, match=r"b\.csv has no column of trial numbers, though .*a\.csv"):
+        read(tmp_path)
+
+
 @pytest.mark.parametrize("absent", [[], "trial"])
 def test_a_block_that_changes_from_trial_to_trial_is_refused(absent):
     raw = trials(blocks=1, length=60).drop(columns=absent)

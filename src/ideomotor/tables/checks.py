@@ -135,6 +135,14 @@ def trials_are_numbered(study: Study, numbers: pd.Series, trials: pd.DataFrame) 
     if lacking.all() or (lacking.any() and study.roles["trial"].kind == "label"):
         return False
     if (lacking := lacking & trials["kept"]).any():
+        sheet, played = study.sheet[lacking.idxmax()], study.played_by("trial")
+        if played[sheet] is None:
+            other = next(each for each, name in zip(study.sheets, played, strict=True) if name)
+            raise InputError(
+                f"{study.sheets[sheet].name} has no column of trial numbers, though {other.name} "
+                "has. If they are not one study, name only the files that are. Otherwise take the "
+                "order of the rows with --column trial=@none."
+            )
         raise InputError(
             f"{study.place(lacking.idxmax())}, column {study.sources('trial')[0]!r}: this trial "
             "has no number, though others have. Fill it in, drop such rows with --where "

@@ -86,6 +86,7 @@ def _warnings(study: Study, fits: pd.DataFrame) -> list[str]:
             reason = f" {_quote(notes)}" if len(notes) else ""
             found.append(f"{len(rows):,} of {count(len(fits), 'fit')} {sequel} ({which}).{reason}")
     noted = fits[(fits["status"] == "ok") & (fits["note"] != "")]
+    noted = noted.assign(note=noted["note"].str.split("; ")).explode("note", ignore_index=True)
     # Notes that differ only in their numbers say the same thing.
     kinds = list(noted.groupby(noted["note"].map(lambda note: re.sub(r"[\d.,]+", "", note))))
     kinds.sort(key=lambda kind: -len(kind[1]))

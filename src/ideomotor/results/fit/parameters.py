@@ -59,7 +59,7 @@ def describe(study: Study) -> Section:
                 folded=True,
             )
         )
-    return Section("Parameters", content, warnings=_mostly_prior(study, shown))
+    return Section("Parameters", content, _by_level(study, shown), _mostly_prior(study, shown))
 
 
 def unit_of(study: Study, label: str, name: str) -> str:
@@ -237,6 +237,19 @@ def _meanings(study: Study) -> Listing:
     if table["Parameter"].duplicated().any():
         table["Models"] = [", ".join(labels) for labels in lines.values()]
     return Listing(table.loc[:, (table != "").any()], "What the parameters mean.")
+
+
+def _by_level(study: Study, shown: pd.DataFrame) -> list[str]:
+    """The medians of each parameter that varies, unless the population's effects say more."""
+    if study.hierarchical or study.n_people < 2:
+        return []
+    found = []
+    for (label, name), rows in shown.groupby(["model", "parameter"], sort=False):
+        medians = rows.groupby("level", sort=False)["estimate"].median()
+        if name in study.choices(label, "vary") and len(medians) > 1:
+            each = [f"{number(value)} ({plotting.shorten(key)})" for key, value in medians.items()]
+            found.append(f"Under {label}, {name} has a median of {listed(each)}.")
+    return [" ".join([*found, "`ideomotor groups` tests such differences."])] if found else []
 
 
 def _mostly_prior(study: Study, shown: pd.DataFrame) -> list[str]:
