@@ -104,9 +104,9 @@ def run(seed: int, workers: int | None) -> Reproduction:
         figures.by_level(people, "stop_position", "condition", "Condition"),
         plotting.panel(partial(_draw_scores, people), "Stop position by BDI score"),
     ]
-    content = [Panels(stopping, "Figure 5.1: stop position by band, and by score.", key)]
+    content = [Panels(stopping, "As in figure 5.1: stop position by band, and by score.", key)]
     content += [
-        Panels(figures.paths(rows), f"Figure 5.2: mean paths to the {condition}.", key)
+        Panels(figures.paths(rows), f"As in figure 5.2: mean paths to the {condition}.", key)
         for condition, rows in samples.groupby("condition")
     ]
     return Reproduction(claims, [Section("Chapter 5: figures", content)])

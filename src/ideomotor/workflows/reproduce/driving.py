@@ -93,7 +93,7 @@ def _predictions() -> tuple[list[Claim], Panels, pd.DataFrame]:
         claim("A goal farther from it costs more effort", "section 6.6", by_goal, effort, -1),
         claim("More motivation costs more effort", "figure 6.10", [*costs.iloc[-1]], effort, 1),
     ]
-    return claims, Panels(plots, "Figure 6.4: each parameter's effect, without noise."), costs
+    return claims, Panels(plots, "As in figure 6.4: each parameter's effect, without noise."), costs
 
 
 def effect(result: Result, text: str, published: str, term: int = 0, absent: bool = False) -> Claim:
@@ -198,14 +198,18 @@ def run(seed: int, workers: int | None) -> Reproduction:
     ]
     content = [
         sweeps,
-        Panels([figures.by_group(people, n) for n in names[:2]], f"Figure 6.5. {figures.PEOPLE}"),
-        Panels(goals, "Figures 6.6 and 6.7: goals over all blocks, and in each.", key),
+        Panels(
+            [figures.by_group(people, n) for n in names[:2]], f"As in figure 6.5. {figures.PEOPLE}"
+        ),
+        Panels(goals, "As in figures 6.6 and 6.7: goals over all blocks, and in each.", key),
         Panels(
             [figures.by_group(people, "motivation"), figures.plane(people)],
-            "Figures 6.8 and 6.9: motivation, and the plane divided at the two means.",
+            "As in figures 6.8 and 6.9: motivation, and the plane divided at the two means.",
             key,
         ),
-        Panels(efforts, "Figure 6.10: the model's action cost, and that at each person's fit."),
+        Panels(
+            efforts, "As in figure 6.10: the model's action cost, and that at each person's fit."
+        ),
     ]
     return Reproduction(
         claims + _statistics(blocks, people), [Section("Chapter 6: figures", content)]
