@@ -61,10 +61,12 @@ def test_a_mode_that_the_reference_missed_is_there_by_plain_quadrature():
         np.arange(0.01, 0.7, 0.015),
         np.arange(1.6, 2.5, 0.1),
         np.arange(1.05, 1.5, 0.04),
-        np.arange(0.355, 0.43, 0.001),
+        # The second mode is a spike, about 1 ms wide, just below one fast response.
+        np.arange(0.355, 0.43, 0.0002),
     ]
     grid = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 4)
-    heights = np.concatenate([likelihood.terms_at(g).sum(axis=1) for g in np.array_split(grid, 50)])
+    parts = np.array_split(grid, 200)
+    heights = np.concatenate([likelihood.terms_at(each).sum(axis=1) for each in parts])
     heights += stats.lognorm(0.7, scale=[1.3, 0.25]).logpdf(grid[:, 2:]).sum(axis=1) - np.log(10)
     heights += sum(np.log(axis[1] - axis[0]) for axis in axes)
 
