@@ -78,8 +78,9 @@ def pareto_k(weights: np.ndarray) -> float:
     largest = np.sort(weights)[-count - 1 :]
     excess = (largest[1:] - largest[0]) / largest[-1]
     quartile = excess[int(count / 4 + 0.5) - 1]
-    if not quartile > 0:
-        return math.inf if largest[0] == 0 else -math.inf
+    if not quartile > 1e-200:
+        # The tail is flat: either a few weights dwarf it, or the largest are tied.
+        return -math.inf if largest[0] > 1e-100 * largest[-1] else math.inf
     grid = 30 + int(math.sqrt(count))
     rates = 1 / excess[-1] + (1 - np.sqrt(grid / (np.arange(grid) + 0.5))) / (3 * quartile)
     shapes = np.log1p(-rates[:, None] * excess).mean(axis=1)
