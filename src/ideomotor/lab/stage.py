@@ -291,7 +291,9 @@ class Stage:
     def field(self, capacity: int, mask: str | None = None) -> Callable[[np.ndarray, Any], None]:
         """A function that draws up to `capacity` dots, given centres (n, 2) and widths in cm."""
         style = {"elementTex": None, "elementMask": mask, "texRes": 128, "autoLog": False}
-        dots = self.visual.ElementArrayStim(self.window, nElements=capacity, **style)
+        # Left to scatter the dots itself, PsychoPy now and then places too few, and fails.
+        origin = np.zeros((capacity, 2))
+        dots = self.visual.ElementArrayStim(self.window, nElements=capacity, xys=origin, **style)
 
         def draw(centres: np.ndarray, widths: Any) -> None:
             places, sizes = np.zeros((capacity, 2)), np.zeros((capacity, 2))
