@@ -3,7 +3,7 @@
 The usual size is given in each line; the larger one has ten times the people, or for `power` the
 simulations. Studies are simulated on each paradigm's published design. The ways of running and the
 figures are as under `models`. The [faces](#faces) and [lab](#lab) benchmarks time `measure faces`
-and `run`.
+and `run`. The most memory goes to reading 100 drivers from one CSV file, of about 0.6 GB.
 """
 
 from collections.abc import Callable

@@ -11,7 +11,9 @@ optimiser, differential evolution. Only building and fitting the models is timed
 fits the first 3 people and its time is scaled to 42, or it fits everyone with `--full`. Its
 estimates must lie within 3 posterior SDs of our best fit, which leaves room for its bins and grid.
 
-PyDDM's time grows with the number of bins, so further lines give it 20 and 50.
+PyDDM's time grows with the number of bins, so further lines give it 20 and 50. With 5 bins the
+target is out of reach: it leaves us under 3 CPU s, and importing JAX, pandas, SciPy and Matplotlib
+takes about 2 of them.
 """
 
 import csv

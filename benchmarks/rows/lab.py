@@ -34,8 +34,11 @@ def run(bench: Bench) -> list[Limit]:
                 flush=True,
             )
     slowest, largest = (max(each, key=each.get) for each in (work, growth))
-    note = f"{slowest}; the most CPU time is {max(cpu.values()):.2f} ms"
+    note = (
+        f"The slowest task was {slowest}, and {largest} gained the most memory. "
+        f"In CPU time the worst percentile was {max(cpu.values()):.2f} ms."
+    )
     return [
         Limit("Tasks: work per frame, 99th percentile", work[slowest], "ms", 4, note=note),
-        Limit("Tasks: memory gained over a whole run", growth[largest], "MB", 10, note=largest),
+        Limit("Tasks: memory gained over a whole run", growth[largest], "MB", 10),
     ]

@@ -6,6 +6,8 @@ empty compilation cache, and a warm run is the same command again into a new fol
 imports, reading, the result folder and the report. "Python" is a second call of `ideomotor.fit` in
 one process, which saves and draws nothing. Figures are CPU seconds on one worker, with two models
 timed at once. Memory is the highest peak of any of a model's commands.
+
+`infomax` solves thousands of saccades in each new process. The second call in Python reuses them.
 """
 
 from benchmarks.harness import Bench, Timings, require
