@@ -9,7 +9,7 @@ import pandas as pd
 
 from ideomotor.model import included
 from ideomotor.paradigms.eye.saccades import GROUPS, detect, trial_spans
-from ideomotor.tables import EXCLUDED, public, set_aside
+from ideomotor.tables import EXCLUDED, make_room, public
 
 SMALLEST = 1.0
 """Degrees below which a saccade does not count toward a person's summaries."""
@@ -33,7 +33,7 @@ def measure_person(rows: pd.DataFrame, window: int) -> dict[str, pd.DataFrame]:
     if "target" in rows and rows["target"].notna().any():
         toward = np.sign(saccades["landing_x"] - saccades["start_x"])
         aimed = toward * (saccades["target"] - saccades["start_x"]) >= SMALLEST
-        saccades = saccades.rename(columns={"undershoot": set_aside("undershoot", list(rows))})
+        saccades = make_room(saccades, ["undershoot"])
         undershoot = (toward * (saccades["target"] - saccades["landing_x"])).where(aimed)
         saccades.insert(list(saccades).index("start_x"), "undershoot", undershoot.to_numpy())
         tables["targets"] = _targets(rows, saccades[included(saccades)])

@@ -17,7 +17,7 @@ import pandas as pd
 from scipy import ndimage
 
 from ideomotor.model import included
-from ideomotor.tables import EXCLUDED, TRIAL, set_aside
+from ideomotor.tables import EXCLUDED, TRIAL, make_room
 
 EDGE_SPEED = 20.0
 """Degrees a second, above any pursuit, at which a saccade begins and ends."""
@@ -250,7 +250,7 @@ def detect(table: pd.DataFrame, window: int) -> tuple[pd.DataFrame, list[Trace]]
         blamed.append(first + kept[first : last + 1].argmin())
     others = table.drop(columns=["time", "x", "y", EXCLUDED], errors="ignore")
     others = others.iloc[ends].set_axis(ends)
-    others = others.rename(columns={name: set_aside(name, list(table)) for name in COLUMNS})
+    others = make_room(others, COLUMNS)
     keys = [name for name in (*GROUPS, "trial") if name in others]
     frame = pd.DataFrame([row for _, row in found], ends, list(COLUMNS), dtype=float)
     frame = pd.concat([others[keys], frame, others.drop(columns=keys)], axis=1)
