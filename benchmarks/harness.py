@@ -3,8 +3,6 @@
 Peers' interpreters import this module too, so its top level needs only the standard library.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import shutil

@@ -1,7 +1,5 @@
 """Figures as saved records, and those as tables for the terminal and the manual."""
 
-from __future__ import annotations
-
 import datetime
 import inspect
 import json

@@ -14,7 +14,7 @@ from ideomotor import (
     Normal,
     Uniform,
 )
-from ideomotor.priors import ShiftedLogNormal, parse_prior
+from ideomotor.model.priors import ShiftedLogNormal, parse_prior
 
 PAIRS = [
     (Normal(1, 2), stats.norm(1, 2)),

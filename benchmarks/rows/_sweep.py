@@ -56,7 +56,9 @@ def measured(bench: Bench, job: Job, label: str, ways: Sequence[str] = WAYS) -> 
     return costs
 
 
-def side_by_side(bench: Bench, work: Callable[[Bench, Item], Any], items: Sequence[Item]) -> list:
+def side_by_side[Item](
+    bench: Bench, work: Callable[[Bench, Item], Any], items: Sequence[Item]
+) -> list:
     """`work` for each item, two at a time, each in a folder of its own."""
 
     def one(number: int) -> Any:

@@ -30,7 +30,7 @@ LETTERS = {"drift": "v", "boundary": "a", "nondecision": "t"}
 
 def ours(path: str) -> dict[str, Any]:
     from ideomotor import fit
-    from ideomotor.workflows.specify import specify
+    from ideomotor.inference.specify import specify
 
     held = {"stability": 0.7, "prior_mean": 0.5}
     result, time = timed(lambda: fit(path, "dbm-ddm", held=held, hierarchical=True, workers=1))

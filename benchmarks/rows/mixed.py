@@ -35,8 +35,8 @@ def _fit_all(fit: Callable[[Any, str], float]) -> dict[str, Any]:
 
 
 def ours() -> dict[str, Any]:
-    from ideomotor.inference.formula import parse
-    from ideomotor.inference.mixed.model import MixedModel
+    from ideomotor.stats.mixed.model import MixedModel
+    from ideomotor.tables.formulas.parsing import parse
 
     def fit(study: Any, varying: str) -> float:
         formula = parse(f"y ~ factor(group) * condition + ({varying} | person)")

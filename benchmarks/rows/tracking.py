@@ -49,8 +49,8 @@ def _measure(log_likelihood: Callable[[Any], Any]) -> tuple[Any, dict[str, Any]]
 
 def ours() -> dict[str, Any]:
     from ideomotor.inference.likelihood import Likelihood
+    from ideomotor.inference.specify import specify, with_levels
     from ideomotor.tables import Reading
-    from ideomotor.workflows.specify import specify, with_levels
 
     spaces = specify(MODEL)
     frame = spaces[0].model.paradigm.read("bonnen.csv", Reading()).frame
@@ -84,7 +84,7 @@ def peer(path: str, mapped: bool) -> dict[str, Any]:
 
         if mapped:
             return jax.vmap(condition)(values[:6], data).sum()
-        return sum(map(condition, values[:6], data))
+        return sum(map(condition, values[:6], data, strict=False))
 
     compiled, found = _measure(total)
 

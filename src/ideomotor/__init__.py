@@ -33,14 +33,14 @@ _PUBLIC = {
     "option": "options",
     "find_model": "paradigms",
     "find_paradigm": "paradigms",
-    "Beta": "priors",
-    "DiscreteUniform": "priors",
-    "Gamma": "priors",
-    "HalfNormal": "priors",
-    "LogNormal": "priors",
-    "Normal": "priors",
-    "ShiftedLogNormal": "priors",
-    "Uniform": "priors",
+    "Beta": "model.priors",
+    "DiscreteUniform": "model.priors",
+    "Gamma": "model.priors",
+    "HalfNormal": "model.priors",
+    "LogNormal": "model.priors",
+    "Normal": "model.priors",
+    "ShiftedLogNormal": "model.priors",
+    "Uniform": "model.priors",
 }
 __all__ = list(_PUBLIC)
 

@@ -1,7 +1,5 @@
 """A user's own optimal-control model, given as matrices."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, ClassVar

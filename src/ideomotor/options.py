@@ -1,7 +1,5 @@
 """Structural options of models and paradigms, as in `NAME:option=value,...`."""
 
-from __future__ import annotations
-
 import dataclasses
 import inspect
 import math
@@ -48,7 +46,7 @@ class Option:
             value = self.kind(text)
             if isinstance(value, float) and not math.isfinite(value):
                 raise ValueError(text)
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             raise InputError(f"Option {self.name} takes {self.allowed}, not {text!r}.") from None
         return value
 

@@ -1,7 +1,5 @@
 """Colours and small drawing helpers that every report shares."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
@@ -31,9 +29,11 @@ def colours(labels: Iterable[Any]) -> dict[Any, str]:
     return dict(zip(labels, cycle(PALETTE + _MORE)))
 
 
-def panel(draw: Callable[[Axes], None], caption: str, size: tuple[float, float] = HALF) -> Plot:
+def panel(
+    draw: Callable[[Axes], None], caption: str, size: tuple[float, float] = HALF, name: str = ""
+) -> Plot:
     """A plot with a single pair of axes."""
-    return Plot(lambda figure: draw(figure.add_subplot()), caption, size)
+    return Plot(lambda figure: draw(figure.add_subplot()), caption, size, name)
 
 
 def shorten(label: object, width: int = 28) -> str:

@@ -1,7 +1,5 @@
 """What a report is made of. Paradigms and workflows write sections; `results` renders them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -24,6 +22,7 @@ class Plot:
     draw: Callable[[Figure], None]
     caption: str
     size: tuple[float, float] = (7.5, 3.4)
+    name: str = ""
 
 
 @dataclass(frozen=True)

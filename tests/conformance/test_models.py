@@ -6,12 +6,12 @@ import pytest
 import ideomotor
 from ideomotor.engine import jax
 from ideomotor.inference.likelihood import Likelihood
-from ideomotor.inference.person import fit_person, generator
+from ideomotor.inference.person.fit import fit_person, generator
+from ideomotor.inference.simulation import design, draw_values, simulate_person
 from ideomotor.inference.space import Space
+from ideomotor.inference.specify import with_levels
 from ideomotor.paradigms import model_names
 from ideomotor.tables import Reading
-from ideomotor.workflows.simulate import design, draw_values, simulate_person
-from ideomotor.workflows.specify import with_levels
 from tests.conformance.cases import all_cases
 
 CASES = all_cases()

@@ -7,9 +7,9 @@ import pandas as pd
 
 import ideomotor
 from ideomotor.inference.likelihood import Likelihood
-from ideomotor.inference.person import fit_person, generator
-from ideomotor.workflows.simulate import design, draw_values
-from ideomotor.workflows.specify import specify
+from ideomotor.inference.person.fit import fit_person, generator
+from ideomotor.inference.simulation import design, draw_values
+from ideomotor.inference.specify import specify
 from tests.driving import reference
 
 # The simulated model's options; its true values; and the share of the truth at which a fit holds

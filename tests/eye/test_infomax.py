@@ -10,7 +10,7 @@ import ideomotor
 from ideomotor import InputError
 from ideomotor.paradigms.eye import scenarios
 from ideomotor.paradigms.eye.infomax import Planner
-from ideomotor.workflows.reproduce.eye import SHARP_FOVEA, shape
+from ideomotor.studies.eye import SHARP_FOVEA, shape
 
 DEFAULTS = {each.name: each.default for each in ideomotor.find_model("infomax").parameters}
 SLOW, FAST, DT = 0.224, 0.013, 0.001

@@ -8,7 +8,7 @@ import pytest
 from ideomotor import InputError, measure
 from ideomotor.paradigms import find_paradigm
 from ideomotor.paradigms.faces.evidence import EMOTIONS
-from ideomotor.workflows.reproduce.faces import simulate
+from ideomotor.studies.faces import simulate
 from tests.support import shared
 from tests.tables.forms import FORMS, assert_reads_alike
 

@@ -8,7 +8,7 @@ from scipy import stats
 import ideomotor
 from ideomotor import InputError, measure
 from ideomotor.paradigms.faces import statistics
-from ideomotor.workflows.reproduce.faces import simulate
+from ideomotor.studies.faces import simulate
 
 
 def study(seed=0, planted=True):

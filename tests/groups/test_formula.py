@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from ideomotor import InputError
-from ideomotor.inference.design import design
-from ideomotor.inference.formula import parse
+from ideomotor.tables.formulas.design import design
+from ideomotor.tables.formulas.parsing import parse
 from tests.groups.studies import crossed
 
 DATA = crossed().assign(**{"my score": lambda d: d["item"] * 3.0})

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import ideomotor
-from ideomotor.inference.formula import parse
-from ideomotor.inference.mixed.model import MixedModel
+from ideomotor.stats.mixed.model import MixedModel
+from ideomotor.tables.formulas.parsing import parse
 from tests.support import shared
 
 FILES = {"sleep": "sleepstudy", "orth": "orthodont", "dye": "dyestuff2"}

@@ -7,12 +7,12 @@ from scipy import linalg, optimize, special, stats
 
 import ideomotor
 from ideomotor import InputError
-from ideomotor.inference.design import design
-from ideomotor.inference.formula import parse
-from ideomotor.inference.mixed.analysis import Analysis
-from ideomotor.inference.mixed.linear import Linear
-from ideomotor.inference.mixed.logistic import Logistic
-from ideomotor.inference.mixed.model import MixedModel
+from ideomotor.stats.mixed.analysis import Analysis
+from ideomotor.stats.mixed.linear import Linear
+from ideomotor.stats.mixed.logistic import Logistic
+from ideomotor.stats.mixed.model import MixedModel
+from ideomotor.tables.formulas.design import design
+from ideomotor.tables.formulas.parsing import parse
 from ideomotor.theory.testing import holm
 from tests.groups.studies import crossed
 from tests.support import shared

@@ -6,9 +6,9 @@ import pytest
 from scipy import stats
 from scipy.special import logsumexp
 
-from ideomotor.inference import importance, posterior
 from ideomotor.inference.likelihood import Likelihood
-from ideomotor.inference.person import SUMMARIES, fit_person, generator
+from ideomotor.inference.person import importance, posterior
+from ideomotor.inference.person.fit import SUMMARIES, fit_person, generator
 from ideomotor.inference.space import Space, Varied
 from tests.inference import toys
 

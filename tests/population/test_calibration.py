@@ -10,14 +10,14 @@ from numpyro.diagnostics import effective_sample_size
 from scipy import stats
 
 import ideomotor
+from ideomotor.inference import specify
+from ideomotor.inference.fitting import Fitting
+from ideomotor.inference.people import divide
+from ideomotor.inference.population.effects import build_effects, parse_effects
+from ideomotor.inference.population.pooling import pool_people
+from ideomotor.inference.simulation import design
+from ideomotor.runner import Runner
 from ideomotor.tables import Reading, public
-from ideomotor.workflows import specify
-from ideomotor.workflows.effects import build_effects, parse_effects
-from ideomotor.workflows.fitting import Fitting
-from ideomotor.workflows.population import pool_people
-from ideomotor.workflows.simulate import design
-from ideomotor.workflows.study import divide
-from ideomotor.workflows.tasks import Runner
 from tests.population.plain_nuts import plain_nuts
 from tests.support import shared
 

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 import ideomotor
-from ideomotor.inference import population
-from ideomotor.inference.convergence import convergence
+from ideomotor.inference.population import sampling as population
+from ideomotor.inference.population.convergence import convergence
+from ideomotor.inference.population.surrogate import Probes, Surrogate, refit
 from ideomotor.inference.space import Space
-from ideomotor.inference.surrogate import Probes, Surrogate, refit
 from tests.inference.toys import Mean, RobustMean, Squared
 from tests.population.exact import Capped, Whole, by_quadrature, linear_mixed, moments, study
 

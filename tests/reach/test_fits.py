@@ -5,12 +5,12 @@ import pytest
 import ideomotor
 from ideomotor.errors import InputError
 from ideomotor.inference.likelihood import Likelihood
-from ideomotor.inference.person import fit_person, generator
+from ideomotor.inference.person.fit import fit_person, generator
+from ideomotor.inference.simulation import simulate_person
+from ideomotor.inference.specify import specify, with_levels
 from ideomotor.paradigms.reach import predictions
 from ideomotor.paradigms.reach.movements import Movements
 from ideomotor.tables import Reading
-from ideomotor.workflows.simulate import simulate_person
-from ideomotor.workflows.specify import specify, with_levels
 from tests.support import shared
 
 

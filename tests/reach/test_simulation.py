@@ -5,14 +5,14 @@ from scipy.special import erf
 
 import ideomotor
 from ideomotor.engine import jax, jnp
+from ideomotor.inference.simulation import design
+from ideomotor.inference.specify import specify
 from ideomotor.paradigms.reach import dots, grid, moments
 from ideomotor.paradigms.reach.approach import Approach
 from ideomotor.paradigms.reach.belief import aim_at
 from ideomotor.paradigms.reach.models import from_paper
 from ideomotor.paradigms.reach.movements import Movements
 from ideomotor.paradigms.reach.paths import Paths
-from ideomotor.workflows.simulate import design
-from ideomotor.workflows.specify import specify
 
 PURE = {"motor_noise": 0, "lapse": 0}
 

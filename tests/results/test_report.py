@@ -12,7 +12,8 @@ import pandas as pd
 import pytest
 
 from ideomotor import Parameter, Uniform
-from ideomotor.results import Result, describe_fit, load, provenance
+from ideomotor.report.fit import describe_fit
+from ideomotor.results import Result, load, provenance
 from ideomotor.sections import Listing, Plot, Section
 
 pytestmark = pytest.mark.filterwarnings("error:A figure could not be drawn")

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ideomotor import InputError
-from ideomotor.tables import DROPPED, EXCLUDED, RUN, UNSEEN
+from ideomotor.tables import EXCLUDED, RUN, UNSEEN, Reason
 from tests.tables.studies import read, trials
 
 
@@ -98,7 +98,7 @@ def test_dropped_trials_stay_between_kept_ones_and_vanish_outside():
     raw = numbered(range(8), phase=["practice"] * 2 + ["test"] * 6, ok=[1, 1, 1, 0, 1, 0, 1, 0])
     frame = read(raw, where=["phase == 'test'", "ok"]).frame
     assert list(frame["trial"]) == [2, 3, 4, 5, 6]
-    assert list(frame[EXCLUDED]) == ["", DROPPED, "", DROPPED, ""]
+    assert list(frame[EXCLUDED]) == ["", Reason.DROPPED, "", Reason.DROPPED, ""]
 
 
 def test_a_dropped_first_trial_of_a_later_block_stays_but_a_dropped_block_goes():
@@ -106,7 +106,7 @@ def test_a_dropped_first_trial_of_a_later_block_stays_but_a_dropped_block_goes()
     frame = read(raw, where=["block != 2 and not (block == 3 and trial == 1)"]).frame
     assert list(frame["block"]) == [1] * 4 + [3] * 4
     assert list(frame[RUN]) == [0] * 4 + [1] * 4
-    assert frame[EXCLUDED][4] == DROPPED
+    assert frame[EXCLUDED][4] == Reason.DROPPED
 
 
 def test_where_can_pick_one_of_a_trials_several_rows():

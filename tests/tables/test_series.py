@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from ideomotor import InputError
-from ideomotor.tables import DROPPED, EXCLUDED, RUN, TRIAL, read_table
+from ideomotor.tables import EXCLUDED, RUN, TRIAL, Reason, read_table
 from tests.tables.studies import SERIES, read, samples
 
 
@@ -77,7 +77,7 @@ def test_a_clock_in_microseconds_must_say_so():
 def test_where_trims_samples_and_marks_trials():
     frame = read(samples(["a"]), SERIES, where=["time >= 0.02 and trial != 2"]).frame
     assert list(frame.groupby("trial").size()) == [10, 12, 10]
-    assert list(frame.groupby("trial")[EXCLUDED].first()) == ["", DROPPED, ""]
+    assert list(frame.groupby("trial")[EXCLUDED].first()) == ["", Reason.DROPPED, ""]
 
 
 def test_a_paradigm_can_load_and_reshape_its_own_files(tmp_path):

@@ -3,8 +3,8 @@ import pytest
 
 import ideomotor
 from ideomotor.inference.likelihood import Likelihood
+from ideomotor.inference.specify import specify, with_levels
 from ideomotor.tables import Reading
-from ideomotor.workflows.specify import specify, with_levels
 from tests.support import shared
 from tests.tracking import bonnen
 

@@ -11,7 +11,7 @@ from ideomotor import InputError
 from ideomotor.paradigms.two_choice import reading
 from ideomotor.paradigms.two_choice.plausibility import check_errors_are_kept
 from ideomotor.paradigms.two_choice.reading import SIDE
-from ideomotor.tables import DROPPED, EXCLUDED, RUN, UNSEEN, Reading
+from ideomotor.tables import EXCLUDED, RUN, UNSEEN, Reading, Reason
 from tests.support import shared
 from tests.tables.studies import trials
 
@@ -103,7 +103,7 @@ def test_a_code_or_deadline_in_place_of_a_time_is_refused(time, correct):
     raw.loc[10:15, ["rt", "correct"]] = [time, correct]
     with pytest.raises(InputError, match=f"rt < {time}"):
         read(raw)
-    assert (read(raw, where=[f"rt < {time}"]).frame[EXCLUDED] == DROPPED).sum() == 6
+    assert (read(raw, where=[f"rt < {time}"]).frame[EXCLUDED] == Reason.DROPPED).sum() == 6
 
 
 def test_accuracy_in_the_response_column():
@@ -130,13 +130,13 @@ def test_a_third_label_is_refused_until_dropped():
     with pytest.raises(InputError, match=r"row 10.*response in \['left', 'right'\]"):
         read(raw)
     frame = read(raw, where=["response in ['left', 'right']"]).frame
-    assert frame[EXCLUDED][9] == DROPPED
+    assert frame[EXCLUDED][9] == Reason.DROPPED
     assert frame[SIDE].notna().all()
 
 
 def test_keeping_one_stimulus_still_learns_from_the_other():
     frame = read(CLEAN.drop(columns="correct"), where=["stimulus == 'left'"]).frame
-    assert set(frame[SIDE][frame[EXCLUDED] == DROPPED]) == {1}
+    assert set(frame[SIDE][frame[EXCLUDED] == Reason.DROPPED]) == {1}
 
 
 @pytest.mark.parametrize(
@@ -279,7 +279,7 @@ def test_timeouts_a_frame_apart_are_refused_with_a_remedy_that_works():
     raw.loc[late, "correct"], raw.loc[late, "rt"] = 0, np.linspace(2.0004, 2.016, late.sum())
     with pytest.raises(InputError, match=r'timeouts.*"rt < 2.000"'):
         read(raw)
-    assert list(read(raw, where=["rt < 2.000"]).frame[EXCLUDED] == DROPPED) == list(late)
+    assert list(read(raw, where=["rt < 2.000"]).frame[EXCLUDED] == Reason.DROPPED) == list(late)
 
 
 def test_signed_strengths_are_refused_with_a_remedy_that_works():

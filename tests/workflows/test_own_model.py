@@ -7,7 +7,7 @@ import pytest
 
 import ideomotor
 from ideomotor import InputError
-from ideomotor.workflows import specify
+from ideomotor.inference import specify
 
 EXAMPLE = Path(__file__).parents[2] / "docs" / "examples" / "logistic.py"
 

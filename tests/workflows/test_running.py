@@ -14,7 +14,8 @@ import pandas as pd
 import pytest
 
 import ideomotor
-from ideomotor.workflows import fit_task, tasks
+from ideomotor import runner as tasks
+from ideomotor.inference.person import task as fit_task
 from tests.support import command
 
 OWN = f"{Path(__file__).parents[2] / 'docs' / 'examples' / 'logistic.py'}:Logistic"

@@ -5,7 +5,7 @@ from scipy import stats
 
 import ideomotor
 from ideomotor import InputError
-from ideomotor.inference.agreement import intraclass
+from ideomotor.stats.agreement import intraclass
 from tests.inference import toys
 from tests.support import command
 

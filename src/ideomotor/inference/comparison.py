@@ -1,7 +1,5 @@
 """Which model the data favour, in each person and in the population."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

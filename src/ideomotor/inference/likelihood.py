@@ -1,7 +1,5 @@
 """One person's likelihood as a compiled function of a model's free parameters."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass

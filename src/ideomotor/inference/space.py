@@ -1,7 +1,5 @@
 """Which of a model's parameters are free, and their map to one unconstrained vector."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -10,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ideomotor.model import Model
-from ideomotor.priors import Prior
+from ideomotor.model.priors import Prior
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """Joysticks and tones, through SDL. PsychoPy's joystick class fails on sticks without a hat."""
 
-from __future__ import annotations
-
 import os
 from contextlib import ExitStack
 from typing import Any

@@ -7,8 +7,6 @@ A table is replaced whole after each trial, so it only ever holds whole trials. 
 record of how far the run has got.
 """
 
-from __future__ import annotations
-
 import csv
 import json
 import math

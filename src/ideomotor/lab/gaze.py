@@ -1,7 +1,5 @@
 """Gaze in cm from the screen's centre: an ioHub tracker's, or the mouse in its place."""
 
-from __future__ import annotations
-
 import copy
 import math
 from contextlib import ExitStack

@@ -1,7 +1,5 @@
 """Collect data: the checks before a window opens, the record of a run, and resuming it."""
 
-from __future__ import annotations
-
 import gc
 import os
 import platform

@@ -1,20 +1,18 @@
 """The settings file. `defaults.toml` says which settings exist, and their types."""
 
-from __future__ import annotations
-
 import os
 import re
 import tomllib
 from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from ideomotor.errors import InputError, unknown
 from ideomotor.tables.formats import decode
 
-Settings: TypeAlias = dict[str, dict[str, Any]]
-Source: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+type Settings = dict[str, dict[str, Any]]
+type Source = str | os.PathLike[str] | Mapping[str, Any]
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _MOST_BYTES = 1 << 20

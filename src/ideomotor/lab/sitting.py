@@ -4,8 +4,6 @@ Nothing is remembered between sittings but the saved trials. The whole course is
 and those trials are passed over.
 """
 
-from __future__ import annotations
-
 import gc
 import hashlib
 from collections.abc import Sequence

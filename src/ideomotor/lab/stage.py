@@ -1,7 +1,5 @@
 """The window: its clock and frames, the keys and pointer, and drawing in cm from its centre."""
 
-from __future__ import annotations
-
 import math
 import os
 import time

@@ -1,7 +1,5 @@
 """A webcam's frames, each stamped with the task's clock, in a file that survives a crash."""
 
-from __future__ import annotations
-
 import sys
 import threading
 from collections.abc import Callable

@@ -4,8 +4,6 @@ Each folder's `__init__` lists its `PARADIGMS` and `MODELS` as name -> "module:C
 nothing, so adding a paradigm edits no other file and finding one loads no other.
 """
 
-from __future__ import annotations
-
 import pkgutil
 from functools import cache
 from importlib import import_module

@@ -1,7 +1,6 @@
 """The result object, its folder and its report."""
 
 from ideomotor.results.csv_files import write_table
-from ideomotor.results.fit import describe_fit
 from ideomotor.results.folder import Folder
 from ideomotor.results.record import FORMAT_VERSION, describe_reading, provenance
 from ideomotor.results.result import Result, load
@@ -10,7 +9,6 @@ __all__ = [
     "FORMAT_VERSION",
     "Folder",
     "Result",
-    "describe_fit",
     "describe_reading",
     "load",
     "provenance",

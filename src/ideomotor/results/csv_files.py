@@ -5,8 +5,6 @@ would run as a formula gets a leading apostrophe, and so does text that already 
 which makes the step reversible.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path

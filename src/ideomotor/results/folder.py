@@ -10,8 +10,6 @@ Renaming `staging` to `ready` is the one step that switches from the earlier res
 A lock is held only while the folder is inspected or changed, so a dead run never blocks it.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import shutil
@@ -111,7 +109,7 @@ class Folder:
                         stored[f"arr_{o['__array__']}"] if "__array__" in o else o
                     ),
                 )
-        except (FileNotFoundError, EOFError, KeyError, ValueError, zipfile.BadZipFile):
+        except FileNotFoundError, EOFError, KeyError, ValueError, zipfile.BadZipFile:
             return None
 
     def finish(self, result: Result) -> Result:

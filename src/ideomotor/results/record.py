@@ -1,7 +1,5 @@
 """`run.json`: where a result came from, and what its folder holds."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import math
@@ -100,7 +98,7 @@ def read_record(path: Path) -> dict[str, Any] | None:
     """The record at `path`; None where there is no file, or it is not one of ours."""
     try:
         record = json.loads(path.read_bytes())
-    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, ValueError):
+    except FileNotFoundError, IsADirectoryError, NotADirectoryError, ValueError:
         return None
     if not isinstance(record, dict) or not isinstance(record.get("format_version"), int):
         return None

@@ -1,7 +1,5 @@
 """What every command returns, and `load` opens again."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -83,7 +81,7 @@ class Result:
     @cached_property
     def report(self) -> str:
         """The report, as one HTML page that needs no other file."""
-        from ideomotor.results.report import page
+        from ideomotor.report.page import page
 
         return page(self.title, self.sections, self.run, list(self.tables))
 
@@ -102,7 +100,7 @@ class Result:
         return self.summary()
 
     def _repr_html_(self) -> str:
-        from ideomotor.results.report import card
+        from ideomotor.report.page import card
 
         return card(self._gist, self.tables, self.path)
 

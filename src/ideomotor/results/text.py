@@ -1,7 +1,5 @@
 """Tables and summaries as plain text."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -117,4 +115,6 @@ def _table(table: Cells) -> str:
     rows = [[" ".join(cell.split()) for cell in row] for row in [table.header, *table.rows]]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     formats = [f"{'>' if r else '<'}{w}" for r, w in zip(table.right, widths, strict=True)]
-    return "\n".join(f"  {'  '.join(map(format, row, formats))}".rstrip() for row in rows)
+    return "\n".join(
+        f"  {'  '.join(map(format, row, formats, strict=False))}".rstrip() for row in rows
+    )

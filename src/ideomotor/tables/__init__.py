@@ -5,7 +5,6 @@ from ideomotor.tables.reader import read_plain, read_table
 from ideomotor.tables.schema import (
     COMMON_ROLES,
     CORRECT_ROLE,
-    DROPPED,
     EXCLUDED,
     FILE,
     ROW,
@@ -16,6 +15,7 @@ from ideomotor.tables.schema import (
     UNSEEN,
     Data,
     Reading,
+    Reason,
     Role,
     Source,
     Table,
@@ -29,7 +29,6 @@ from ideomotor.tables.sequence import block_starts, previous
 __all__ = [
     "COMMON_ROLES",
     "CORRECT_ROLE",
-    "DROPPED",
     "EXCLUDED",
     "FILE",
     "ROW",
@@ -41,6 +40,7 @@ __all__ = [
     "Data",
     "Expression",
     "Reading",
+    "Reason",
     "Role",
     "Source",
     "Table",

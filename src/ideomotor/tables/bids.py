@@ -1,7 +1,5 @@
 """Brain Imaging Data Structure: who, which session and which run come from a file's name."""
 
-from __future__ import annotations
-
 import json
 import re
 from contextlib import suppress

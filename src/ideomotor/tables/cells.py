@@ -3,8 +3,6 @@
 Each function takes a column of text or numbers and gives NaN for what it cannot read.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Collection
 from functools import partial

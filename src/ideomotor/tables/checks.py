@@ -1,7 +1,5 @@
 """What is refused in any paradigm, each with its remedy."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

@@ -1,7 +1,5 @@
 """Delimited text: which delimiter, which row is the header, and the cells under it."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re

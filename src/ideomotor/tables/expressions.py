@@ -1,7 +1,5 @@
 """The expressions of `--where`, `--derive` and formulas. They are parsed, never run as Python."""
 
-from __future__ import annotations
-
 import ast
 import keyword
 import operator
@@ -77,7 +75,7 @@ class Expression:
         plain = text.strip().translate(str.maketrans("‘’“”", "''\"\""))
         try:
             self._tree = ast.parse(_TOKEN.sub(self._placeholder, plain), mode="eval").body
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
+        except SyntaxError, ValueError, RecursionError, MemoryError:
             raise self._error(
                 "it is not an expression. Compare with ==, join with 'and' or 'or', put text in "
                 "quotes, and put names that hold spaces in `backticks`"
@@ -128,7 +126,7 @@ class Expression:
         try:
             with np.errstate(all="ignore"):
                 return self._visit(self._tree)
-        except (RecursionError, OverflowError):
+        except RecursionError, OverflowError:
             raise self._error("it is too deeply nested, or a number in it is too large") from None
 
     def _visit(self, node: ast.expr) -> pd.Series:
@@ -185,7 +183,7 @@ class Expression:
         if name == "cut":
             try:
                 edges = [float(ast.literal_eval(edge)) for edge in arguments[1:]]
-            except (ValueError, TypeError):
+            except ValueError, TypeError:
                 raise self._error("the edges of cut must be plain numbers") from None
             return cut(self._number(arguments[0]), *edges)
         return _MATHS[name](self._number(arguments[0]))

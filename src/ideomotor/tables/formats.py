@@ -1,7 +1,5 @@
 """One file to one sheet of named columns. Text stays text: what it means depends on its role."""
 
-from __future__ import annotations
-
 import gzip
 import io
 import json
@@ -43,7 +41,7 @@ def unpack(path: Path, content: bytes) -> bytes:
                 enforce("rows or samples", lines := lines + chunk.count(b"\n"), str(path))
             stream.seek(0)
             return stream.read()
-    except (OSError, EOFError, zlib.error):
+    except OSError, EOFError, zlib.error:
         raise InputError(f"{path} is a damaged or unfinished gzip file. Copy it again.") from None
 
 
@@ -96,7 +94,7 @@ def from_frame(frame: pd.DataFrame, first_row: int = 1) -> Loaded:
 def _arrow(column: pd.Series) -> pa.Array:
     try:
         return _plain(pa.array(column, from_pandas=True))
-    except (pa.ArrowException, OverflowError, TypeError):
+    except pa.ArrowException, OverflowError, TypeError:
         texts = [
             json.dumps(each, default=str) if isinstance(each, dict) else each for each in column
         ]

@@ -4,8 +4,6 @@ Samples are numbered, never resampled, since interpolating would smooth the very
 models measure. Each interval counts as its nearest whole number of frames.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any

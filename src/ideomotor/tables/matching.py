@@ -1,7 +1,5 @@
 """Which column plays which role, going by its name."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase

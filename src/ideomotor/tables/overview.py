@@ -1,7 +1,5 @@
 """How a study was read, in sentences."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

@@ -1,7 +1,5 @@
 """What is known of each person (group, scores), and joining it to their data."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass

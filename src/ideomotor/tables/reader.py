@@ -1,7 +1,5 @@
 """Files to a checked table."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -15,7 +13,6 @@ from ideomotor.tables.overview import overview
 from ideomotor.tables.rows import find_trials
 from ideomotor.tables.schema import (
     COMMON_ROLES,
-    DROPPED,
     EXCLUDED,
     FILE,
     ROW,
@@ -25,6 +22,7 @@ from ideomotor.tables.schema import (
     UNSEEN,
     Data,
     Reading,
+    Reason,
     Role,
     Table,
     set_aside,
@@ -57,7 +55,7 @@ def read_table(
     checks.cells_are_sound(study, rows[kept[rows]])
 
     frame = _assemble(study, rows)
-    frame[EXCLUDED] = pd.array(["", DROPPED], "str").take((~kept[rows]).astype(np.intp))
+    frame[EXCLUDED] = pd.array(["", Reason.DROPPED], "str").take((~kept[rows]).astype(np.intp))
     frame[FILE] = pd.Categorical.from_codes(study.sheet[rows], [each.name for each in study.sheets])
     frame[ROW] = study.row[rows]
     for name in (RUN, UNSEEN, TRIAL):

@@ -1,7 +1,5 @@
 """Which rows are trials. Raw exports also log fixations, instructions, feedback and ratings."""
 
-from __future__ import annotations
-
 import re
 
 import numpy as np

@@ -1,17 +1,16 @@
 """What a paradigm asks of its files, and the checked table that it gets."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from enum import StrEnum
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
-Data: TypeAlias = Source | Sequence[Source]
+type Source = str | os.PathLike[str] | pd.DataFrame
+type Data = Source | Sequence[Source]
 
 EXCLUDED = "excluded"
 """Why a row is not scored, in words; empty where it is."""
@@ -28,8 +27,15 @@ UNSEEN = "_unseen"
 TRIAL = "_trial"
 """A whole number that counts trials through the study; a trial's samples share it."""
 
-DROPPED = "dropped by --where"
-"""The reason given to a real trial that the user's filter drops from between kept ones."""
+
+class Reason(StrEnum):
+    """The reasons in the `excluded` column on which code acts. Other text there is for people."""
+
+    DROPPED = "dropped by --where"
+    """A real trial that the user's filter drops from between kept ones."""
+    NO_RESPONSE = "no response"
+    OTHER_LEVEL = "belongs to another fit"
+    """A trial at another `--by` level of the same block, which is learned from but not scored."""
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,6 @@ A trial is known by subject, session, block and number. Where that is unique, ro
 any order. Where numbers repeat, only file order can tell the rounds apart, so it must look sound.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

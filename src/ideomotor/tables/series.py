@@ -1,7 +1,5 @@
 """Time series written as a row per trial, with lists in the cells."""
 
-from __future__ import annotations
-
 import re
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Files, folders and DataFrames to sheets, and sheets to one frame."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import re

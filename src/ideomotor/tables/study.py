@@ -1,7 +1,5 @@
 """A study's rows while they are being read: its columns, by their own names and by role."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

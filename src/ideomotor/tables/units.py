@@ -1,7 +1,5 @@
 """Seconds or milliseconds: told apart by size, and refused where size cannot tell."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

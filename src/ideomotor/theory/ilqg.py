@@ -10,8 +10,6 @@ present path, with Hessian S. Noise F then adds ½·tr(FᵀS'F) to a stage's cos
 that grows with the command makes the policy cautious.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial

@@ -9,8 +9,6 @@
 `lqg_likelihood` scores recorded movements under the same equations.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any

@@ -5,8 +5,6 @@ the whole state, only the belief is hidden, and `score_recorded` filters that al
 covariance for all trials. `score_hidden` filters state and belief together.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple

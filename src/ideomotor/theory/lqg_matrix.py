@@ -5,8 +5,6 @@ array of its own, which vectorises over trials and parameter values, and an entr
 Python 0 or 1 costs nothing.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from functools import reduce
 from typing import Any

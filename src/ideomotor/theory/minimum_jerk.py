@@ -1,7 +1,5 @@
 """The smoothest movement (Hogan 1984), and its feedback controller (Hoff & Arbib 1993)."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Allowing for many tests."""
 
-from __future__ import annotations
-
 import numpy as np
 
 

@@ -1,17 +1,15 @@
 """Show how files would be read, without fitting."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 
 import pandas as pd
 
+from ideomotor.inference.people import instructions
 from ideomotor.model import Paradigm, included
 from ideomotor.paradigms import find_paradigm
 from ideomotor.tables import EXCLUDED, FILE, RUN, TRIAL, Data, Table, public
-from ideomotor.workflows.study import instructions
 
 _SHOWN = 12
 
@@ -109,7 +107,7 @@ def _aligned(frame: pd.DataFrame) -> str:
     columns = [[str(name), *map(_printable, values)] for name, values in frame.items()]
     widths = [max(map(len, column)) for column in columns]
     rows = zip(*columns, strict=True)
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return "\n".join("  ".join(map(str.ljust, row, widths, strict=False)).rstrip() for row in rows)
 
 
 def _values(column: pd.Series) -> str:

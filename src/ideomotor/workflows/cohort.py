@@ -1,7 +1,5 @@
 """A simulated cohort of drivers with planted effects of depressed mood (Huang 2014, chapter 6)."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -10,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.errors import InputError
-from ideomotor.inference.person import generator
+from ideomotor.inference.person.fit import generator
+from ideomotor.inference.simulation import design
 from ideomotor.inference.space import Space
 from ideomotor.paradigms import find_model
 from ideomotor.paradigms.driving.pushes import TIME_CONSTANTS
 from ideomotor.results import write_table
 from ideomotor.tables import EXCLUDED, public
-from ideomotor.workflows.simulate import design
 
 BANDS = pd.DataFrame(
     {

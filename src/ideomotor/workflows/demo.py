@@ -1,7 +1,5 @@
 """`demo`: simulate a small study, fit it and write the report."""
 
-from __future__ import annotations
-
 import os
 
 from ideomotor.results import Result

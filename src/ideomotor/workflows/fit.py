@@ -1,25 +1,25 @@
 """`fit`: from a study's files to each person's estimates, a comparison of models and a report."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ideomotor.inference import comparison, population, posterior
+from ideomotor.inference import comparison, specify
+from ideomotor.inference.fitting import Fitting
+from ideomotor.inference.people import as_list, divide, instructions
+from ideomotor.inference.person import posterior
+from ideomotor.inference.population import sampling as population
+from ideomotor.inference.population.effects import build_effects, parse_effects, read_joined
+from ideomotor.inference.population.pooling import pool_people, require_population
 from ideomotor.inference.space import Space
 from ideomotor.model import Fitted
-from ideomotor.priors import Prior
-from ideomotor.results import Folder, Result, describe_fit, provenance
-from ideomotor.results.fit.population import Population
+from ideomotor.model.priors import Prior
+from ideomotor.report.fit import describe_fit
+from ideomotor.report.fit.population import Population
+from ideomotor.results import Folder, Result, provenance
+from ideomotor.runner import Runner
 from ideomotor.sections import Section
 from ideomotor.tables import Data, public
-from ideomotor.workflows import specify
-from ideomotor.workflows.effects import build_effects, parse_effects, read_joined
-from ideomotor.workflows.fitting import Fitting
-from ideomotor.workflows.population import pool_people, require_population
-from ideomotor.workflows.study import as_list, divide, instructions
-from ideomotor.workflows.tasks import Runner
 
 
 def fit(

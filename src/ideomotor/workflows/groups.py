@@ -1,7 +1,5 @@
 """Do groups differ? Mixed models of any table or result."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping, Sequence
 
@@ -9,17 +7,17 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from ideomotor.inference.formula import parse, term_name
-from ideomotor.inference.mixed import cautions
-from ideomotor.inference.mixed.analysis import Analysis
-from ideomotor.inference.mixed.model import MixedModel
+from ideomotor.report.groups import Comparison, describe_groups
 from ideomotor.results import Folder, Result, describe_reading, provenance
-from ideomotor.results.groups import Comparison, describe_groups
 from ideomotor.results.record import fingerprint
+from ideomotor.stats.joining import gather
+from ideomotor.stats.mixed import cautions
+from ideomotor.stats.mixed.analysis import Analysis
+from ideomotor.stats.mixed.model import MixedModel
+from ideomotor.stats.sources import Tables, read_sources
 from ideomotor.tables import Data, make_room
+from ideomotor.tables.formulas.parsing import parse, term_name
 from ideomotor.tables.participants import read_participants
-from ideomotor.workflows.groups_sources import Tables, read_sources
-from ideomotor.workflows.groups_table import gather
 
 
 def groups(

@@ -1,7 +1,5 @@
 """Model-free measures, per trial and per person."""
 
-from __future__ import annotations
-
 import dataclasses
 import hashlib
 import os
@@ -12,14 +10,14 @@ from typing import Any
 import pandas as pd
 
 from ideomotor.errors import InputError
+from ideomotor.inference.people import instructions
 from ideomotor.model import Context, Paradigm
 from ideomotor.paradigms import find_paradigm
 from ideomotor.results import Folder, Result, describe_reading, load, provenance
+from ideomotor.runner import Runner
 from ideomotor.sections import count
 from ideomotor.tables import Data, Reading, Table, set_aside
 from ideomotor.tables.participants import read_participants
-from ideomotor.workflows.study import instructions
-from ideomotor.workflows.tasks import Runner
 
 
 def measure(

@@ -1,7 +1,5 @@
 """`models`: what can be fitted, with its parameters, options and columns."""
 
-from __future__ import annotations
-
 import html
 import shutil
 import textwrap
@@ -10,8 +8,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from ideomotor.inference.specify import ModelName, resolve_model
 from ideomotor.paradigms import find_model, model_names
-from ideomotor.workflows.specify import ModelName, resolve_model
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,7 +41,7 @@ def _text(table: pd.DataFrame) -> str:
     beside = sum(widths) + 2 * len(widths) <= room
     lines = []
     for number, (*short, sentence) in enumerate(cells):
-        line = "  " + "  ".join(map(str.ljust, short, widths))
+        line = "  " + "  ".join(map(str.ljust, short, widths, strict=False))
         lines.append(f"{line}  {sentence}".rstrip() if beside else line.rstrip())
         if number and not beside:
             lines += textwrap.wrap(

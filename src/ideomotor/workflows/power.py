@@ -1,7 +1,5 @@
 """`power`: how many people and trials it takes to detect an effect on a parameter."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -11,17 +9,18 @@ import pandas as pd
 from scipy.optimize import brentq
 
 from ideomotor.errors import InputError, unknown
-from ideomotor.inference import detection
-from ideomotor.inference.agreement import correlation as correlate
-from ideomotor.inference.person import generator
+from ideomotor.inference import specify
+from ideomotor.inference.person.fit import generator
+from ideomotor.inference.refit import Population, Refit, distributions, refit_all
+from ideomotor.inference.simulation import design
 from ideomotor.inference.space import Space
-from ideomotor.priors import Prior
+from ideomotor.model.priors import Prior
+from ideomotor.report.trust import describe_power
 from ideomotor.results import Folder, Result, provenance
-from ideomotor.results.trust_report import describe_power
-from ideomotor.workflows import specify
-from ideomotor.workflows.refit import Population, Refit, distributions, refit_all
-from ideomotor.workflows.simulate import MOST_TRIALS, design, require_count
-from ideomotor.workflows.tasks import Runner
+from ideomotor.runner import Runner
+from ideomotor.stats import detection
+from ideomotor.stats.agreement import correlation as correlate
+from ideomotor.workflows.simulate import MOST_TRIALS, require_count
 
 MOST_PEOPLE = 10_000
 _PER_STRATUM = 21

@@ -1,7 +1,5 @@
 """`recover`: can this design tell the parameters, and the models, apart?"""
 
-from __future__ import annotations
-
 import itertools
 import os
 from collections.abc import Mapping, Sequence
@@ -11,20 +9,21 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.errors import InputError
-from ideomotor.inference.agreement import correlation
-from ideomotor.inference.person import generator
+from ideomotor.inference import specify
+from ideomotor.inference.fits import Fits
+from ideomotor.inference.fitting import Fitting
+from ideomotor.inference.people import divide, instructions
+from ideomotor.inference.person.fit import generator
+from ideomotor.inference.refit import Population, Refit, distributions, refit_all
+from ideomotor.inference.simulation import design
 from ideomotor.inference.space import Space
-from ideomotor.priors import Prior
+from ideomotor.model.priors import Prior
+from ideomotor.report.trust import describe_recovery
 from ideomotor.results import Folder, Result, describe_reading, provenance
-from ideomotor.results.trust_report import describe_recovery
+from ideomotor.runner import Runner
+from ideomotor.stats.agreement import correlation
 from ideomotor.tables import Data
-from ideomotor.workflows import specify
-from ideomotor.workflows.fit_tables import Fits
-from ideomotor.workflows.fitting import Fitting
-from ideomotor.workflows.refit import Population, Refit, distributions, refit_all
-from ideomotor.workflows.simulate import MOST_SUBJECTS, MOST_TRIALS, design, require_count
-from ideomotor.workflows.study import divide, instructions
-from ideomotor.workflows.tasks import Runner
+from ideomotor.workflows.simulate import MOST_SUBJECTS, MOST_TRIALS, require_count
 
 _USUAL_SUBJECTS = 40
 

@@ -1,7 +1,5 @@
 """`reliability`: would the same people get the same estimates again?"""
 
-from __future__ import annotations
-
 import itertools
 import os
 from collections.abc import Mapping, Sequence
@@ -11,18 +9,18 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.errors import InputError
-from ideomotor.inference.agreement import correlation, intraclass
-from ideomotor.inference.person import generator
+from ideomotor.inference import specify
+from ideomotor.inference.fitting import Fitting
+from ideomotor.inference.people import divide, instructions, levels
+from ideomotor.inference.person.fit import generator
 from ideomotor.model import included
-from ideomotor.priors import Prior
+from ideomotor.model.priors import Prior
+from ideomotor.report.trust import describe_reliability
 from ideomotor.results import Folder, Result, describe_reading, provenance
-from ideomotor.results.trust_report import describe_reliability
+from ideomotor.runner import Runner
 from ideomotor.sections import listed
+from ideomotor.stats.agreement import correlation, intraclass
 from ideomotor.tables import TRIAL, Data, set_aside
-from ideomotor.workflows import specify
-from ideomotor.workflows.fitting import Fitting
-from ideomotor.workflows.study import divide, instructions, levels
-from ideomotor.workflows.tasks import Runner
 
 HALVES = "halves"
 

@@ -1,7 +1,5 @@
 """What a task gives the runner: a schedule, practice, words, and one trial at a time."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack

@@ -1,7 +1,5 @@
 """Reach to the side with more dots (Alonso-Diaz, Cantlon & Piantadosi 2015)."""
 
-from __future__ import annotations
-
 import math
 from contextlib import ExitStack
 from typing import Any, ClassVar

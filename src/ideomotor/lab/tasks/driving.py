@@ -3,8 +3,6 @@
 A sample is a frame: its time, the car's position then, and the joystick as read just after it.
 """
 
-from __future__ import annotations
-
 import math
 from contextlib import ExitStack
 from typing import Any, ClassVar

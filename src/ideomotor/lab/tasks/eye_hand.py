@@ -1,7 +1,5 @@
 """A quick reach, rewarded on the hand's or the eye's end point (Huang 2014, section 4.3)."""
 
-from __future__ import annotations
-
 import math
 from typing import ClassVar
 

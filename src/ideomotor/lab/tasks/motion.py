@@ -1,7 +1,5 @@
 """Left or right? (Huang 2014, section 3.2)"""
 
-from __future__ import annotations
-
 from contextlib import ExitStack
 from typing import Any, ClassVar
 

@@ -1,7 +1,5 @@
 """Random-dot motion (Britten, Shadlen, Newsome & Movshon 1992)."""
 
-from __future__ import annotations
-
 import math
 from types import SimpleNamespace
 

@@ -1,7 +1,5 @@
 """Which of three patches moves the target's way? (Huang 2014, section 2.3)"""
 
-from __future__ import annotations
-
 import math
 from contextlib import ExitStack
 from typing import Any, ClassVar

@@ -1,7 +1,5 @@
 """Which car a person drove, from their recorded position and joystick."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

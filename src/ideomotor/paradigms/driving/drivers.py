@@ -4,8 +4,6 @@ With x = position − goal, joystick c, command u and φ = exp(−βΔ):  c′ =
 The state is (x, [v], c), and for the optimal driver also the perceived position y.
 """
 
-from __future__ import annotations
-
 import dataclasses
 import math
 from collections.abc import Mapping, Sequence
@@ -19,10 +17,10 @@ from scipy.signal import lfilter
 from ideomotor.engine import jax, jnp
 from ideomotor.errors import InputError
 from ideomotor.model import Arrays, Parameter, Prepared, Values
+from ideomotor.model.priors import LogNormal, Prior, ShiftedLogNormal
 from ideomotor.options import option
 from ideomotor.paradigms.driving import drives, parameters, regression, task
 from ideomotor.paradigms.driving.paradigm import Driving
-from ideomotor.priors import LogNormal, Prior, ShiftedLogNormal
 from ideomotor.series import CHANDLER, INFERENCE, SeriesModel
 from ideomotor.tables import frames
 from ideomotor.theory import lqg

@@ -1,7 +1,5 @@
 """One person's Speed-and-Stop trials, each from the moment that they set off."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

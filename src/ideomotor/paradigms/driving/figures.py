@@ -1,7 +1,5 @@
 """Figures of the driving tasks. Most take a `group` column, and colour by it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """Model-free measures of driving (Huang 2014, chapter 5)."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Sensory and motor speed, from pushing a joystick as soon as a car is seen to move."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
@@ -12,9 +10,9 @@ import pandas as pd
 
 from ideomotor.engine import jnp
 from ideomotor.model import Arrays, Model, Parameter, Prepared, Values, included
+from ideomotor.model.priors import HalfNormal
 from ideomotor.paradigms.driving import parameters, pushes
 from ideomotor.paradigms.driving.paradigm import MoveAndGo
-from ideomotor.priors import HalfNormal
 from ideomotor.tables import frames
 
 _RESOLUTION = 0.005

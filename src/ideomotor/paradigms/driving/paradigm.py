@@ -1,7 +1,5 @@
 """The two experiments: Move-and-Go, and driving to a stop."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import partial
 

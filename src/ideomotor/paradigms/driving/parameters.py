@@ -3,7 +3,7 @@
 import numpy as np
 
 from ideomotor.model import Parameter
-from ideomotor.priors import Normal, Uniform
+from ideomotor.model.priors import Normal, Uniform
 
 HUANG = (
     "Huang, H. (2014). Doctoral dissertation, chapter 6: Inverse optimal model of depressive "

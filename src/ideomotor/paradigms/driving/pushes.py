@@ -1,7 +1,5 @@
 """Move-and-Go's traces, each reduced to when the push began and how fast it rose."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

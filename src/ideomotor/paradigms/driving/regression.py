@@ -1,7 +1,5 @@
 """The chapter's estimator: regress the command on the state, then invert the regulator."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 

@@ -3,8 +3,6 @@
 Lengths are cm and times are seconds. The joystick runs from −10 (pulled) to 10 (pushed).
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any, Literal

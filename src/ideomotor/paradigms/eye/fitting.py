@@ -1,7 +1,5 @@
 """What the models of saccades share: scoring velocity profiles, and simulating a session."""
 
-from __future__ import annotations
-
 import dataclasses
 import math
 import re
@@ -17,13 +15,13 @@ import pandas as pd
 from ideomotor.engine import jax
 from ideomotor.errors import InputError, unknown
 from ideomotor.model import Arrays, Model, Parameter, Prepared, Values
+from ideomotor.model.priors import Prior
 from ideomotor.options import option
 from ideomotor.paradigms.eye import held_out, lookup, profiles, scoring, session, solutions
 from ideomotor.paradigms.eye.paradigm import Eye
 from ideomotor.paradigms.eye.plant import INTERCEPT, SLOPE, STEP, steps
 from ideomotor.paradigms.eye.profiles import POINTS, Bin
 from ideomotor.paradigms.eye.reading import Recording
-from ideomotor.priors import Prior
 from ideomotor.tables import public
 
 MOST_BINS = 15

@@ -4,8 +4,6 @@ Parameters minimise the sum over the other amplitudes of the root mean squared e
 amplitude at its own best duration. The held-out duration comes from a line through those.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 import numpy as np

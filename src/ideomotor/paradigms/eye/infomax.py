@@ -7,8 +7,6 @@ With e = x − z for a target at z that moves at η, and q = (βe)^ρ, the eye o
 and an extended Kalman filter gives P' = P/(1 + P·H²·dt/r²) + n²·dt. Plans assume no innovation.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, partial

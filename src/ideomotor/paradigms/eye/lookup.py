@@ -4,8 +4,6 @@ A fit asks for thousands of parameter values, which would be too many optimal-co
 The grid is even in each logarithm, spans each prior, and carries a cubic spline.
 """
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Callable, Mapping
@@ -17,7 +15,7 @@ import numpy as np
 
 from ideomotor.engine import jax, jnp
 from ideomotor.errors import InputError
-from ideomotor.priors import Prior
+from ideomotor.model.priors import Prior
 
 MOST_POINTS = 4000
 TAIL = 0.001

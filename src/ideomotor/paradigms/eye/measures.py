@@ -1,7 +1,5 @@
 """Model-free measures: each saccade, each target's undershoot, and each person's main sequence."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The infomax model of eye movements, and the two models of saccades that it is set against."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -10,12 +8,12 @@ import numpy as np
 
 from ideomotor.errors import InputError
 from ideomotor.model import Parameter, Values
+from ideomotor.model.priors import HalfNormal, LogNormal
 from ideomotor.options import option
 from ideomotor.paradigms.eye import rivals, scenarios
 from ideomotor.paradigms.eye.fitting import SaccadeModel
 from ideomotor.paradigms.eye.infomax import Planner, Task, plan_hand
 from ideomotor.paradigms.eye.plant import LETTING_GO, STEP, command_noise, drive, steps
-from ideomotor.priors import HalfNormal, LogNormal
 
 
 def _positive(name: str, symbol: str, default: float, unit: str, meaning: str) -> Parameter:

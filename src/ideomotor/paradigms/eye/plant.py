@@ -1,7 +1,5 @@
 """The eye as a cascade of first-order lags, whose command is the position that it would hold."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 
 import numpy as np

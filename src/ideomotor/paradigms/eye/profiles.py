@@ -6,8 +6,6 @@ no part of the saccade. Sampling and filtering are linear, so one matrix per bin
 positions just what the camera and the filter did to the eye's.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple

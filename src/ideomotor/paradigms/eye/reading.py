@@ -1,7 +1,5 @@
 """Gaze in any file to degrees, with lost samples as NaN."""
 
-from __future__ import annotations
-
 import re
 from functools import partial
 from typing import Literal

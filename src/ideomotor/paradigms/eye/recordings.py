@@ -1,7 +1,5 @@
 """Eye trackers' own files to rows of pixels, each with the geometry that turns it into degrees."""
 
-from __future__ import annotations
-
 import io
 import logging
 import re

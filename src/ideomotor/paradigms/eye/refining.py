@@ -6,8 +6,6 @@ model never makes. So the coarse grid only finds the posterior, and the cells of
 then solved in order of their probability.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import reduce
 

@@ -1,7 +1,5 @@
 """The two earlier accounts of saccades. Each gives commands that vision does not change."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 
 import numpy as np

@@ -5,8 +5,6 @@ Kliegl (2003) proposed. Each saccade then runs for as long as the eye keeps goin
 went at the peak, which leaves out the wobble that follows.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache

@@ -1,7 +1,5 @@
 """The chapter's five situations, and a user's own path of the target, as tasks to plan."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ideomotor.errors import InputError

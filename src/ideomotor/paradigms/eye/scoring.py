@@ -5,8 +5,6 @@ the table. Sampling them instead is slow, since the range of durations that fit 
 sharply with the other parameters.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from typing import Any

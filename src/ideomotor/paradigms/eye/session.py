@@ -1,7 +1,5 @@
 """A session of saccades: its design, and a model's noisy version of it or of a recording."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

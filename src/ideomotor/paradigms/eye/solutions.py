@@ -1,7 +1,5 @@
 """Solving a model over a grid, for each of a person's bins. People share what they can."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from functools import lru_cache, partial

@@ -4,8 +4,6 @@ A frame is at `video_start + time` on the task's clock, and a driving sample at 
 Both offsets must be given: nothing here is estimated.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A video's frames, one at a time, with their own time stamps."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """The seven expressions, and the scale that they are scored on."""
 
-from __future__ import annotations
-
 import numpy as np
 
 EMOTIONS = ("anger", "contempt", "disgust", "fear", "joy", "sadness", "surprise")

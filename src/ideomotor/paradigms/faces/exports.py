@@ -1,7 +1,5 @@
 """Tables of evidence: iMotions' FACET exports, py-feat's, and plain ones."""
 
-from __future__ import annotations
-
 from functools import partial
 from pathlib import PureWindowsPath
 

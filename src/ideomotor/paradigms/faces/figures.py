@@ -1,7 +1,5 @@
 """The report's figures. They are drawn from the tables alone, so no face can appear in one."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import TYPE_CHECKING
 

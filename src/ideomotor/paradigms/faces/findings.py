@@ -1,7 +1,5 @@
 """The report: what was found, what to bear in mind, and how it was done."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 

@@ -4,8 +4,6 @@ Faces are told apart by where they are and how large, never by whose they are. D
 successive frames make a track. Tracks in the same place, at different times, make a sitter.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

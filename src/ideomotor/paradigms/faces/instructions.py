@@ -1,13 +1,11 @@
 """`--where` and `--derive` on evidence, which exists only after decoding or converting."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 
 import pandas as pd
 
 from ideomotor.errors import InputError, unknown
-from ideomotor.tables import DROPPED, EXCLUDED, Expression, Reading, evaluate, public
+from ideomotor.tables import EXCLUDED, Expression, Reading, Reason, evaluate, public
 
 
 def divide(
@@ -51,7 +49,7 @@ def instructed(frame: pd.DataFrame, reading: Reading) -> pd.DataFrame:
 
     for text in reading.where:
         kept = Expression(text).holds(lookup, frame.index)
-        frame = frame.assign(**{EXCLUDED: frame[EXCLUDED].where(kept, DROPPED)})
+        frame = frame.assign(**{EXCLUDED: frame[EXCLUDED].where(kept, Reason.DROPPED)})
         if (frame[EXCLUDED] != "").all():
             raise InputError(f"--where {text!r} leaves no frames.")
     return frame.astype({"subject": "str"})

@@ -1,7 +1,5 @@
 """From frames to tables per recording, person, group, trial and distance, and their tests."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import asdict
 

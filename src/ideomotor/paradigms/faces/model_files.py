@@ -1,7 +1,5 @@
 """Which detector and classifier to run: the defaults from the hub, or those of a `models.toml`."""
 
-from __future__ import annotations
-
 import math
 import tomllib
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """The face detector and the expression classifier, run by ONNX Runtime on one core."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Facial expression during a task."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal

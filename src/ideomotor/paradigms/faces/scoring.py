@@ -1,7 +1,5 @@
 """One video to a row per frame. Only one picture is held at a time, and none is kept."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Tests whose unit is the person. Frames follow each other too closely to count as observations."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

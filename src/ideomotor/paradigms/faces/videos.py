@@ -1,7 +1,5 @@
 """Videos to a table with a row for each: whose it is, and when it began."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import math

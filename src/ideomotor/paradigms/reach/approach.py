@@ -1,7 +1,5 @@
 """The paper's description of a reach: its times, its lateral course and its changes of mind."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

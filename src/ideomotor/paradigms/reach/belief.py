@@ -1,7 +1,5 @@
 """From evidence to an aim, quickly: XLA's own erf takes one number at a time."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from numpy.polynomial import Chebyshev, Polynomial

@@ -1,7 +1,5 @@
 """The cells in which trials are summarised, a condition and dot ratio each, and means over them."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import pandas as pd

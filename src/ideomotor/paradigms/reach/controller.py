@@ -1,7 +1,5 @@
 """The evidence-weighted controller, run sample by sample."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass

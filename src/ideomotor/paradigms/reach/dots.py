@@ -3,8 +3,6 @@
 Simulations and the task on screen share this schedule, so it needs only NumPy.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 RATIOS = (0.1, 0.25, 0.5, 0.75, 0.9)

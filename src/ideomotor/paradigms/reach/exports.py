@@ -1,7 +1,5 @@
 """What MouseTracker and jsPsych write, as a row per trial with lists in its cells."""
 
-from __future__ import annotations
-
 import csv
 import json
 from pathlib import Path
@@ -89,7 +87,7 @@ def _events(text: object, row: int) -> np.ndarray:
         # A list that came through a DataFrame is spelled as Python spells it.
         events = json.loads(text.replace("'", '"').replace("None", "null"))
         found = np.array([[each[key] for each in events] for key in "txy"], dtype=float)
-    except (ValueError, TypeError, KeyError, RecursionError):
+    except ValueError, TypeError, KeyError, RecursionError:
         raise InputError(
             f"Row {row} under the header, column {_EVENTS!r}: {text[:40]!r} is not a whole list of "
             "events with x, y and t. A spreadsheet cuts long cells short: use the file as "

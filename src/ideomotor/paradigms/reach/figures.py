@@ -1,7 +1,5 @@
 """The report of `measure reach`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any

@@ -3,8 +3,6 @@
 All take remapped paths, which end to the left of their start and ahead of it.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from ideomotor.paradigms.reach.paths import Paths

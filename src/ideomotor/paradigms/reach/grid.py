@@ -1,7 +1,5 @@
 """The paper's simulations at many points of its four parameters at once, by the exact solution."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

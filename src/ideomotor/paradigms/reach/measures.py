@@ -1,7 +1,5 @@
 """The tables of `measure reach`."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

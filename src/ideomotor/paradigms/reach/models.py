@@ -1,7 +1,5 @@
 """The evidence-weighted controller, and its extension to conflict tasks."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -13,13 +11,13 @@ import pandas as pd
 from ideomotor.engine import jnp
 from ideomotor.errors import InputError
 from ideomotor.model import Arrays, Model, Parameter, Prepared, Values, included
+from ideomotor.model.priors import Beta, HalfNormal, LogNormal, Normal, Prior, Uniform
 from ideomotor.options import option
 from ideomotor.paradigms import find_paradigm
 from ideomotor.paradigms.reach import grid, moments, published, recording
 from ideomotor.paradigms.reach.conditions import has_dots
 from ideomotor.paradigms.reach.controller import Mind, Rules
 from ideomotor.paradigms.reach.recording import START
-from ideomotor.priors import Beta, HalfNormal, LogNormal, Normal, Prior, Uniform
 
 PAPER = (
     "Alonso-Diaz, S., Cantlon, J. F., & Piantadosi, S. T. (2015). Cognition in reach: Continuous "

@@ -4,8 +4,6 @@ Evidence is a Gaussian process, so it is stepped through 17 moments of each move
 every sample. Position is linear in the aims, with weights that are the same for every duration.
 """
 
-from __future__ import annotations
-
 import math
 import zlib
 from typing import Any

@@ -1,7 +1,5 @@
 """The part of each path that the models describe, and the summaries of it that they score."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Reaching, or moving a mouse, to one of two targets."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

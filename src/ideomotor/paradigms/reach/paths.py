@@ -1,7 +1,5 @@
 """Many paths of different lengths in flat arrays, and the operations that every analysis shares."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """The report of a fit: observed beside predicted paths, and whether a model misfits."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial

@@ -1,7 +1,5 @@
 """The paper's whole procedure on a study, with its figures 3 and 4."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import TYPE_CHECKING
 

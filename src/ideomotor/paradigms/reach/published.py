@@ -1,7 +1,5 @@
 """The paper's own fit: the Weber fraction, the grid of 875 points, and the sensitivity curves."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The columns of a reaching study, and what is refused in them."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

@@ -1,7 +1,5 @@
 """Simulated reaches as the table that a recording would give."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

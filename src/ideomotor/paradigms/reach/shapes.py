@@ -1,7 +1,5 @@
 """Whether paths come in kinds: bimodality, clusters and the nearest typical shape."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

@@ -1,7 +1,5 @@
 """The paper's tests: the Weber fraction from errors, and repeated-measures analyses of variance."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Sequence

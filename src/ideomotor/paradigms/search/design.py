@@ -1,7 +1,5 @@
 """The chapter's blocks and its points."""
 
-from __future__ import annotations
-
 import itertools
 import math
 

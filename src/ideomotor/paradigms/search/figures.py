@@ -1,7 +1,5 @@
 """The chapter's figures 2.1 to 2.4: data, with each model's predictions beside them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from functools import partial

@@ -1,7 +1,5 @@
 """What a person expects before each trial: a weight per location, shape (trials, K)."""
 
-from __future__ import annotations
-
 import itertools
 from typing import Any, Literal
 

@@ -4,8 +4,6 @@ A location's rank is its place among its block's targets: 1 is the commonest, th
 Ranks are given only in blocks whose targets are clearly uneven.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A learner's expectations, turned into choices by maximising, matching or something between."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -13,11 +11,11 @@ import pandas as pd
 from ideomotor.engine import jax, jnp, padded
 from ideomotor.errors import InputError
 from ideomotor.model import Arrays, Model, Parameter, Prepared, Values
+from ideomotor.model.priors import DiscreteUniform, LogNormal, Uniform
 from ideomotor.options import option
 from ideomotor.paradigms.search import design, learners
 from ideomotor.paradigms.search.paradigm import Search
 from ideomotor.paradigms.search.reading import MOST_LOCATIONS, check_misses_are_kept, codes
-from ideomotor.priors import DiscreteUniform, LogNormal, Uniform
 from ideomotor.tables import block_starts
 from ideomotor.tables.limits import enforce_block_length
 

@@ -1,7 +1,5 @@
 """Search files to targets and choices among one set of locations."""
 
-from __future__ import annotations
-
 import dataclasses
 
 import numpy as np
@@ -12,7 +10,6 @@ from ideomotor.model import included
 from ideomotor.sections import count
 from ideomotor.tables import (
     CORRECT_ROLE,
-    DROPPED,
     EXCLUDED,
     FILE,
     RT_ROLE,
@@ -20,6 +17,7 @@ from ideomotor.tables import (
     TRIAL_ROLE,
     Data,
     Reading,
+    Reason,
     Role,
     Table,
     cells,
@@ -124,7 +122,7 @@ def read(data: Data, instructions: Reading) -> Table:
 def check_misses_are_kept(frame: pd.DataFrame) -> None:
     """Refuse a `--where` that selects the hits, as is usual for search times."""
     choice, target = codes(frame, "choice"), codes(frame, "target")
-    dropped, missed = (frame[EXCLUDED] == DROPPED) & (choice >= 0), choice != target
+    dropped, missed = (frame[EXCLUDED] == Reason.DROPPED) & (choice >= 0), choice != target
     misses = (missed & dropped).sum()
     if misses >= 5 and missed[dropped].mean() > 0.5 and not missed[included(frame)].any():
         raise InputError(

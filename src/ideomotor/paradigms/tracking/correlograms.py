@@ -1,7 +1,5 @@
 """How the cursor's steps follow the target's (Bonnen et al. 2015)."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

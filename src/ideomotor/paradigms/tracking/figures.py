@@ -1,7 +1,5 @@
 """What the reports show of tracking."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any

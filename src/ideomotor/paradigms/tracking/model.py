@@ -1,7 +1,5 @@
 """A tracker with noisy eyes and hands, who weighs error against effort."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -12,10 +10,10 @@ import pandas as pd
 from ideomotor.engine import jax
 from ideomotor.errors import InputError
 from ideomotor.model import Arrays, Parameter, Prepared, Values, included
+from ideomotor.model.priors import LogNormal, Prior
 from ideomotor.options import option
 from ideomotor.paradigms.tracking.correlograms import SERIES
 from ideomotor.paradigms.tracking.paradigm import Tracking
-from ideomotor.priors import LogNormal, Prior
 from ideomotor.series import INFERENCE, SeriesModel
 from ideomotor.tables import TRIAL, frames
 from ideomotor.theory import lqg

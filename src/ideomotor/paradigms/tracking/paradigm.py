@@ -1,7 +1,5 @@
 """The tracking experiment, and its model-free measures."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

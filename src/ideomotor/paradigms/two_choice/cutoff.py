@@ -1,12 +1,10 @@
 """Whether a person's slowest responses were lost, to a deadline or to `--where`."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 
 from ideomotor.model import included
-from ideomotor.tables import DROPPED, EXCLUDED
+from ideomotor.tables import EXCLUDED, Reason
 
 _FEWEST_LOST = 3
 _LEAST_SHARE = 0.01
@@ -19,8 +17,8 @@ def lost(table: pd.DataFrame) -> np.ndarray:
     """The trials that may have been slower than every scored one."""
     rt = table["rt"].to_numpy(float)
     slowest = rt[included(table)].max(initial=0.0)
-    late = (table[EXCLUDED] == DROPPED).to_numpy() & (rt > slowest)
-    return late | (table[EXCLUDED] == "no response").to_numpy()
+    late = (table[EXCLUDED] == Reason.DROPPED).to_numpy() & (rt > slowest)
+    return late | (table[EXCLUDED] == Reason.NO_RESPONSE).to_numpy()
 
 
 def is_cut(table: pd.DataFrame) -> bool:

@@ -1,7 +1,5 @@
 """Blocks of random stimuli, for simulations and for the task on screen."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Report sections of the two-choice experiment."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any

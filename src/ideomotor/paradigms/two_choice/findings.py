@@ -1,7 +1,5 @@
 """What two-choice data and fits say, in words."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 import numpy as np

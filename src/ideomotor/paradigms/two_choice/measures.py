@@ -1,7 +1,5 @@
 """Model-free measures of sequential effects."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -9,7 +7,7 @@ import pandas as pd
 
 from ideomotor.model import included
 from ideomotor.paradigms.two_choice.reading import SIDE
-from ideomotor.tables import EXCLUDED, FILE, ROW, make_room, previous, public
+from ideomotor.tables import EXCLUDED, FILE, ROW, Reason, make_room, previous, public
 
 DEPTH = 4
 PATTERNS = tuple("".join("RA"[code >> i & 1] for i in range(DEPTH)) for code in range(2**DEPTH))
@@ -106,7 +104,7 @@ def measure(frame: pd.DataFrame) -> dict[str, pd.DataFrame]:
     trials["pattern"] = pd.Categorical.from_codes(code, PATTERNS, ordered=True)
     trials[EXCLUDED] = trials.pop(EXCLUDED)
     counted = answered(trials)
-    trials.loc[included(trials) & ~counted, EXCLUDED] = "no response"
+    trials.loc[included(trials) & ~counted, EXCLUDED] = Reason.NO_RESPONSE
     kept = trials[counted]
 
     by = [name for name in ("subject", "condition") if name in trials]

@@ -1,7 +1,5 @@
 """A belief about the sequence, learned across trials, biases a diffusion within each trial."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from functools import partial

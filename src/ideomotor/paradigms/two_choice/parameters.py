@@ -3,7 +3,7 @@
 import math
 
 from ideomotor.model import Parameter
-from ideomotor.priors import Beta, HalfNormal, LogNormal, Normal, Uniform
+from ideomotor.model.priors import Beta, HalfNormal, LogNormal, Normal, Uniform
 
 STABILITY = Parameter(
     "stability",

@@ -1,7 +1,5 @@
 """What is implausible in a two-choice study, and what is merely odd."""
 
-from __future__ import annotations
-
 import re
 
 import numpy as np
@@ -9,7 +7,7 @@ import pandas as pd
 
 from ideomotor.errors import InputError
 from ideomotor.sections import count
-from ideomotor.tables import DROPPED, EXCLUDED, FILE, RUN, UNSEEN, Table, place
+from ideomotor.tables import EXCLUDED, FILE, RUN, UNSEEN, Reason, Table, place
 from ideomotor.tables.cells import listed
 
 CLEAR = 3.0
@@ -67,7 +65,7 @@ def check_errors_are_kept(frame: pd.DataFrame) -> None:
     """Refuse a selection of the right responses, as is usual for mean times, or of one answer."""
     dropped, scored = (
         frame.loc[frame[EXCLUDED] == reason, ["correct", "response", UNSEEN]]
-        for reason in (DROPPED, "")
+        for reason in (Reason.DROPPED, "")
     )
     why = "The diffusion explains errors too, and without them its drift and boundary are too high."
     if scored["correct"].all():
@@ -92,7 +90,7 @@ def check_errors_are_kept(frame: pd.DataFrame) -> None:
 def _check_withheld(table: Table, side: pd.Series) -> None:
     """Refuse go/no-go trials. Scored as two timed answers, the withheld one would be lost."""
     frame = table.frame
-    rt, silent = frame["rt"].where(frame[EXCLUDED] == ""), frame[EXCLUDED] == "no response"
+    rt, silent = frame["rt"].where(frame[EXCLUDED] == ""), frame[EXCLUDED] == Reason.NO_RESPONSE
     answer = 1 - (side - frame["correct"]).abs().where(rt.notna())
     person = pd.factorize(frame["subject"])[0]
 
@@ -208,7 +206,7 @@ def _check_strength(table: Table) -> None:
 def _remark(table: Table, side: pd.Series) -> None:
     """Say what is odd but not wrong."""
     frame, notes = table.frame, table.notes
-    if silent := int((frame[EXCLUDED] == "no response").sum()):
+    if silent := int((frame[EXCLUDED] == Reason.NO_RESPONSE).sum()):
         notes.append(f"Not scored for want of a response: {count(silent, 'trial')}.")
     if unknown := int(side.isna().sum()):
         notes.append(f"The stimulus cannot be known on {count(unknown, 'trial')}.")

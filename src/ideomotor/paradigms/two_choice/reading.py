@@ -1,7 +1,5 @@
 """Two-choice files to one coding of stimulus, response and accuracy."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 
@@ -18,6 +16,7 @@ from ideomotor.tables import (
     TRIAL_ROLE,
     Data,
     Reading,
+    Reason,
     Role,
     Table,
     cells,
@@ -96,10 +95,10 @@ def read(data: Data, instructions: Reading) -> Table:
     _complete(table, counts)
 
     reasons = frame[EXCLUDED]
-    reasons = reasons.mask(counts & frame["correct"].isna(), "no response")
+    reasons = reasons.mask(counts & frame["correct"].isna(), Reason.NO_RESPONSE)
     reasons = reasons.mask(counts & frame[SIDE].isna(), "stimulus unknown")
-    frame[EXCLUDED] = reasons.mask(~answered, "no response")
-    frame["rt"] = frame["rt"].mask(frame[EXCLUDED] == "no response")
+    frame[EXCLUDED] = reasons.mask(~answered, Reason.NO_RESPONSE)
+    frame["rt"] = frame["rt"].mask(frame[EXCLUDED] == Reason.NO_RESPONSE)
     plausibility.review(table, frame[SIDE])
     return table
 

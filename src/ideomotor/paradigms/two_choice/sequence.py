@@ -1,7 +1,5 @@
 """What a learner sees of a stimulus sequence, and how strongly it expects each stimulus."""
 
-from __future__ import annotations
-
 from typing import Any, Literal
 
 import numpy as np

@@ -1,0 +1,1 @@
+"""One person's posterior, evidence and best fit."""

@@ -1,0 +1,198 @@
+"""Adaptive importance sampling: posterior draws and the evidence, with no need of a gradient."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ideomotor.inference.person.mixture import Mixture, fit_mixture, log_sum_exp
+from ideomotor.inference.person.modes import LogDensity, Mode
+
+LARGEST_PARETO_K = 0.7
+_DEFENSIVE_SHARE = 0.08
+_MOST_ROUNDS = 12
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Draws (n, d) from one proposal, with the unnormalised target's log density at each."""
+
+    points: np.ndarray
+    log_target: np.ndarray
+    log_proposal: np.ndarray
+
+    @classmethod
+    def join(cls, samples: Sequence[Sample]) -> Sample:
+        """One sample from several of the same proposal."""
+        names = ("points", "log_target", "log_proposal")
+        return cls(*(np.concatenate([getattr(each, name) for each in samples]) for name in names))
+
+    @cached_property
+    def log_evidence(self) -> float:
+        """The log of the mean importance ratio."""
+        return float(log_sum_exp(self.log_target - self.log_proposal)) - math.log(len(self.points))
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """Importance weights that sum to 1."""
+        return _normalised(self.log_target - self.log_proposal)
+
+    @cached_property
+    def effective(self) -> float:
+        """Kish's effective number of draws; 0 if the target was nowhere positive."""
+        return _effective(self.weights) if np.isfinite(self.log_evidence) else 0.0
+
+    @property
+    def evidence_error(self) -> float:
+        """The Monte Carlo standard error of `log_evidence`."""
+        return math.sqrt(max(1 / self.effective - 1 / len(self.points), 0.0))
+
+    @cached_property
+    def pareto_k(self) -> float:
+        """The shape of the weights' upper tail."""
+        return pareto_k(self.weights)
+
+    def reliable(self, wanted: float) -> bool:
+        """Whether there are `wanted` effective draws, and the weights' tail is light enough."""
+        return self.effective >= wanted and self.pareto_k <= LARGEST_PARETO_K
+
+
+def _normalised(log_weights: np.ndarray) -> np.ndarray:
+    return np.exp(log_weights - log_sum_exp(log_weights))
+
+
+def _effective(weights: np.ndarray) -> float:
+    return float(1 / (weights @ weights))
+
+
+def pareto_k(weights: np.ndarray) -> float:
+    """The generalised Pareto shape of the largest weights (Vehtari et al. 2024).
+
+    Zhang and Stephens's (2009) estimate, pulled toward ½ as by ten observations.
+    """
+    count = math.ceil(min(0.2 * len(weights), 3 * math.sqrt(len(weights))))
+    largest = np.sort(weights)[-count - 1 :]
+    excess = (largest[1:] - largest[0]) / largest[-1]
+    quartile = excess[int(count / 4 + 0.5) - 1]
+    if not quartile > 1e-200:
+        # The tail is flat: either a few weights dwarf it, or the largest are tied.
+        return -math.inf if largest[0] > 1e-100 * largest[-1] else math.inf
+    grid = 30 + int(math.sqrt(count))
+    rates = 1 / excess[-1] + (1 - np.sqrt(grid / (np.arange(grid) + 0.5))) / (3 * quartile)
+    shapes = np.log1p(-rates[:, None] * excess).mean(axis=1)
+    rate = _normalised(count * (np.log(-rates / shapes) - shapes - 1)) @ rates
+    return float((np.log1p(-rate * excess).sum() + 5) / (count + 10))
+
+
+def exploring_proposal(modes: Sequence[Mode], centre: np.ndarray, spread: np.ndarray) -> Mixture:
+    """A first proposal: the modes, each also stretched to the prior along every axis in turn, and
+    the prior's own breadth. The stretched ones find the ridges and side peaks that curvature hides.
+    """
+    prior = Mixture(np.ones(1), centre[None], np.diag(spread**2)[None])
+    if not modes:
+        return prior
+    weights = _normalised(np.array([mode.log_mass for mode in modes])) + 0.2 / len(modes)
+    means = np.array([mode.point for mode in modes])
+    scales = np.array([mode.covariance for mode in modes])
+    parts = [(0.6, Mixture(weights, means, scales)), (0.05, prior)]
+    # Along an axis that the data pin down tightly, a stretch to the prior would hit nothing.
+    for axis, width in enumerate(spread):
+        stretched = scales.copy()
+        stretched[:, axis, axis] += np.minimum(width**2, 100 * scales[:, axis, axis])
+        parts.append((0.35 / len(spread), Mixture(weights, means, stretched)))
+    return Mixture.combine(parts)
+
+
+class Sampler:
+    """Adapts a proposal to `density` over rounds, learning from all the draws so far.
+
+    The sample returned comes from the last proposal alone, so adaptation does not bias it. Every
+    proposal keeps a share of the first, and so keeps looking for mass that it has missed.
+    """
+
+    def __init__(self, density: LogDensity, explorer: Mixture, rng: np.random.Generator) -> None:
+        self.density, self.explorer, self.rng = density, explorer, rng
+        self.proposal = explorer
+        self._history: list[tuple[Mixture, int]] = []
+        self._points = np.empty((0, explorer.means.shape[1]))
+        self._log_target = np.empty(0)
+        self._log_pooled = np.empty(0)
+
+    def run(self, wanted: int, round_size: int) -> Sample:
+        """A sample of `wanted` effective draws, or else the best that a bounded effort gives."""
+        tried = []
+        for number in range(_MOST_ROUNDS):
+            sample = self._draw(round_size)
+            # Accept a poorer proposal once further rounds are unlikely to improve it.
+            if number and sample.effective / round_size >= 0.5 * 0.75**number:
+                sample = self._top_up(sample, wanted)
+                if sample.reliable(wanted):
+                    return sample
+            tried.append(sample)
+            self._learn(sample)
+        tried.append(self._top_up(self._draw(round_size), wanted))
+        # Only the last saw everything that the others found.
+        return tried[-1]
+
+    def adopt(self, points: np.ndarray) -> None:
+        """Refit the proposal to equally weighted posterior draws from elsewhere."""
+        self._refit(points, np.full(len(points), 1 / len(points)))
+
+    def _draw(self, count: int) -> Sample:
+        points = self.proposal.draw(self.rng, count)
+        return Sample(points, self.density(points), self.proposal.log_density(points))
+
+    def _top_up(self, sample: Sample, wanted: int) -> Sample:
+        for _ in range(3):
+            if sample.effective >= wanted:
+                break
+            needed = len(sample.points) * (1.08 * wanted / max(sample.effective, 1) - 1)
+            more = self._draw(32 * math.ceil(min(needed, 4 * wanted) / 32))
+            efficiency = sample.effective / len(sample.points)
+            sample = Sample.join([sample, more])
+            if sample.effective / len(sample.points) < efficiency / 2:
+                break  # New mass was found, and adapting to it is cheaper than drawing on.
+        return sample
+
+    def _learn(self, sample: Sample) -> None:
+        """Pool `sample` with the earlier ones, as if all came from their proposals mixed."""
+        count = len(sample.points)
+        old = np.logaddexp(
+            self._log_pooled, self.proposal.log_density(self._points) + np.log(count)
+        )
+        new = [each.log_density(sample.points) + np.log(size) for each, size in self._history]
+        new.append(sample.log_proposal + np.log(count))
+        self._history.append((self.proposal, count))
+        self._log_pooled = np.concatenate([old, log_sum_exp(np.array(new))])
+        self._points = np.concatenate([self._points, sample.points])
+        self._log_target = np.concatenate([self._log_target, sample.log_target])
+        log_weights = self._log_target - self._log_pooled
+        size = self._points.shape[1]
+        if np.isfinite(log_weights).sum() > size + 1:
+            self._refit(self._points, _tempered(log_weights, min(20 + 8 * size, count / 4)))
+
+    def _refit(self, points: np.ndarray, weights: np.ndarray) -> None:
+        size = points.shape[1]
+        supported = _effective(weights) / (15 + size * (size + 3) / 2)
+        components = int(np.clip(supported, 1, 3 + len(self._history)))
+        fitted = fit_mixture(points, weights, components, self.rng)
+        wider = Mixture(fitted.weights, fitted.means, 5 * fitted.scales)
+        self.proposal = Mixture.combine(
+            [
+                (1 - 2 * _DEFENSIVE_SHARE, fitted),
+                (_DEFENSIVE_SHARE, wider),
+                (_DEFENSIVE_SHARE, self.explorer),
+            ]
+        )
+
+
+def _tempered(log_weights: np.ndarray, wanted: float) -> np.ndarray:
+    """Weights to the largest power up to 1 that leaves `wanted` effective draws."""
+    power = 1.0
+    weights = _normalised(log_weights)
+    while _effective(weights) < wanted and power > 1e-12:
+        power *= 0.7
+        weights = _normalised(power * log_weights)
+    return weights

@@ -1,0 +1,132 @@
+"""All that is done for one person and one model, on whichever worker gets it."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ideomotor.errors import InputError
+from ideomotor.inference.likelihood import Likelihood
+from ideomotor.inference.people import result_column
+from ideomotor.inference.person.fit import PersonFit, fit_person, generator
+from ideomotor.inference.simulation import simulate_person
+from ideomotor.inference.space import Space
+from ideomotor.inference.specify import explain, require_conditions
+from ideomotor.model import Model, Prepared, included
+from ideomotor.tables import EXCLUDED, Reason, make_room, public
+
+
+@dataclass(frozen=True)
+class FitTask:
+    """Fit `table`, unless an interrupted run `kept` the fit, then simulate it `replicates` times.
+
+    `inherited` is the status of the fit whose estimates `space` holds, under `--from`.
+    """
+
+    space: Space
+    key: Mapping[str, str]
+    table: pd.DataFrame
+    seed: int
+    replicates: int = 0
+    kept: PersonFit | None = None
+    inherited: str = "ok"
+
+    def __post_init__(self) -> None:
+        if clash := self.key.keys() & self.space.priors.keys():
+            raise result_column(min(clash))
+        require_conditions(self.space.model, self.key)
+        if not isinstance(self.seed, int | np.integer) or self.seed < 0:
+            raise InputError(f"seed must be a whole number, 0 or more, not {self.seed!r}.")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A fit, the person's trials with their latent values, and the model's predictions of them.
+
+    Fits may be compared only if they have the same `scored`, a fingerprint of their terms.
+    """
+
+    fit: PersonFit
+    trials: pd.DataFrame
+    notes: list[str]
+    predicted: pd.DataFrame | None = None
+    scored: int = 0
+    tables: Mapping[str, pd.DataFrame] = dataclasses.field(default_factory=dict)
+
+
+def run_fit(task: FitTask) -> Outcome:
+    """The task's outcome. Whatever goes wrong is this person's failure, and nobody else's."""
+    prepared = None
+    try:
+        if task.inherited == "failed":
+            raise InputError("the fit that --from takes this person's values from had failed")
+        if not included(task.table).any():
+            raise InputError("no trial can be scored")
+        if not isinstance(found := task.space.model.prepare(task.table), Prepared):
+            raise InputError("prepare must return Prepared(trials, arrays)")
+        prepared = found
+        if not prepared.scored.any():
+            raise InputError("no trial can be scored")
+        return _outcome(task, prepared)
+    except MemoryError:
+        raise
+    except Exception as error:
+        note = explain(error, type(task.space.model).__module__)
+        # Without a preparation, a time series has no row per trial to show.
+        series = any(role.series for role in task.space.model.paradigm.roles)
+        trials = prepared.trials if prepared else task.table.iloc[: 0 if series else None]
+        return Outcome(PersonFit("failed"), _own(trials), [note])
+
+
+def _outcome(task: FitTask, prepared: Prepared) -> Outcome:
+    space, model = task.space, task.space.model
+    likelihood = Likelihood(space, prepared)
+    names = (*task.key.values(), model.label)
+    fit = task.kept or fit_person(likelihood, generator(task.seed, *names))
+    if not space.built_in and np.isfinite(fit.log_likelihood):
+        likelihood.check_padding(fit.best)
+    notes = [*prepared.notes, *fit.notes]
+    if task.inherited != "ok":
+        fit = dataclasses.replace(fit, status=task.inherited)
+        notes.append("the fit that --from takes this person's values from was unreliable")
+    best = space.values(fit.best)
+    latents = likelihood.latents(fit.best)
+    if clash := task.key.keys() & latents.keys():
+        raise result_column(min(clash))
+    trials = _with_latents(prepared, latents)
+    notes += model.remarks(best, trials)
+    predicted = None
+    if task.replicates and type(model).simulate is not Model.simulate:
+        rng = generator(task.seed, *names, "predictions")
+        try:
+            runs = [simulate_person(space, best, task.table, rng) for _ in range(task.replicates)]
+        except Exception as error:
+            notes.append(f"no predictions: {explain(error, type(model).__module__)}")
+        else:
+            predicted = pd.concat(runs, ignore_index=True)
+            predicted["_replicate"] = np.repeat(range(len(runs)), [len(run) for run in runs])
+            predicted = _without_other_levels(predicted)
+    scored = np.flatnonzero(prepared.scored).tolist()
+    tables = model.tables(best, likelihood.prepared)
+    return Outcome(fit, _own(trials), notes, predicted, hash(tuple(scored)), tables)
+
+
+def _with_latents(prepared: Prepared, latents: Mapping[str, np.ndarray]) -> pd.DataFrame:
+    trials = prepared.trials
+    if prepared.terms is not None or not latents:
+        return trials
+    # A user's column of the same name is theirs to keep.
+    trials = make_room(trials, latents)
+    return pd.concat([trials, pd.DataFrame(latents, index=trials.index)], axis=1)
+
+
+def _without_other_levels(frame: pd.DataFrame) -> pd.DataFrame:
+    others = frame[EXCLUDED] == Reason.OTHER_LEVEL if EXCLUDED in frame else pd.Series(False)
+    return frame[~others] if others.any() else frame
+
+
+def _own(trials: pd.DataFrame) -> pd.DataFrame:
+    trials = public(_without_other_levels(trials))
+    return trials if EXCLUDED in trials else trials.assign(**{EXCLUDED: ""})

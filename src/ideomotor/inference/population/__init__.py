@@ -1,0 +1,1 @@
+"""The population's posterior, from everyone's own fits."""

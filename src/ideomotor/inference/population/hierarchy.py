@@ -1,0 +1,157 @@
+"""The population's model: how people's parameters arise from coefficients and SDs.
+
+A *unit* is one fit: a person at one *occasion*, which is a combination of `--by` levels. A *slot*
+is one coordinate at one occasion. Person i's slots are
+
+    θᵢ = Xᵢβ + Z·diag(σ)·zᵢ,    zᵢ ~ Normal(0, I).
+
+Each slot has a regression of its own. Each parameter has an SD between people, and one for each
+way in which a person's own slots can differ: by level, by occasion, and by both.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import block_diag
+
+from ideomotor.inference.space import Space
+
+SD_DEGREES = 4.0
+"""Of the half-t prior on each SD."""
+
+
+@dataclass(frozen=True)
+class Hierarchy:
+    """With U units, N people, M = occasions × coordinates slots, p coefficients and C SDs:
+
+    `person`, `occasion` (U,) place each unit, and `occasions` gives each one's `--by` levels.
+    `observed` (U, coordinates) says what a unit's data bear on. Coefficient c multiplies
+    `predictors[c]` (N,) in `slot[c]`; a slot's intercept comes first, and `centres` holds what was
+    subtracted from each parameter's other predictors. Column r of `loadings` Z (M, R) has the SD
+    `component[r]`, and `active` (R, N) says whether it touches a person's data. `components` names
+    each SD by its parameter and the columns within which it acts.
+    """
+
+    space: Space
+    person: np.ndarray
+    occasion: np.ndarray
+    occasions: pd.DataFrame
+    observed: np.ndarray
+    slot: np.ndarray
+    predictors: np.ndarray
+    centres: Mapping[str, np.ndarray]
+    prior_mean: np.ndarray
+    prior_precision: np.ndarray
+    loadings: np.ndarray
+    component: np.ndarray
+    active: np.ndarray
+    components: Sequence[tuple[str, tuple[str, ...]]]
+    sd_scales: np.ndarray
+
+    def draw_prior(self, rng: np.random.Generator, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Coefficients (count, p) and SDs (count, C) from their priors."""
+        root = np.linalg.cholesky(np.linalg.inv(self.prior_precision))
+        coefficients = self.prior_mean + rng.standard_normal((count, len(root))) @ root.T
+        sds = self.sd_scales * np.abs(rng.standard_t(SD_DEGREES, (count, len(self.sd_scales))))
+        return coefficients, sds
+
+    def slots(self, unit: int) -> np.ndarray:
+        """The slots that a unit's data bear on."""
+        return self.occasion[unit] * self.space.size + np.flatnonzero(self.observed[unit])
+
+    def predictive(
+        self, unit: int, coefficients: np.ndarray, sds: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and covariance of a new person like this unit's, over draws of β and σ."""
+        slots = self.slots(unit)
+        means = (
+            coefficients @ ((self.slot == slots[:, None]) * self.predictors[:, self.person[unit]]).T
+        )
+        loadings = self.loadings[slots]
+        between = (loadings * (sds**2).mean(axis=0)[self.component]) @ loadings.T
+        return means.mean(axis=0), between + np.atleast_2d(np.cov(means.T))
+
+
+def build_hierarchy(
+    space: Space, keys: pd.DataFrame, observed: np.ndarray, covariates: Mapping[str, np.ndarray]
+) -> Hierarchy:
+    """`keys` has a row per unit: `subject`, then any `--by` columns. `covariates` gives a
+    parameter's design without its intercept, (U, q).
+
+    With s the SD of a parameter's own prior on the unconstrained scale, a mean's prior is normal
+    with that prior's median and SD s, and an SD's is half-t with scale s. Effects are
+    Normal(0, s²·Cov(x)⁻¹): an SD of s per SD of a predictor, whatever its units or coding.
+    """
+    person = pd.factorize(keys["subject"])[0]
+    by = list(keys.columns[1:])
+    levels = keys[by].astype("category") if by else keys[by]
+    occasion = levels.groupby(by, observed=True).ngroup().to_numpy() if by else 0 * person
+    occasions = keys[by].iloc[np.unique(occasion, return_index=True)[1]].reset_index(drop=True)
+    seen = np.zeros((len(occasions), space.size, person.max() + 1), dtype=bool)
+    seen[occasion, :, person] = observed
+    seen = seen.reshape(-1, seen.shape[-1])
+    centres = {name: matrix.mean(axis=0) for name, matrix in covariates.items()}
+
+    slots, predictors, means, precisions = [], [], [], []
+    for slot in np.flatnonzero(seen.any(axis=1)):
+        at, coordinate = divmod(slot, space.size)
+        name = space.coordinates[coordinate].parameter
+        centred = covariates.get(name, np.empty((len(keys), 0))) - centres.get(name, 0.0)
+        columns = np.zeros((1 + centred.shape[1], seen.shape[1]))
+        columns[0] = 1
+        columns[1:, person[occasion == at]] = centred[occasion == at].T
+        slots += [slot] * len(columns)
+        predictors.append(columns)
+        means += [space.centre[coordinate], *[0.0] * centred.shape[1]]
+        spread = centred.T @ centred / len(centred)
+        precisions.append(block_diag(1.0, spread) / space.spread[coordinate] ** 2)
+
+    components, scales, loadings = [], [], []
+    names = np.array([each.parameter for each in space.coordinates] * len(occasions))
+    for name in space.priors:
+        factors = occasions.loc[occasions.index.repeat(space.size)].reset_index(drop=True)
+        if name in space.varied:
+            own = [each.level for each in space.coordinates] * len(occasions)
+            factors[space.varied[name].column] = own
+        for within, columns in _groupings(factors, names == name, seen).items():
+            components.append((name, within))
+            scales.append(space.spread[np.argmax(names == name)])
+            loadings.append(columns)
+    stacked = np.concatenate(loadings, axis=1)
+    return Hierarchy(
+        space,
+        person,
+        occasion,
+        occasions,
+        observed,
+        np.array(slots),
+        np.concatenate(predictors),
+        centres,
+        np.array(means),
+        block_diag(*precisions),
+        stacked,
+        np.repeat(range(len(loadings)), [each.shape[1] for each in loadings]),
+        stacked.T @ seen > 0,
+        components,
+        np.array(scales),
+    )
+
+
+def _groupings(
+    factors: pd.DataFrame, own: np.ndarray, seen: np.ndarray
+) -> dict[tuple[str, ...], np.ndarray]:
+    """Loadings for each set of columns that divides some person's `own` slots more finely."""
+    found: dict[tuple[str, ...], np.ndarray] = {}
+    counts: dict[tuple[str, ...], int] = {}
+    own = own & seen.any(axis=1)
+    for size in range(factors.shape[1] + 1):
+        for within in combinations(factors.columns, size):
+            codes = factors.groupby(list(within)).ngroup().to_numpy() if within else 0 * own
+            columns = ((codes[:, None] == np.unique(codes[own])) & own[:, None]).astype(float)
+            count = int((columns.T @ seen > 0).sum())
+            if all(count > fewer for less, fewer in counts.items() if set(less) < set(within)):
+                found[within], counts[within] = columns, count
+    return found

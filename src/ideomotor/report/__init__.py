@@ -1,0 +1,1 @@
+"""Figures, prose and HTML."""

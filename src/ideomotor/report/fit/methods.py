@@ -1,0 +1,77 @@
+"""A methods paragraph to adapt for a paper, with its citations."""
+
+import re
+from collections.abc import Mapping
+from itertools import groupby
+from typing import Any
+
+from ideomotor import __version__
+from ideomotor.report.fit.study import Study, people
+from ideomotor.sections import Items, Section, listed
+
+
+def describe(study: Study, run: Mapping[str, Any]) -> list[Section]:
+    """The methods, and the works that they cite."""
+    version = run.get("versions", {}).get("ideomotor", __version__)
+    pooled = f"all {study.trial_word}s pooled"
+    whom = pooled if study.settings.get("pool") else people(study.n_people)
+    apart = f", separately for each {listed(study.by)}" if study.by else ""
+    seed = "" if run.get("seed") is None else f" (seed {run['seed']})"
+    opening = (
+        f"We fitted {listed(study.models, len(study.models))} to the data of {whom}{apart}, with "
+        f"ideomotor {version}{seed}."
+    )
+    if where := study.settings.get("where"):
+        opening += f" Rows were kept where {' and '.join(f'({each})' for each in where)}."
+    paragraphs = [opening, *_models(study), _choices(study), _text(study.settings.get("method"))]
+    cited = [each for model in study.models.values() for each in model.references]
+    cited = sorted({*cited, *study.settings.get("references", ())})
+    return [
+        Section("Methods", [each for each in paragraphs if each]),
+        Section("References", [Items(cited)] if cited else []),
+    ]
+
+
+def _text(sentences: str | list[str] | None) -> str:
+    return sentences if isinstance(sentences, str) else " ".join(sentences or ())
+
+
+def _models(study: Study) -> list[str]:
+    """Each model's sentences, those that several share given once."""
+    users: dict[str, list[str]] = {}
+    for label, model in study.models.items():
+        for sentence in filter(None, re.split(r"(?<=[a-z)]\.) (?=[A-Z])", model.methods)):
+            users.setdefault(sentence, []).append(label)
+    paragraphs = []
+    for labels, run in groupby(users, users.__getitem__):
+        lead = "" if len(labels) == len(study.models) else f"In {listed(labels, len(labels))}: "
+        paragraphs.append(lead + " ".join(run))
+    return paragraphs
+
+
+def _choices(study: Study) -> str:
+    """Priors, held values and varied parameters, naming models only where they differ."""
+    wording = {
+        "priors": ("The priors were {}.", "{} ~ {}"),
+        "held": ("We held {}.", "{} at {}"),
+        "vary": ("We let {}.", "{} vary with {}"),
+    }
+    sentences = []
+    for kind, (sentence, phrase) in wording.items():
+        users: dict[tuple[str, str], list[str]] = {}
+        for label, model in study.models.items():
+            if kind != "priors" or not model.bare:
+                for name, value in study.choices(label, kind).items():
+                    users.setdefault((name, str(value)), []).append(label)
+        phrases = []
+        for (name, value), labels in users.items():
+            having = [m for m in study.models.values() if name in {p.name for p in m.parameters}]
+            some = f" (in {listed(labels, len(labels))})" if len(labels) < len(having) else ""
+            phrases.append(phrase.format(name, value) + some)
+        if phrases:
+            sentences.append(sentence.format(listed(phrases, len(phrases))))
+    if effects := study.settings.get("effects"):
+        sentences.append(
+            f"The population's regressions were {listed(effects.values(), len(effects))}."
+        )
+    return " ".join(sentences)

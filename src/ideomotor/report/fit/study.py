@@ -1,0 +1,101 @@
+"""A fit's tables, with what every part of its report asks of them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from ideomotor.plotting import shorten
+from ideomotor.sections import count, listed
+
+if TYPE_CHECKING:
+    from ideomotor.model import Model
+
+
+@dataclass(frozen=True)
+class Study:
+    """`person` names the columns that tell fits apart: `subject`, then any `--by` columns."""
+
+    tables: Mapping[str, pd.DataFrame]
+    models: Mapping[str, Model]
+    person: list[str]
+    settings: Mapping[str, Any]
+
+    @property
+    def by(self) -> list[str]:
+        return self.person[1:]
+
+    @property
+    def hierarchical(self) -> bool:
+        return "population" in self.tables
+
+    @property
+    def trial_word(self) -> str:
+        return next(iter(self.models.values())).paradigm.trial_word
+
+    @property
+    def fits(self) -> pd.DataFrame:
+        return self.tables["fits"]
+
+    @cached_property
+    def estimates(self) -> pd.DataFrame:
+        """Those that exist, with their fit's status, and a `name` that includes the level."""
+        keys = [*self.person, "model"]
+        found = self.tables["estimates"].dropna(subset="estimate")
+        if found.empty:
+            return found.assign(status="", name="")
+        found = found.merge(self.fits[[*keys, "status"]], on=keys)
+        # Not everyone has every derived quantity, so their first appearance gives no order.
+        order = list(dict.fromkeys(n for each in self.models.values() for n in each.derived_units))
+        found = found.iloc[pd.Index(order).get_indexer(found["parameter"]).argsort(kind="stable")]
+        level = found["level"].fillna("").astype("str")
+        name = found["parameter"].where(level == "", found["parameter"] + " [" + level + "]")
+        return found.assign(level=level, name=name)[found["status"] != "failed"]
+
+    @cached_property
+    def n_people(self) -> int:
+        return int(self.fits["subject"].nunique())
+
+    @cached_property
+    def comparison(self) -> pd.DataFrame:
+        """The rows of `comparison` that rest on at least one person."""
+        table = self.tables.get("comparison")
+        if table is None or table.empty:
+            return pd.DataFrame(columns=[*self.by, "model", "log_evidence"])
+        return table[(table["n_people"] > 0) & table["log_evidence"].notna()]
+
+    @cached_property
+    def ranked(self) -> list[str]:
+        """Models by summed evidence; then those that were not compared, as they were given."""
+        total = self.comparison.groupby("model", sort=False)["log_evidence"].sum()
+        order = list(total.sort_values(ascending=False, kind="stable").index)
+        return order + [label for label in self.models if label not in order]
+
+    def choices(self, label: str, kind: str) -> Mapping[str, Any]:
+        """A model's `priors`, `held` values or `vary` columns, by parameter."""
+        return self.settings.get("models", {}).get(label, {}).get(kind) or {}
+
+    def levels(self, frame: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+        """`frame` split by the `--by` columns, with words for each part, such as "session 2"."""
+        if not self.by:
+            yield from [("", frame)] if len(frame) else []
+            return
+        for values, part in frame.groupby(self.by, sort=False, dropna=False):
+            yield _words(self.by, values), part
+
+    def who(self, rows: pd.DataFrame) -> str:
+        """The people of `rows` in a sentence: "people 3, 4 and 7"."""
+        names = [shorten(each) for each in rows["subject"].unique()]
+        return f"{'person' if len(names) == 1 else 'people'} {listed(names)}"
+
+
+def people(number: float) -> str:
+    """A number of people, in words."""
+    return count(number, "person", "people")
+
+
+def _words(names: Sequence[str], values: Sequence[Any]) -> str:
+    shown = [f"{value:g}" if isinstance(value, float) else shorten(value) for value in values]
+    return ", ".join(f"{name} {value}" for name, value in zip(names, shown, strict=True))

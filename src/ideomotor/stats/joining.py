@@ -1,0 +1,314 @@
+"""The one table that a formula is fitted to.
+
+The table that holds the outcome gives the rows. Every other column is looked up for those rows,
+by person and by whatever else both tables have, and must have just one value for each.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from ideomotor.errors import InputError, unknown
+from ideomotor.sections import count, listed
+from ideomotor.stats.sources import ORDER, Piece, identifier
+from ideomotor.tables import FILE, Expression, cells, evaluate, public
+from ideomotor.tables.formulas.parsing import Formula
+from ideomotor.tables.participants import Participants, disagree, key_text, near_miss
+
+_ORIGINS = ("table", "model")
+_TRUTHS = ("true", "false")
+
+
+@dataclass
+class Gathered:
+    """The rows to analyse, and what the user should know of how they were put together."""
+
+    frame: pd.DataFrame
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def gather(
+    pieces: Sequence[Piece],
+    formula: Formula,
+    participants: Participants | None,
+    where: Sequence[str],
+    derive: Mapping[str, str],
+) -> Gathered:
+    """Join what the formula needs, compute `derive` in order, and keep the rows of `where`."""
+    outcome = _stored(formula.variables[formula.response].columns, derive)
+    modelled = _stored(formula.columns, derive)
+    filters = {text: _stored(Expression(text).names, derive) for text in where}
+    used = [name for names in filters.values() for name in names]
+    needed = list(dict.fromkeys([*outcome, *modelled, *used, *_stored(list(derive), derive)]))
+    personal = participants.columns if participants else []
+    offered = {name: [piece for piece in pieces if piece.find(name)] for name in needed}
+    for name in needed:
+        if not offered[name] and name not in (*personal, "table") and name.lower() not in _TRUTHS:
+            raise _unknown(name, pieces, [*personal, *derive])
+
+    # A key such as `subject` is in every table, so it cannot say which one is meant.
+    leads = [name for name in (*outcome, *modelled) if offered[name]]
+    leads.sort(key=lambda name: name not in outcome and name in offered[name][0].keys)
+    lead = leads[0] if leads else None
+    main = _choose(offered[lead] if lead else pieces, lead, needed, bool(formula.random))
+    frame, keys = _stack(main, needed)
+    found = Gathered(frame)
+    _account(found, main, "The rows are those of", lead in outcome)
+    for name in needed:
+        if name not in frame and name not in personal and offered[name]:
+            others = _choose(offered[name], name, needed)
+            found.frame[name] = _look_up(found, keys, others, name, where)
+            _account(found, others, f"{name} comes from", name in outcome)
+
+    frame = found.frame
+    if participants:
+        if "subject" not in frame:
+            raise _no_ids(main[0])
+        frame = participants.join(frame, strict=False)
+    typed = frame
+    for name, text in derive.items():
+        frame = frame.assign(**{name: evaluate(text, frame)})
+    holds = {text: _holds(text, frame) for text in where}
+    everyone = np.ones(len(frame), dtype=bool)
+    if participants:
+        # A filter on the participants' own columns must not hide that someone has no row.
+        own = [holds[text] for text in where if not set(filters[text]) & set(personal)]
+        found.warnings += participants.check(typed[np.all([everyone, *own], axis=0)])
+    kept = np.all([everyone, *holds.values()], axis=0)
+    if not kept.any():
+        why = f"--where {listed(map(repr, where))} keeps none" if len(frame) else "none is usable"
+        raise InputError(
+            " ".join([f"Of the rows of {_names(main)}, {why}.", *dict.fromkeys(found.warnings)])
+        )
+    if not kept.all():
+        found.notes.append(f"--where dropped {count((~kept).sum(), 'row')}.")
+    found.frame = frame[kept].reset_index(drop=True)
+    _refuse_mixture(found.frame, main, lead or formula.response, modelled)
+    _refuse_shared_ids(found.frame, lead or formula.response, modelled)
+    return found
+
+
+def _stored(names: Sequence[str], derive: Mapping[str, str]) -> list[str]:
+    """The tables' own columns that `names` are, or are derived from."""
+    names = list(names)
+    for derived, text in reversed(list(derive.items())):
+        names = [each for n in names for each in (Expression(text).names if n == derived else [n])]
+        names = list(dict.fromkeys(names))
+    return names
+
+
+def _holds(text: str, frame: pd.DataFrame) -> np.ndarray:
+    def lookup(name: str) -> pd.Series:
+        if name not in frame:
+            raise unknown("column", name, public(frame))
+        return frame[name]
+
+    return Expression(text).holds(lookup, frame.index)
+
+
+def _unknown(name: str, pieces: Sequence[Piece], others: Sequence[str]) -> InputError:
+    parameters = [piece.parameter for piece in pieces if piece.parameter]
+    columns = [each for piece in pieces for each in public(piece.frame)]
+    return unknown("column", name, dict.fromkeys([*parameters, *others, *columns]))
+
+
+def _no_ids(piece: Piece) -> InputError:
+    return InputError(
+        f"{piece.name} cannot be joined by person: none of its columns "
+        f"({cells.listed(list(public(piece.frame)))}) is clearly an id. Name that column 'subject'."
+    )
+
+
+def _names(pieces: Sequence[Piece]) -> str:
+    return listed(dict.fromkeys(piece.name for piece in pieces))
+
+
+def _choose(
+    pieces: Sequence[Piece], name: str | None, needed: Sequence[str], repeats: bool = False
+) -> list[Piece]:
+    """Of each source, the table to take `name` from, for every model that has it.
+
+    That is a parameter's estimates; or else the coarsest table that has most of what is `needed`,
+    and in which people repeat if they have to.
+    """
+
+    def merit(piece: Piece) -> tuple[bool, int, bool]:
+        is_parameter = name is not None and piece.find(name) == piece.parameter
+        enough = repeats and "subject" in piece.frame and not piece.frame["subject"].is_unique
+        # A side table, such as a person's means by pattern, may have columns of the same names.
+        enough &= piece.part in ORDER
+        return is_parameter, sum(piece.find(each) is not None for each in needed), enough
+
+    chosen = []
+    for table in dict.fromkeys(piece.table for piece in pieces):
+        own = [piece for piece in pieces if piece.table == table]
+        best = max(own, key=merit)
+        chosen += [p for p in own if (p.part, p.parameter) == (best.part, best.parameter)]
+    # A fit's trials and the measures of the same people are the same trials twice.
+    if {piece.part for piece in chosen} == {"trials", "measures"} and "table" not in needed:
+        best = max(chosen, key=merit)
+        people = set(best.frame["subject"])
+        if all(people.issuperset(piece.frame["subject"].unique()) for piece in chosen):
+            return [piece for piece in chosen if piece.part == best.part]
+    return chosen
+
+
+def _stack(pieces: Sequence[Piece], needed: Sequence[str]) -> tuple[pd.DataFrame, list[str]]:
+    """The pieces one under another, with each row's `table`; and the keys that all have."""
+    frames = []
+    for piece in pieces:
+        named = {name: piece.frame[own] for name in needed if (own := piece.find(name))}
+        frames.append(piece.frame.assign(**named, table=piece.frame.get("table", piece.table)))
+    frame = pd.concat(frames, ignore_index=True)
+    for name in frame.select_dtypes("object", exclude="str"):
+        frame[name] = (
+            cells.as_text(frame[name]) if name == "subject" else cells.natural(frame[name])
+        )
+    if len(pieces) > 1 and "subject" in frame:
+        # One table's sub-01 is another's 01.
+        same = frame["subject"].groupby(key_text(frame["subject"], "subject"), dropna=False)
+        frame["subject"] = same.transform("first")
+    return frame, [key for key in pieces[0].keys if all(key in piece.keys for piece in pieces)]
+
+
+def _account(found: Gathered, pieces: Sequence[Piece], opening: str, is_outcome: bool) -> None:
+    """Say where a column came from. Estimates that were drawn together are no independent data."""
+    found.notes += [f"{opening} {_names(pieces)}.", *(n for piece in pieces for n in piece.notes)]
+    found.warnings += [each for piece in pieces for each in piece.warnings]
+    shrunken = [piece for piece in pieces if piece.shrunken is not None]
+    apart = len({piece.table for piece in pieces}) > 1
+    for piece in shrunken:
+        if piece.shrunken or (apart and is_outcome):
+            raise InputError(
+                f"{piece.name} is from a hierarchical fit, which drew each estimate toward the "
+                "mean of its group, level or table. A test on them would find differences too "
+                "readily. Ask that fit itself, with --effect, or fit without --hierarchical."
+            )
+        found.warnings.append(
+            f"{piece.name} is from a hierarchical fit, which drew estimates toward their mean, so "
+            "the sizes of effects here are biased. That fit's --effect estimates them properly."
+        )
+
+
+def _index(frame: pd.DataFrame, keys: Sequence[str]) -> pd.MultiIndex:
+    return pd.MultiIndex.from_arrays([key_text(frame[key], key).fillna("") for key in keys])
+
+
+def _look_up(
+    found: Gathered,
+    own_keys: Sequence[str],
+    pieces: Sequence[Piece],
+    name: str,
+    where: Sequence[str],
+) -> pd.Series:
+    """The value of `name` in `pieces` for each row of the main table."""
+    main = found.frame
+    other, other_keys = _stack(pieces, [name])
+    if "subject" not in other or "subject" not in main:
+        raise _no_ids(pieces[0] if "subject" not in other else Piece(main, [], main["table"][0]))
+    keys = [key for key in dict.fromkeys([*own_keys, *other_keys]) if key in main and key in other]
+    for origin in _ORIGINS:
+        if origin in main and origin in other and set(main[origin]) & set(other[origin]):
+            keys += [origin] * (other[origin].nunique() > 1)
+    for text in where:
+        # A filter on what only this table has, such as its models or levels, picks its rows.
+        names = set(Expression(text).names)
+        if names <= set(other) - set(keys) and (names == {"model"} or not names & set(main)):
+            other = other[wanted] if (wanted := _holds(text, other)).any() else other
+
+    def distinct() -> tuple[pd.DataFrame, pd.MultiIndex]:
+        rows = other[other[name].notna()].drop_duplicates([*keys, name])
+        return rows, _index(rows, keys)
+
+    rows, theirs = distinct()
+    if not theirs.is_unique:
+        # Labels of the user's own, such as `day` or `item`, may tell the rows apart.
+        shared = [each for each in public(main) if each in other and each not in (*keys, *_ORIGINS)]
+        keys += [each for each in shared if other[each].dtype.kind != "f" and not pieces[0].part]
+        rows, theirs = distinct()
+    first = ~theirs.duplicated()
+    if disagree(rows[name], rows[name][first].iloc[theirs[first].get_indexer(theirs)]).any():
+        raise _several(name, rows[theirs.duplicated(keep=False)], keys, pieces)
+    positions = theirs[first].get_indexer(_index(main, keys))
+    _compare_people(found, other, pieces)
+    if (positions < 0).all():
+        ours = _index(main, keys)[0]
+        raise InputError(
+            f"No row of {_names(pieces)} has a value of {name} and the {listed(keys)} of a row "
+            f"to analyse, such as {cells.listed(ours)}. Label them alike in both tables."
+        )
+    return rows[name][first].reset_index(drop=True).reindex(positions).set_axis(main.index)
+
+
+def _several(name: str, rows: pd.DataFrame, keys: list[str], pieces: Sequence[Piece]) -> InputError:
+    twins = rows[_index(rows, keys) == _index(rows, keys)[0]]
+    who = f"{name} has several values for {twins['subject'].iloc[0]!r}"
+    for origin in _ORIGINS:
+        if origin in twins and twins[origin].nunique() > 1:
+            choices = [f"{identifier(each)}.{name}" for each in twins[origin].unique()]
+            return InputError(f"{who}, one per {origin}. Write {' or '.join(choices)}.")
+    finer = [key for key in pieces[0].keys if key not in keys and twins[key].nunique() > 1]
+    return InputError(
+        f"{who} in {_names(pieces)}{f' (by {listed(finer)})' * bool(finer)}, where the outcome "
+        f"has one for each {listed(keys)}. Give a table with one row for each, or fit with --by."
+    )
+
+
+def _compare_people(found: Gathered, other: pd.DataFrame, pieces: Sequence[Piece]) -> None:
+    """Name those who are in one table only, and refuse ids that look like slips."""
+    ours, theirs = (
+        dict(zip(key_text(ids, "subject"), ids, strict=True))
+        for ids in (each["subject"].dropna().drop_duplicates() for each in (found.frame, other))
+    )
+    absent = [label for key, label in ours.items() if key not in theirs]
+    spare = [label for key, label in theirs.items() if key not in ours]
+    said = [f"{_names(pieces)} has nothing for {cells.listed(absent, 20)}."] * bool(absent)
+    said += [f"{cells.listed(spare, 20)}: in {_names(pieces)}, but with no outcome."] * bool(spare)
+    if (hint := near_miss(absent, spare)) or len(absent) == len(ours):
+        raise InputError(" ".join(said) + (hint or " Use the same ids in both."))
+    found.warnings += said
+
+
+def _refuse_mixture(
+    frame: pd.DataFrame, main: Sequence[Piece], name: str, modelled: Sequence[str]
+) -> None:
+    """Different models' or parameters' values for the same person are not replicates."""
+    estimates = name in ("estimate", "best", "sd", "lower", "upper")
+    for origin, applies in (("model", main[0].model or estimates), ("parameter", estimates)):
+        if applies and origin in frame and origin not in modelled and frame[origin].nunique() > 1:
+            choice = frame[origin].iloc[0]
+            also = f", or write {identifier(choice)}.{name}" * (not estimates)
+            raise InputError(
+                f"{name} is there for more than one {origin}: {listed(frame[origin].unique())}. "
+                f"Choose one with --where \"{origin} == '{choice}'\"{also}."
+            )
+
+
+def _refuse_shared_ids(frame: pd.DataFrame, name: str, modelled: Sequence[str]) -> None:
+    """An id in two files may be two people, unless some label tells its rows apart."""
+    files = frame[FILE] if FILE in frame else frame["table"]
+    files = files.astype("str").fillna(frame["table"].astype("str"))
+    if "subject" not in frame or files.nunique() < 2:
+        return
+    labels = [each for each in modelled if each in frame and frame[each].dtype.kind != "f"]
+    keys = [key for key in dict.fromkeys(["subject", "session", "block", *labels]) if key in frame]
+    rows = frame.assign(**{FILE: files}).drop_duplicates([*keys, FILE])
+    whose = _index(rows, keys)
+    if not (again := whose.duplicated()).any():
+        return
+    twins = rows[whose.isin([whose[int(np.argmax(again))]])]
+    tables = twins["table"].unique()
+    where, remedy = twins[FILE].unique(), "Add a session column if these are one person's."
+    if len(tables) > 1:
+        where = tables
+        remedy = (
+            f"Choose one by writing {identifier(str(tables[0]))}.{name}, or compare them by "
+            "putting table in the formula."
+        )
+    raise InputError(
+        f"{name} of {twins['subject'].iloc[0]!r} is in {listed(where, 3)}. {remedy} If they are "
+        "different people, give them different ids."
+    )

@@ -1,0 +1,159 @@
+"""When a mixed model's answers should not be believed, or only in part."""
+
+import numpy as np
+import pandas as pd
+
+from ideomotor.errors import InputError
+from ideomotor.sections import count, listed
+from ideomotor.stats.mixed.analysis import Analysis
+from ideomotor.stats.mixed.effects import Grouping
+from ideomotor.stats.mixed.model import MixedModel, varies_within
+from ideomotor.tables import cells
+
+FEW_PEOPLE = 40
+"""Below this, the likelihood-ratio test of two groups has a level of about 6% or more, not 5%."""
+_FEW_LEVELS = 5
+_WILD_LOG_ODDS = 5.0
+_OUTLYING = 5.0
+_TRAITS = [["group"], ["grp"], ["diagnosis"], ["dx"]]
+
+
+def _by_person(model: MixedModel) -> list[Grouping]:
+    """The groupings whose every level belongs to one person, the person's own first."""
+    if model.people is None:  # Ids under a name of the user's own are most likely the largest.
+        return model.effects.groupings[:1]
+    people = pd.factorize(model.people)[0]
+    own = [each for each in model.effects.groupings if not varies_within(people, each.codes).any()]
+    return sorted(own, key=lambda each: each.levels)
+
+
+def refuse_repeats(model: MixedModel) -> None:
+    """Several people's repeated rows are not independent, and the formula has to say so."""
+    if model.people is None or model.people.dropna().is_unique or model.people.nunique() < 2:
+        return
+    if _by_person(model):
+        _refuse_reused_ids(model)
+        return
+    rows = model.people.value_counts()
+    raise InputError(
+        f"People repeat ({rows.index[0]!r} has {rows.iloc[0]:,} rows), but the formula treats "
+        "every row as a different person, which would make p values too small. Add "
+        "+ (1 | subject) to it, or keep one row per person with --where."
+    )
+
+
+def _refuse_reused_ids(model: MixedModel) -> None:
+    """Where each group numbers its people from 1, strangers would be taken for one person."""
+    assert model.people is not None
+    person, variables = _by_person(model)[0], model.formula.variables
+    for name in model.formula.predictors:
+        if [cells.simplified(each) for each in variables[name].columns] not in _TRAITS:
+            continue
+        mixed = varies_within(pd.factorize(model.values[name])[0], person.codes)
+        if mixed.any() and not any(each.startswith(name) for each in person.names):
+            raise InputError(
+                f"{model.people[mixed].iloc[0]!r} has rows in more than one {name}. If those are "
+                "different people, give them different ids. If people really change "
+                f"{name}, give that column another name."
+            )
+
+
+def unreliable(analysis: Analysis) -> str:
+    """Why the fit cannot be trusted, or nothing."""
+    model = analysis.model
+    if not all(fit.converged for fit in analysis.fits):
+        return "A fit did not converge, so the results may be wrong. Try fewer random terms."
+    spreads = [np.linalg.norm(each) for each in model.effects.factors(model.best.point)]
+    if model.event is not None and max(spreads, default=0) > _WILD_LOG_ODDS:
+        return (
+            "Outcomes are nearly all alike within people or items, where the Laplace approximation "
+            "fails, so the results may be wrong. Analyse each person's proportion instead."
+        )
+    return ""
+
+
+def missing(model: MixedModel, frame: pd.DataFrame) -> list[str]:
+    """What was left out for want of a value."""
+    if not (lost := len(frame) - len(model.values)):
+        return []
+    names = listed(model.missing.columns[model.missing.any()])
+    said = f"Left out {count(lost, 'row')} of {len(frame):,} for a missing value of {names}."
+    if model.people is not None:
+        gone = frame["subject"][~frame["subject"].isin(model.people)].dropna().unique()
+        said += f" That leaves nothing of {cells.listed(gone, 20)}." * bool(len(gone))
+    return [said]
+
+
+def cautions(analysis: Analysis) -> list[str]:
+    """What to bear in mind, in sentences."""
+    model, said = analysis.model, []
+    fit, groupings = model.best, model.effects.groupings
+    units = len(model.outcome) if not groupings else min(each.levels for each in groupings)
+    if analysis.terms and units < FEW_PEOPLE:
+        fewest = min(groupings, key=lambda each: each.levels, default=None)
+        what = f"levels of {fewest.name}" if fewest else "rows"
+        better = "The F tests (p_f) and the contrasts allow for that."
+        said.append(
+            f"With only {units} {what}, likelihood-ratio tests give p values that are too small. "
+            + (better if model.event is None else "Treat those near 0.05 as undecided.")
+        )
+    said += [
+        f"{each.name} has only {each.levels} levels, too few to estimate a variance well. "
+        "Consider making it a fixed term."
+        for each in groupings
+        if each.levels < _FEW_LEVELS
+    ]
+    if model.people is None and not groupings:
+        said.append(
+            "No column is named as people's ids are, so each row is taken to be a different "
+            "person. If people repeat, add a random term for them, as in (1 | subject)."
+        )
+    if fit.singular:
+        said.append(
+            "The fit is singular: a random effect has no variance, or two are perfectly "
+            "correlated. The fixed effects stand, but fewer random terms would fit as well."
+        )
+    if slopes := _unmodelled_slopes(analysis):
+        name = _by_person(model)[0].name
+        said.append(
+            f"The formula takes the effect of {listed(slopes)} to be the same in everyone. If it "
+            f"is not, p values that involve it are too small; ({' + '.join(slopes)} | {name}) "
+            "allows for that."
+        )
+    for name in model.design.means:
+        values = model.values[name].unique()
+        counted = (values % 1 == 0).all() and np.ptp(values) == len(values) - 1
+        if 2 < len(values) <= 6 and counted and not model.formula.variables[name].function:
+            said.append(
+                f"{name} is taken as a quantity, with a straight line through its {len(values)} "
+                f"values. If they are labels, write factor({name})."
+            )
+    if model.event is None:
+        far = np.abs(model.outcome - fit.fitted) > _OUTLYING * fit.sigma
+        if far.sum() > 1e-5 * len(far):
+            said.append(
+                f"{count(far.sum(), 'row lies', 'rows lie')} over {_OUTLYING:g} residual SDs from "
+                "the fit. Look for stray values, or for skew that a transformation would remove."
+            )
+    if analysis.skipped:
+        said.append(f"There are too many contrasts of {listed(analysis.skipped)} to list them.")
+    return said
+
+
+def _unmodelled_slopes(analysis: Analysis) -> list[str]:
+    """Variables that vary within people, with repeats enough for a slope, but that have none."""
+    model = analysis.model
+    if not (own := _by_person(model)):
+        return []
+    names, variables = {each.name for each in own}, model.formula.variables
+    parts = [part for part in model.formula.random if ":".join(part.group) in names]
+    varying = [name for part in parts for term in (part.group, *part.terms) for name in term]
+    covered = {column for name in varying for column in variables[name].columns}
+    slopes = []
+    for name in dict.fromkeys(name for term in analysis.terms for name in term):
+        within = varies_within(pd.factorize(model.values[name])[0], own[0].codes).any()
+        width = len(model.design.levels.get(name, range(2)))
+        roomy = len(model.outcome) > width * own[0].levels
+        if within and roomy and not covered.issuperset(variables[name].columns):
+            slopes.append(name)
+    return slopes

@@ -1,0 +1,1 @@
+"""The papers' results, a module for each study."""

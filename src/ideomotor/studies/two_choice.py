@@ -1,0 +1,105 @@
+"""Chapter 3: sequential effects in 42 people of two blocks of 120 trials."""
+
+import math
+
+import pandas as pd
+
+from ideomotor.studies.claims import Claim, Reproduction, drawn
+from ideomotor.workflows.fit import fit
+from ideomotor.workflows.measure import measure
+from ideomotor.workflows.simulate import simulate
+
+TITLE = "Chapter 3: sequential effects in two-choice tasks"
+
+_MODELS = ["dbm-ddm", "fbm-ddm", "ddm"]
+_BREAKS, _CONTINUES = ["RRRA", "AAAR"], ["RRRR", "AAAA"]
+
+
+def run(seed: int, workers: int | None) -> Reproduction:
+    """The people are `dbm-ddm` learners with a planted lean toward alternation."""
+    # The chapter's model has no lapses.
+    held, lean = {"lapse": 0.0}, {"prior_mean": "Uniform(0.25, 0.65)"}
+    study = simulate("dbm-ddm", 42, 240, held=held, priors=lean, seed=seed)
+    result = fit(study, _MODELS, seed=seed, workers=workers)
+    recipe = fit(
+        study, [f"{name}:method=published" for name in _MODELS[:2]], seed=seed, workers=workers
+    )
+
+    def cost(data: pd.DataFrame, column: str) -> float:
+        means = measure("two-choice", data).patterns.groupby("pattern")[column].mean()
+        return means[_BREAKS].mean() - means[_CONTINUES].mean()
+
+    slower, wronger = cost(study, "median_rt"), cost(study, "error_rate")
+    fixed = cost(simulate("fbm-ddm", 42, 240, held=held, seed=seed), "median_rt")
+    truth = study.groupby("subject").first()
+    estimates, published = (
+        each.estimates[each.estimates["model"].str.startswith("dbm")].pivot(
+            index="subject", columns="parameter", values="best"
+        )
+        for each in (result, recipe)
+    )
+    wins = int((recipe.bayes_factors["log_bayes_factor"] > math.log(3)).sum())
+    mean, spread = estimates["prior_mean"].mean(), estimates["stability"]
+    excess = (published["drift"] / truth["true_drift"]).median() - 1
+    joint = (estimates["drift"] / truth["true_drift"]).median() - 1
+    recovered = spread.corr(truth["true_stability"])
+    claims = [
+        Claim(
+            "Breaking a run of repetitions or alternations is slower than extending it",
+            "figure 3.1",
+            f"{1000 * slower:.0f} ms slower",
+            "prediction",
+            slower > 0,
+        ),
+        Claim(
+            "Breaking a run gives more errors",
+            "figure 3.1",
+            f"{100 * wronger:.1f} points more",
+            "prediction",
+            wronger > 0,
+        ),
+        Claim(
+            "A fixed belief predicts a much smaller sequential effect than a dynamic one",
+            "figure 3.6",
+            f"{1000 * fixed:.0f} ms against {1000 * slower:.0f} ms",
+            "prediction",
+            fixed < slower / 2,
+        ),
+        Claim(
+            "Most people have a Bayes factor above 3 for the dynamic over the fixed belief",
+            "35 of 42",
+            f"{wins} of 42, by the chapter's recipe",
+            "planted",
+            wins > 21,
+        ),
+        Claim(
+            "People lean toward alternation on average",
+            "mean e below 0.5",
+            f"{mean:.2f}, for a true {truth['true_prior_mean'].mean():.2f}",
+            "planted",
+            mean < 0.5,
+        ),
+        Claim(
+            "People differ widely in stability",
+            "figure 3.5",
+            f"SD {spread.std():.2f}; r = {recovered:.2f} with the true values",
+            "planted",
+            recovered > 0.5,
+        ),
+        Claim(
+            "The chapter's recipe measures discriminability, to within 5%",
+            "assumed",
+            f"median error in drift {excess:+.0%}, against {joint:+.0%} for the joint fit",
+            "prediction",
+            abs(excess) < 0.05,
+        ),
+        Claim(
+            "No two parameters correlate across people", "none", "", "needs the recordings", None
+        ),
+    ]
+    return Reproduction(
+        claims,
+        drawn(
+            result, "Chapter 3", "Data and predictions", "Beliefs", "Model comparison", "Parameters"
+        ),
+    )

@@ -1,0 +1,1 @@
+"""Formulas in lme4's notation: their parser, variables and design matrices."""
