@@ -9,8 +9,8 @@ import pandas as pd
 
 from ideomotor import plotting
 from ideomotor.model import Fitted, Model, included
-from ideomotor.sections import Listing, Panels, Section
-from ideomotor.tables import EXCLUDED, TRIAL
+from ideomotor.sections import Panels
+from ideomotor.tables import TRIAL
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -110,19 +110,3 @@ def summarise(trials: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
     cells = table.assign(n_trials=counts, n_excluded=~counts).groupby(by, dropna=False)
     means = cells[["n_trials", "n_excluded"]].sum().join(cells[list(names)].mean())
     return means.reset_index(keys).reset_index(drop=True)
-
-
-def listings(
-    trials: pd.DataFrame,
-    subjects: pd.DataFrame,
-    caption: str = "Means over trials.",
-    printed: bool = False,
-) -> list[Section]:
-    """The last sections of a `measure` report: each person's values, and the exclusions."""
-    each = subjects.rename(columns=lambda name: name.replace("_", " "))
-    reasons = trials[EXCLUDED][~included(trials)].value_counts()
-    left = Listing(reasons.rename_axis("Reason").reset_index(name="Trials"), "Trials left out.")
-    return [
-        Section("Each person", [Listing(each, caption, "subjects.csv", printed)]),
-        Section("Exclusions", [left if len(reasons) else "Every trial that was read counts."]),
-    ]

@@ -9,8 +9,9 @@ import pandas as pd
 
 from ideomotor import plotting
 from ideomotor.model import Fitted, included, level_names
+from ideomotor.report.common import listings
 from ideomotor.sections import Panels, Plot, Section, count, number
-from ideomotor.series import courses, listings, time_course
+from ideomotor.series import courses, time_course
 from ideomotor.tables import EXCLUDED, TRIAL
 
 if TYPE_CHECKING:

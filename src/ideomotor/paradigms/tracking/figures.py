@@ -10,8 +10,9 @@ import pandas as pd
 from ideomotor import plotting
 from ideomotor.model import Fitted, included, level_names
 from ideomotor.paradigms.tracking.correlograms import LONGEST_LAG, SERIES, correlogram, rise
+from ideomotor.report.common import listings
 from ideomotor.sections import Panels, Section
-from ideomotor.series import listings, paired
+from ideomotor.series import paired
 from ideomotor.tables import EXCLUDED, TRIAL, frames
 
 if TYPE_CHECKING:
