@@ -24,7 +24,7 @@ def _trials() -> tuple[Any, Any, Any]:
     """A generator, and each trial's dots (5, 240, 2) and movement time (5, 240)."""
     import numpy as np
 
-    from ideomotor.paradigms.reach.dots import RATIOS, dot_pairs
+    from ideomotor_lab.designs.dots import RATIOS, dot_pairs
 
     rng = np.random.default_rng(1)
     pairs = np.array([rng.choice(dot_pairs(ratio), PER_RATIO) for ratio in RATIOS])

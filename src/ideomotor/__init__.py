@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.2.0"
+from ideomotor_lab import __version__ as __version__
 
 # Imported on first use, so that `ideomotor --help` loads neither JAX nor pandas.
 _PUBLIC = {

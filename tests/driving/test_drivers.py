@@ -7,8 +7,8 @@ import ideomotor
 from ideomotor.inference.likelihood import Likelihood
 from ideomotor.inference.space import Space
 from ideomotor.paradigms.driving import drives, regression
-from ideomotor.paradigms.driving.task import CARS, Car
 from ideomotor.tables import Reading
+from ideomotor_lab.designs.driving import CARS, Car
 from tests.driving import recovery, reference
 
 MODEL = ideomotor.find_model("speed-and-stop")

@@ -36,7 +36,7 @@ from ideomotor import cli
 from ideomotor.lab import devices, stage
 from ideomotor.lab.sitting import Sitting
 from ideomotor.lab.tasks.driving import SpeedAndStop
-from ideomotor.paradigms.driving.task import CARS, DISTANCE, FRAME
+from ideomotor_lab.designs.driving import CARS, DISTANCE, FRAME
 
 PAGES = {"instructions", "block", "rest", "end", "mouse_stick", "mouse_gaze", "stick_again"}
 CALIBRATION = {"stick_rest": 0, "stick_push": 10, "stick_pull": -10}

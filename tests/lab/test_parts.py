@@ -16,8 +16,8 @@ from ideomotor.lab.gaze import gaze_of
 from ideomotor.lab.sitting import generator
 from ideomotor.lab.tasks import TASKS, dots
 from ideomotor.lab.tasks.moving_dots import MovingDots
-from ideomotor.paradigms.driving import task as driving
-from ideomotor.paradigms.reach import dots as reaching
+from ideomotor_lab.designs import dots as reaching
+from ideomotor_lab.designs import driving
 from tests.support import command
 
 

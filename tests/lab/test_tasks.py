@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import ideomotor
-from ideomotor.paradigms.driving.task import CARS
+from ideomotor_lab.designs.driving import CARS
 from tests.lab import screen
 from tests.lab.screen import settings, sidecar, table
 

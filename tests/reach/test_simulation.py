@@ -7,12 +7,13 @@ import ideomotor
 from ideomotor.engine import jax, jnp
 from ideomotor.inference.simulation import design
 from ideomotor.inference.specify import specify
-from ideomotor.paradigms.reach import dots, grid, moments
+from ideomotor.paradigms.reach import grid, moments
 from ideomotor.paradigms.reach.approach import Approach
 from ideomotor.paradigms.reach.belief import aim_at
 from ideomotor.paradigms.reach.models import from_paper
 from ideomotor.paradigms.reach.movements import Movements
 from ideomotor.paradigms.reach.paths import Paths
+from ideomotor_lab.designs import dots
 
 PURE = {"motor_noise": 0, "lapse": 0}
 

@@ -6,7 +6,7 @@ from scipy.special import expit, logit, logsumexp
 
 import ideomotor
 from ideomotor import InputError
-from ideomotor.paradigms.search import design
+from ideomotor_lab.designs import search as design
 from tests.search import reference
 from tests.support import shared
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ideomotor.errors import InputError
 from ideomotor.lab.stage import Stage, Stopped
-from ideomotor.paradigms.driving.task import FULL
+from ideomotor_lab.designs.driving import FULL
 
 _TRAVEL = 0.3
 """How far an axis, which runs from −1 to 1, must move each way to be the joystick's."""

@@ -23,7 +23,7 @@ from filelock import FileLock, Timeout
 
 from ideomotor import __version__
 from ideomotor.errors import InputError
-from ideomotor.results.atomic import flush, replacing
+from ideomotor_lab.atomic import flush, replacing
 
 Row = dict[str, Any]
 

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from ideomotor.results.atomic import replacing
+from ideomotor_lab.atomic import replacing
 
 FORMULA = r"^'*[ \n]*[=+\-@\t\r]"
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"

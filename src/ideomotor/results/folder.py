@@ -23,9 +23,10 @@ import numpy as np
 from filelock import FileLock
 
 from ideomotor.errors import InputError
-from ideomotor.results.atomic import flush, replacing, sha256
+from ideomotor.results.digest import sha256
 from ideomotor.results.record import RECORD, digest, identity, plain, read_record
 from ideomotor.sections import listed
+from ideomotor_lab.atomic import flush, replacing
 
 if TYPE_CHECKING:
     from ideomotor.results.result import Result

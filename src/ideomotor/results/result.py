@@ -13,7 +13,7 @@ import pandas as pd
 
 from ideomotor.errors import InputError
 from ideomotor.results import csv_files, text
-from ideomotor.results.atomic import sha256
+from ideomotor.results.digest import sha256
 from ideomotor.results.folder import POSTERIOR, REPORT, WORK, Folder, locate
 from ideomotor.results.record import FORMAT_VERSION, RECORD, plain, read_record
 from ideomotor.sections import Section, listed

@@ -15,7 +15,6 @@ from ideomotor import plotting
 from ideomotor.inference.person.fit import generator
 from ideomotor.paradigms.driving import figures
 from ideomotor.paradigms.driving.paradigm import Driving
-from ideomotor.paradigms.driving.task import DISTANCE
 from ideomotor.sections import Panels, Section
 from ideomotor.studies.claims import Claim, Reproduction
 from ideomotor.studies.driving import effect, lower
@@ -23,6 +22,7 @@ from ideomotor.tables import Reading
 from ideomotor.workflows.cohort import record
 from ideomotor.workflows.groups import groups
 from ideomotor.workflows.measure import measure
+from ideomotor_lab.designs.driving import DISTANCE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

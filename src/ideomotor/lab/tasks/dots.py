@@ -9,7 +9,7 @@ import numpy as np
 from ideomotor.lab.files import Row
 from ideomotor.lab.stage import Stage
 from ideomotor.lab.tasks.base import Columns, Outcome, Task, rows
-from ideomotor.paradigms.reach import dots
+from ideomotor_lab.designs import dots
 
 CLOUD, DOT, _GAP = 3.0, 0.22, 0.1
 """In cm: a cloud's radius, the radius of the more numerous dots, and the least gap."""

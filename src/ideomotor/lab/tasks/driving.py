@@ -14,7 +14,7 @@ from ideomotor.lab.devices import MouseStick, Stick
 from ideomotor.lab.files import Row
 from ideomotor.lab.stage import Stage
 from ideomotor.lab.tasks.base import Columns, Outcome, Task, rows
-from ideomotor.paradigms.driving import task
+from ideomotor_lab.designs import driving as task
 
 LINE = 4.8
 """The stop line's height on the screen, in cm."""

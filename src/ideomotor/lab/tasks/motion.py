@@ -10,7 +10,7 @@ from ideomotor.lab.files import Row
 from ideomotor.lab.stage import Stage
 from ideomotor.lab.tasks.base import Columns, Outcome, Practice, Task, graded_practice, rows
 from ideomotor.lab.tasks.moving_dots import Patch
-from ideomotor.paradigms.two_choice import design
+from ideomotor_lab.designs import two_choice as design
 
 
 class Motion(Task):

@@ -10,7 +10,7 @@ from ideomotor.lab.files import Row
 from ideomotor.lab.stage import Stage
 from ideomotor.lab.tasks.base import Columns, GazeTask, Outcome, Practice, graded_practice, rows
 from ideomotor.lab.tasks.moving_dots import Patch
-from ideomotor.paradigms.search import design
+from ideomotor_lab.designs import search as design
 
 ANGLES = (45, 165, 285)
 """Of locations 1, 2 and 3, in degrees anticlockwise from the right."""
@@ -44,7 +44,7 @@ class Search(GazeTask):
         trials, direction = design.schedule(rng, self.own.trials), self.own.direction
         if direction == "either":
             direction = str(rng.choice(["left", "right"]))
-        return rows(trials.assign(coherence=self.own.coherence, direction=direction))
+        return rows(trials | {"coherence": self.own.coherence, "direction": direction})
 
     def practice(self) -> list[Practice]:
         return graded_practice(self.own)

@@ -8,8 +8,8 @@ from scipy.signal import lfilter
 
 from ideomotor.errors import InputError
 from ideomotor.model import included
-from ideomotor.paradigms.driving.task import CARS, Car
 from ideomotor.tables.frames import Frames
+from ideomotor_lab.designs.driving import CARS, Car
 
 _WINDOW = 0.5
 """Seconds over which movement is compared, long enough that whole pixels do not matter."""

@@ -19,13 +19,14 @@ from ideomotor.errors import InputError
 from ideomotor.model import Arrays, Parameter, Prepared, Values
 from ideomotor.model.priors import LogNormal, Prior, ShiftedLogNormal
 from ideomotor.options import option
-from ideomotor.paradigms.driving import drives, parameters, regression, task
+from ideomotor.paradigms.driving import drives, parameters, regression
 from ideomotor.paradigms.driving.paradigm import Driving
 from ideomotor.series import CHANDLER, INFERENCE, SeriesModel
 from ideomotor.tables import frames
 from ideomotor.theory import lqg
 from ideomotor.theory.lqg_likelihood import censored, score_recorded
 from ideomotor.theory.lqg_matrix import Matrix
+from ideomotor_lab.designs import driving as task
 
 _SCORING = (
     "The car's order and constants were read from the recordings. Each trial was scored from when "

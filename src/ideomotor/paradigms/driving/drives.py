@@ -8,8 +8,8 @@ import pandas as pd
 from ideomotor.errors import InputError
 from ideomotor.model import Prepared, included
 from ideomotor.paradigms.driving import cars
-from ideomotor.paradigms.driving.task import FULL, Car
 from ideomotor.tables import FILE, frames
+from ideomotor_lab.designs.driving import FULL, Car
 
 SERIES = ("position", "joystick")
 FEW = 5

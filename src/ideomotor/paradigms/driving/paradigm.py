@@ -9,7 +9,7 @@ import pandas as pd
 from ideomotor.errors import InputError
 from ideomotor.model import Fitted, Measured, Paradigm, Spread, included
 from ideomotor.options import option
-from ideomotor.paradigms.driving import drives, figures, measures, pushes, task
+from ideomotor.paradigms.driving import drives, figures, measures, pushes
 from ideomotor.sections import Section, number
 from ideomotor.series import PREDICTED_ROWS, summarise
 from ideomotor.tables import (
@@ -25,6 +25,7 @@ from ideomotor.tables import (
     public,
 )
 from ideomotor.tables.sequence import changes
+from ideomotor_lab.designs import driving as task
 
 _JOYSTICK = Role(
     "joystick",

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.model import included
-from ideomotor.paradigms.driving.task import FULL, PUSHED
 from ideomotor.tables import TRIAL, frames
 from ideomotor.tables.sequence import changes
+from ideomotor_lab.designs.driving import FULL, PUSHED
 
 TIME_CONSTANTS = -math.log(1 - PUSHED / FULL)
 """Movement time is this over the motor speed: the time to 95% of the range."""

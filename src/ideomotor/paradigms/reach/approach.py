@@ -6,8 +6,8 @@ import numpy as np
 
 from ideomotor.model import included
 from ideomotor.paradigms.reach.conditions import cell_names, has_dots
-from ideomotor.paradigms.reach.dots import TARGET_MM
 from ideomotor.paradigms.reach.paths import Paths, between
+from ideomotor_lab.designs.dots import TARGET_MM
 
 ARRIVED = 0.99
 """The share of the way to a target at which the paper's window ends."""

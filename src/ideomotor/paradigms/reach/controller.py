@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import erf
 
-from ideomotor.paradigms.reach.dots import TARGET_MM
 from ideomotor.paradigms.reach.paths import STEPS, between
 from ideomotor.theory.minimum_jerk import Chase, jerk
+from ideomotor_lab.designs.dots import TARGET_MM
 
 LONGEST_WAIT = 5.0
 """Seconds after which the movement starts, whatever the threshold."""

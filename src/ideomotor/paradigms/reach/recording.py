@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from ideomotor.paradigms.reach import controller, dots
+from ideomotor.paradigms.reach import controller
 from ideomotor.paradigms.reach.approach import ARRIVED
 from ideomotor.paradigms.reach.conditions import cell_columns, has_dots
 from ideomotor.paradigms.reach.controller import Mind, Rules
@@ -13,6 +13,7 @@ from ideomotor.paradigms.reach.movements import ARRIVING, LEAVING, LONGEST, Move
 from ideomotor.paradigms.reach.paths import STEPS, between
 from ideomotor.tables import EXCLUDED, RUN, TRIAL, UNSEEN
 from ideomotor.theory.minimum_jerk import minimum_jerk
+from ideomotor_lab.designs import dots
 
 START, DURATION, GOAL, TARGET = "_start", "_duration", "_goal", "_target"
 """A design's columns: the movement's times, the correct side and the distance to a target."""

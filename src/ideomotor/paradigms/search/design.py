@@ -1,49 +1,16 @@
-"""The chapter's blocks and its points."""
-
-import itertools
-import math
+"""The search task's schedule, as a table to simulate on."""
 
 import numpy as np
 import pandas as pd
 
 from ideomotor.tables import EXCLUDED, RUN, UNSEEN
-
-BLOCK_LENGTH = 90
-
-
-def block_rates(locations: int = 3) -> np.ndarray:
-    """Each block's target rates: six arrangements of the odds 1:3:9, then two blocks of 1:1:1."""
-    odds = itertools.islice(itertools.cycle(itertools.permutations(3.0 ** np.arange(locations))), 6)
-    rates = np.array([*odds, *np.ones((2, locations))])
-    return rates / rates.sum(axis=1, keepdims=True)
+from ideomotor_lab.designs import search
 
 
 def schedule(rng: np.random.Generator, trials: int | None, locations: int = 3) -> pd.DataFrame:
-    """Blocks of 90 in random order: all eight, or as many of `block_rates` as `trials` need."""
-    rates = block_rates(locations)
-    trials = trials or len(rates) * BLOCK_LENGTH
-    rates = rates[rng.permutation(math.ceil(trials / BLOCK_LENGTH)) % len(rates)]
-    block, trial = np.divmod(np.arange(trials), BLOCK_LENGTH)
+    """The trials of `search.schedule`, each block a run."""
+    table = pd.DataFrame(search.schedule(rng, trials, locations))
     names = [str(number + 1) for number in range(locations)]
-    return pd.DataFrame(
-        {
-            "block": block + 1,
-            "condition": np.where(np.ptp(rates, axis=1) > 0, "biased", "uniform")[block],
-            "trial": trial + 1,
-            "target": pd.Categorical.from_codes(draw(rates[block], rng), names),
-            RUN: block,
-            UNSEEN: 0,
-            EXCLUDED: "",
-        }
-    )
-
-
-def draw(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """One location per row of `weights`, in proportion to them."""
-    total = weights.cumsum(axis=1)
-    return (total <= rng.random((len(weights), 1)) * total[:, -1:]).sum(axis=1)
-
-
-def points(seconds: float, switches: int, correct: bool) -> float:
-    """A trial's score. The chapter prints +25 a switch, but describes a penalty."""
-    return 100 - 12.5 * seconds - 25 * switches + (50 if correct else -50)
+    table["target"] = pd.Categorical.from_codes(table["target"] - 1, names)
+    table = table[["block", "condition", "trial", "target"]]
+    return table.assign(**{RUN: table["block"] - 1, UNSEEN: 0, EXCLUDED: ""})

@@ -18,6 +18,7 @@ from ideomotor.paradigms.search.paradigm import Search
 from ideomotor.paradigms.search.reading import MOST_LOCATIONS, check_misses_are_kept, codes
 from ideomotor.tables import block_starts
 from ideomotor.tables.limits import enforce_block_length
+from ideomotor_lab.designs.search import draw
 
 STABILITY = Parameter(
     "stability",
@@ -182,13 +183,13 @@ class _Chooser(Model):
         found = _policies(self, numbers, padded(arrays), tuple(constants.items()))
         first, after = (np.asarray(each)[: len(table)] for each in found)
         names, lapse = table["target"].cat.categories, values["lapse"]
-        choice = design.draw((1 - lapse) * first + lapse / len(names), rng)
+        choice = draw((1 - lapse) * first + lapse / len(names), rng)
         others = choice[:, None] != np.arange(len(names))
         second = (1 - lapse) * after[np.arange(len(table)), choice] + lapse / (len(names) - 1)
         missed = choice != codes(table, "target")
         return table.drop(columns=["correct", "rt"], errors="ignore").assign(
             choice=names[choice],
-            second_choice=names[design.draw(second * others, rng)].where(missed),
+            second_choice=names[draw(second * others, rng)].where(missed),
         )
 
 

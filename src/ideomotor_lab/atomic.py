@@ -1,6 +1,5 @@
 """Files that are either whole or absent."""
 
-import hashlib
 import os
 import uuid
 from collections.abc import Iterator
@@ -23,9 +22,3 @@ def flush(path: Path) -> None:
     """Wait until the file is on the disk, so that a power cut cannot empty it."""
     with path.open("rb+") as file:
         os.fsync(file.fileno())
-
-
-def sha256(path: Path) -> str:
-    """The file's hash."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
