@@ -1,16 +1,17 @@
 """What the paradigms and models of whole trials of continuous movement share."""
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 import pandas as pd
 
 from ideomotor import plotting
-from ideomotor.model import Fitted, Model, included
+from ideomotor.model import Fitted, Model, Paradigm, included
 from ideomotor.sections import Panels
-from ideomotor.tables import TRIAL
+from ideomotor.tables import TRIAL, Data, Reading, Table, frames
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,8 +29,27 @@ INFERENCE = (
     "The person's belief was integrated out of the likelihood (Schultheis et al., 2021), and "
     "posteriors were widened to the sandwich covariance over trials (Chandler & Bate, 2007)."
 )
-PREDICTED_ROWS = 600_000
-"""More simulated samples than this would cost memory, and not change a figure."""
+CELL = ("subject", "condition")
+"""The columns that tell the rows of `subjects.csv` apart."""
+
+type Tables = Mapping[str | None, pd.DataFrame]
+"""The data under None, and each model's predictions under its label."""
+
+
+class SeriesParadigm(Paradigm):
+    """An experiment whose trials are sampled frame by frame."""
+
+    predicted_rows = 600_000  # More would cost memory, and not change a figure.
+
+    def read(self, data: Data, instructions: Reading) -> Table:
+        table = super().read(data, instructions)
+        series = [role.name for role in self.roles if role.series and role.name != "time"]
+        frames.check_timing(table, series)
+        self.check(table, instructions)
+        return table
+
+    def check(self, table: Table, instructions: Reading) -> None:
+        """Refuse what is implausible in a table whose clocks make sense."""
 
 
 class SeriesModel(Model):
@@ -39,6 +59,22 @@ class SeriesModel(Model):
     independent = True
     effective_draws = 750
     references: ClassVar[Sequence[str]] = (SCHULTHEIS, CHANDLER)
+
+
+def transitions(seen: np.ndarray) -> np.ndarray:
+    """Whether both ends of each step between frames were `seen`: (trials, frames − 1)."""
+    return seen[:, 1:] & seen[:, :-1]
+
+
+def by_subject(table: Table) -> list[pd.DataFrame]:
+    """Each person's rows, in the study's order."""
+    return [rows for _, rows in table.frame.groupby("subject", sort=False)]
+
+
+def plot_name(*words: object) -> str:
+    """A figure's name from its labels: "Errors (%)" gives "errors"."""
+    text = re.sub(r"\(.*?\)", "", " ".join(map(str, words)))
+    return "-".join(re.findall(r"[^\W_]+", text.lower()))
 
 
 def time_course(table: pd.DataFrame, name: str, bins: int = 100) -> pd.DataFrame:
@@ -51,12 +87,10 @@ def time_course(table: pd.DataFrame, name: str, bins: int = 100) -> pd.DataFrame
     return means.set_axis(time.groupby(slot).mean().loc[means.index])
 
 
-def paired(fitted: Fitted) -> tuple[dict[Any, pd.DataFrame], str]:
-    """The data (under None) and each model's predictions, of the people whom all models predict;
-    and a sentence if that is not everyone.
-    """
-    tables: dict[Any, pd.DataFrame] = {None: fitted.observed, **fitted.predicted}
-    common = list(set.intersection(*({*each["subject"].unique()} for each in tables.values())))
+def paired(fitted: Fitted) -> tuple[Tables, str]:
+    """The tables of the people whom all models predict, and a sentence if that is not everyone."""
+    tables: Tables = {None: fitted.observed, **fitted.predicted}
+    common = list(set.intersection(*({*table["subject"].unique()} for table in tables.values())))
     everyone = fitted.observed["subject"].nunique()
     if len(common) in (0, everyone):
         return tables if common else {None: fitted.observed}, ""
@@ -64,49 +98,44 @@ def paired(fitted: Fitted) -> tuple[dict[Any, pd.DataFrame], str]:
     return some, f" These are {len(common):,} of the {everyone:,} people."
 
 
-def _draw_courses(
-    tables: Mapping[Any, pd.DataFrame],
-    colours: Mapping[str, str],
-    name: str,
-    label: str,
-    axes: Axes,
-) -> None:
-    for model, table in tables.items():
-        mean = time_course(table, name).mean(axis=1)
-        if model is None:
-            plotting.observed(axes, mean.index, mean, markersize=2)
-        else:
-            axes.plot(mean.index, mean, color=colours[model])
-    axes.set(xlabel="Time (s)", ylabel=label)
-
-
 def courses(fitted: Fitted, labels: Mapping[str, str]) -> Panels:
     """The mean over time of each column that has a label, in the data and under each model."""
     (tables, some), colours = paired(fitted), plotting.colours(fitted.models)
-    return Panels(
-        [
-            plotting.panel(partial(_draw_courses, tables, colours, name, label), label)
-            for name, label in labels.items()
-        ],
+
+    def draw(name: str, axes: Axes) -> None:
+        for model, table in tables.items():
+            mean = time_course(table, name).mean(axis=1)
+            if model is None:
+                plotting.observed(axes, mean.index, mean, markersize=2)
+            else:
+                axes.plot(mean.index, mean, color=colours[model])
+        axes.set(xlabel="Time (s)", ylabel=labels[name])
+
+    plots = [
+        plotting.panel(partial(draw, name), label, name=plot_name(name, "over time"))
+        for name, label in labels.items()
+    ]
+    caption = (
         "Means over trials, then over people. Points are the data, and lines are each model run "
-        f"again at each person's best fit.{some}",
-        colours,
+        f"again at each person's best fit.{some}"
     )
+    return Panels(plots, caption, colours)
 
 
-def cell_columns(trials: pd.DataFrame) -> list[str]:
-    """The columns that tell the rows of `subjects.csv` apart."""
-    return [name for name in ("subject", "condition") if name in trials]
-
-
-def summarise(trials: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
-    """Each measure's mean per person and condition, over the trials that count.
+def summarise(
+    trials: pd.DataFrame,
+    names: Sequence[str],
+    by: Sequence[str] = CELL,
+    with_sd: Sequence[str] = (),
+) -> pd.DataFrame:
+    """Each measure's mean over the trials that count, `by` those columns that the trials have.
 
     People stay in their order, and each one's conditions are sorted.
     """
-    counts, keys = included(trials), cell_columns(trials)
+    counts, keys = included(trials), list(trials.filter(by))
     table = trials[list(names)].where(pd.Series(counts, trials.index), axis=0)
-    by = [pd.factorize(trials["subject"])[0], *(trials[name] for name in keys)]
-    cells = table.assign(n_trials=counts, n_excluded=~counts).groupby(by, dropna=False)
-    means = cells[["n_trials", "n_excluded"]].sum().join(cells[list(names)].mean())
-    return means.reset_index(keys).reset_index(drop=True)
+    groups = [pd.factorize(trials["subject"])[0], *(trials[name] for name in keys)]
+    cells = table.assign(n_trials=counts, n_excluded=~counts).groupby(groups, dropna=False)
+    parts = [cells[["n_trials", "n_excluded"]].sum(), cells[list(names)].mean()]
+    parts += [cells[name].std().rename(f"{name}_sd") for name in with_sd]
+    return pd.concat(parts, axis=1).reset_index(keys).reset_index(drop=True)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import ideomotor
-from ideomotor.paradigms.driving.move_and_go import reaction_time
+from ideomotor.paradigms.driving.models import reaction_time
 from tests.driving import reference
 
 

@@ -7,8 +7,10 @@ from scipy import stats
 
 import ideomotor
 from ideomotor.errors import InputError
-from ideomotor.paradigms.reach import shapes, statistics
+from ideomotor.paradigms.reach import geometry
 from ideomotor.paradigms.reach.geometry import sample_entropy
+from ideomotor.paradigms.reach.measures import fit_weber
+from ideomotor.stats.classical import repeated_measures
 from tests.support import shared
 
 # Rests, bends 20 towards the other side, and ends at (100, 100).
@@ -139,34 +141,34 @@ def test_typical_shapes_are_named_and_clustered():
         pd.DataFrame(np.array(corners) * (300, 400), columns=["x", "y"]).assign(
             time=lambda t: 10 * t.index, trial=number
         )
-        for number, corners in enumerate(2 * list(shapes.TYPES.values()))
+        for number, corners in enumerate(2 * list(geometry.TYPES.values()))
     ]
     found = measured(pd.concat(parts))
-    assert found["path_type"].tolist() == 2 * list(shapes.TYPES)
+    assert found["path_type"].tolist() == 2 * list(geometry.TYPES)
     assert found.groupby("path_type")["cluster"].nunique().max() == 1
     assert found["cluster"].nunique() == 5
 
 
 def test_bimodality():
     rng = np.random.default_rng(0)
-    assert shapes.bimodality(pd.Series(rng.random(20_000))) == pytest.approx(5 / 9, abs=0.01)
-    assert shapes.bimodality(pd.Series(rng.normal(size=20_000))) == pytest.approx(1 / 3, abs=0.01)
+    assert geometry.bimodality(pd.Series(rng.random(20_000))) == pytest.approx(5 / 9, abs=0.01)
+    assert geometry.bimodality(pd.Series(rng.normal(size=20_000))) == pytest.approx(1 / 3, abs=0.01)
 
 
 def test_weber_fit():
     ratio = np.array([0.1, 0.25, 0.5, 0.75, 0.9])
     errors = stats.norm.sf((1 - ratio) / (0.21 * np.hypot(1, ratio)))
-    assert statistics.fit_weber(ratio, errors) == pytest.approx((0.21, 1), abs=1e-6)
+    assert fit_weber(ratio, errors) == pytest.approx((0.21, 1), abs=1e-6)
     published = 1 - np.array([0.99, 0.99, 0.98, 0.88, 0.65])
-    assert statistics.fit_weber(ratio, published) == pytest.approx((0.17, 0.99), abs=0.01)
-    assert np.isnan(statistics.fit_weber(ratio, 0 * ratio)[0])
+    assert fit_weber(ratio, published) == pytest.approx((0.17, 0.99), abs=0.01)
+    assert np.isnan(fit_weber(ratio, 0 * ratio)[0])
 
 
 def test_repeated_measures_by_sums_of_squares():
     y = np.random.default_rng(0).normal(size=(7, 2, 3)) + np.arange(3)
     index = pd.MultiIndex.from_product(map(range, y.shape), names=["subject", "side", "ratio"])
     table = pd.DataFrame({"y": y.ravel()}, index).reset_index()
-    found = statistics.repeated_measures(table, "y", ["side", "ratio"]).set_index("effect")
+    found = repeated_measures(table, "y", ["side", "ratio"]).set_index("effect")
     assert found.loc["side", "p"] == pytest.approx(stats.ttest_rel(*y.mean(axis=2).T).pvalue)
     means = y.mean(axis=1)
     effect = 14 * ((means.mean(axis=0) - y.mean()) ** 2).sum()

@@ -8,10 +8,9 @@ from ideomotor.engine import jax, jnp
 from ideomotor.inference.simulation import design
 from ideomotor.inference.specify import specify
 from ideomotor.paradigms.reach import grid, moments
-from ideomotor.paradigms.reach.approach import Approach
-from ideomotor.paradigms.reach.belief import aim_at
+from ideomotor.paradigms.reach.controller import aim_at
 from ideomotor.paradigms.reach.models import from_paper
-from ideomotor.paradigms.reach.movements import Movements
+from ideomotor.paradigms.reach.movements import Approach, Movements
 from ideomotor.paradigms.reach.paths import Paths
 from ideomotor_lab.designs import dots
 

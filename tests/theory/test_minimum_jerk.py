@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 
-from ideomotor.theory.minimum_jerk import Chase, jerk, minimum_jerk, minimum_jerk_speed
+from ideomotor.theory.minimum_jerk import Chase, jerk, minimum_jerk
 
 
-def test_curve_and_its_speed():
+def test_curve():
     assert minimum_jerk(np.array([-1, 0, 0.5, 1, 2])).tolist() == [0, 0, 0.5, 1, 1]
     r = np.linspace(-0.2, 1.2, 57)
     slope = (minimum_jerk(r + 1e-6) - minimum_jerk(r - 1e-6)) / 2e-6
-    np.testing.assert_allclose(minimum_jerk_speed(r), slope, atol=1e-8)
+    np.testing.assert_allclose(slope, 30 * (r * (1 - r)).clip(0) ** 2, atol=1e-8)
 
 
 def test_known_value():

@@ -104,7 +104,9 @@ def run(seed: int, workers: int | None) -> Reproduction:
     ]
     content = [Panels(stopping, "As in figure 5.1: stop position by band, and by score.", key)]
     content += [
-        Panels(figures.paths(rows), f"As in figure 5.2: mean paths to the {condition}.", key)
+        Panels(
+            figures.paths(rows, condition), f"As in figure 5.2: mean paths to the {condition}.", key
+        )
         for condition, rows in samples.groupby("condition")
     ]
     return Reproduction(claims, [Section("Chapter 5: figures", content)])

@@ -4,7 +4,6 @@
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -18,7 +17,7 @@ _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(24)
 _TAYLOR = [(-1) ** (power // 2) / math.factorial(power) for power in range(22)]
 
 
-def _sine_cosine(angle: Any) -> tuple[jax.Array, jax.Array]:
+def _sine_cosine(angle: Array) -> tuple[jax.Array, jax.Array]:
     """Exact to rounding within ±π/2. XLA's own are not vectorised, and would double our cost."""
     square, sine, cosine = angle * angle, 0.0, 0.0
     for even, odd in zip(_TAYLOR[-2::-2], _TAYLOR[::-2], strict=True):
@@ -111,7 +110,7 @@ def chance_ended(
     positive = time > 0
     time = jnp.where(positive, jnp.minimum(time, 3.2 * boundary**2), 1.0)
     image, sign, mirror = (
-        each.reshape(*each.shape, *[1] * time.ndim) for each in np.ix_(range(10), [1, -1], [1, -1])
+        axis.reshape(*axis.shape, *[1] * time.ndim) for axis in np.ix_(range(10), [1, -1], [1, -1])
     )
     drift, start = mirror * drift, 0.5 + mirror * (start - 0.5)
     distance = boundary * (image + jnp.where(image % 2, 1 - start, start))

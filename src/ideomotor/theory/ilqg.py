@@ -16,6 +16,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ideomotor.engine import jax, jnp
 from ideomotor.errors import InputError
@@ -96,8 +97,8 @@ def padded(array: np.ndarray, horizon: int) -> np.ndarray:
 
 def solve(
     problem: Problem,
-    start: Any,
-    guess: Any,
+    start: ArrayLike,
+    guess: ArrayLike,
     data: Any = None,
     *,
     tolerance: float = 1e-9,
@@ -116,8 +117,10 @@ def solve(
             f"not {start.shape} and {guess.shape}."
         )
     horizon = len(guess)
-    found = optimise(problem, start, padded(guess, horizon), horizon, data, tolerance, iterations)
-    return found.trimmed(horizon)
+    solution = optimise(
+        problem, start, padded(guess, horizon), horizon, data, tolerance, iterations
+    )
+    return solution.trimmed(horizon)
 
 
 @partial(jax.jit, static_argnums=0)
@@ -127,8 +130,8 @@ def optimise(
     guess: Any,
     horizon: Any,
     data: Any,
-    tolerance: Any = 1e-9,
-    iterations: Any = 500,
+    tolerance: float = 1e-9,
+    iterations: int = 500,
 ) -> Solution:
     """`solve` for use inside compiled code: only the first `horizon` rows of `guess` count."""
     (length, m), n = guess.shape, len(start)
@@ -143,7 +146,7 @@ def optimise(
     forward = partial(_forward, problem, start, horizon, data)
     first = forward(_Path(jnp.zeros((length + 1, n)), guess, 0.0, 0.0), idle, 0.0)
 
-    def iterate(carry: Any) -> Any:
+    def iterate(carry: tuple) -> tuple:
         path, plan, damping, count, _ = carry
         plan = _backward(problem, horizon, data, path, plan, damping)
         cost = path.cost + plan.noise_cost
@@ -151,7 +154,7 @@ def optimise(
         settled = usable & (plan.decrease <= 2 * tolerance * jnp.abs(cost) + 1e-30)
         search = usable & ~settled & (count < iterations)
 
-        def halve(trial: Any) -> Any:
+        def halve(trial: tuple) -> tuple:
             size = trial[0] / 2
             tried = forward(path, plan, size)
             return size, tried, cost - tried.cost - tried.noise_cost >= 0.1 * size * plan.decrease
@@ -189,24 +192,24 @@ class _Path(NamedTuple):
 class _Pass(NamedTuple):
     """A backward pass: `hessians[k]` is S after step k, and `decrease` is first-order."""
 
-    steps: Any
-    gains: Any
-    hessians: Any
-    decrease: Any
-    noise_cost: Any
-    convex: Any
+    steps: jax.Array
+    gains: jax.Array
+    hessians: jax.Array
+    decrease: jax.Array
+    noise_cost: jax.Array
+    convex: jax.Array
 
 
-def _times(left: Any, right: Any) -> Any:
+def _times(left: jax.Array, right: jax.Array) -> Any:
     """A product of small matrices, written so that it compiles inline and calls no library."""
     return sum(left[:, i, None] * right[i] for i in range(len(right)))
 
 
-def _apply(matrix: Any, vector: Any) -> Any:
+def _apply(matrix: jax.Array, vector: jax.Array) -> Any:
     return sum(matrix[:, i] * vector[i] for i in range(len(vector)))
 
 
-def _divide(matrix: Any, right: Any) -> tuple[Any, Any]:
+def _divide(matrix: jax.Array, right: jax.Array) -> tuple[jax.Array, jax.Array]:
     """matrix⁻¹·right by Gauss-Jordan elimination, and whether `matrix` is positive definite."""
     size = len(matrix)
     rows, positive = jnp.hstack([matrix, right]), jnp.array(True)
@@ -226,7 +229,7 @@ def _forward(
 ) -> _Path:
     """The path under a step of this `size`. Its noise is priced at the old path's Hessians."""
 
-    def advance(k: Any, carry: Any) -> Any:
+    def advance(k: int, carry: tuple) -> tuple:
         x, (states, controls, cost, noise_cost) = carry
         u = old.controls[k] + size * plan.steps[k] + _apply(plan.gains[k], x - old.states[k])
         if problem.noise:
@@ -246,13 +249,13 @@ def _backward(
 ) -> _Pass:
     n, m = path.states.shape[1], path.controls.shape[1]
 
-    def retreat(back: Any, carry: Any) -> Any:
+    def retreat(back: int, carry: tuple) -> tuple:
         slope, hessian, plan = carry
         k = horizon - 1 - back
         x, u = path.states[k], path.controls[k]
         z = jnp.concatenate([x, u])
 
-        def joint(function: Any) -> Any:
+        def joint(function: Callable) -> Callable:
             return lambda z: function(z[:n], z[n:], k, data)
 
         # The cost of this step and all later ones is gradient·δz + ½·δzᵀ·second·δz.

@@ -11,13 +11,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from ideomotor.engine import jax, jnp
 from ideomotor.errors import InputError
-from ideomotor.theory.lqg_matrix import Matrix
+from ideomotor.theory.lqg_matrix import Matrix, Number
 
 _DOUBLINGS = 17
 """Stationary gains look 2¹⁷ frames ahead: 36 minutes at 60 Hz."""
@@ -27,7 +28,7 @@ _DOUBLINGS = 17
 class System:
     """One frame of a task with n states, m commands and k senses. Matrices are lists of rows.
 
-    Attributes:
+    Args:
         dynamics: A, n × n.
         control: B, n × m.
         state_noise: The n SDs on V's diagonal, per frame.
@@ -39,17 +40,26 @@ class System:
             the person uses stationary gains.
         origin: What a recording shows when the state is 0, such as the goal's position.
         limit: The largest size of a command, if any. The person clips, but does not plan for it.
+
+    Example:
+        A cart that is pushed every 10 ms, and whose position alone is seen and matters:
+
+        >>> cart = System(
+        ...     dynamics=[[1, 0.01], [0, 1]], control=[[0], [0.01]], state_noise=[0, 0.1],
+        ...     senses=[[1, 0]], sensory_noise=[0.5],
+        ...     state_cost=[[1, 0], [0, 0]], effort_cost=[0.01],
+        ... )
     """
 
     dynamics: Any
     control: Any
-    state_noise: Sequence[Any]
+    state_noise: Sequence[Number]
     senses: Any
-    sensory_noise: Sequence[Any]
+    sensory_noise: Sequence[Number]
     state_cost: Any
-    effort_cost: Sequence[Any]
+    effort_cost: Sequence[Number]
     final_cost: Any = None
-    origin: Sequence[Any] = field(default_factory=list)
+    origin: Sequence[Number] = field(default_factory=list)
     limit: float | None = None
 
     def __post_init__(self) -> None:
@@ -72,23 +82,20 @@ class System:
     @property
     def state_covariance(self) -> Matrix:
         """VVᵀ."""
-        return Matrix.diagonal([each**2 for each in self.state_noise])
+        return Matrix.diagonal([sd**2 for sd in self.state_noise])
 
     @property
-    def sensory_variances(self) -> list[Any]:
+    def sensory_variances(self) -> list[Number]:
         """The diagonal of WWᵀ."""
-        return [each**2 for each in self.sensory_noise]
+        return [sd**2 for sd in self.sensory_noise]
 
-    def command(self, feedback: Matrix, belief: Matrix) -> tuple[Matrix, Any]:
+    def command(self, feedback: Matrix, belief: Matrix) -> tuple[Matrix, jax.Array | bool]:
         """u = −Kŝ within the limit, and whether that clipped nothing."""
         wanted = feedback * -1 @ belief
         if self.limit is None:
             return wanted, True
-        clipped = [jnp.clip(each, -self.limit, self.limit) for each in wanted.entries]
-        largest = jnp.abs(wanted.entries[0])
-        for each in wanted.entries[1:]:
-            largest = jnp.maximum(largest, jnp.abs(each))
-        return Matrix.column(clipped), largest <= self.limit
+        clipped = Matrix.column(jnp.clip(u, -self.limit, self.limit) for u in wanted.entries)
+        return clipped, reduce(jnp.maximum, map(jnp.abs, wanted.entries)) <= self.limit
 
     def believe(self, kalman: Matrix, belief: Matrix, command: Matrix, sensed: Matrix) -> Matrix:
         """The next belief ŝ′."""
@@ -108,14 +115,14 @@ class Gains:
         """`jax.lax.scan` of `step(carry, feedback, kalman, frame)`."""
         pair = self.feedback, self.kalman
         return jax.lax.scan(
-            lambda carry, each: step(carry, *(each[0] or pair), each[1]),
+            lambda carry, inputs: step(carry, *(inputs[0] or pair), inputs[1]),
             start,
             (pair if self.vary else None, frames),
             length,
         )
 
 
-def observe(covariance: Matrix, row: Matrix, noise: Any) -> tuple[Matrix, Matrix, Any]:
+def observe(covariance: Matrix, row: Matrix, noise: Number) -> tuple[Matrix, Matrix, Number]:
     """Condition on one number, `row`·x plus noise of that variance.
 
     Returns the covariance after it, the gain, and the variance of the number.
@@ -126,7 +133,7 @@ def observe(covariance: Matrix, row: Matrix, noise: Any) -> tuple[Matrix, Matrix
     return covariance - gain @ link.T, gain, variance
 
 
-def _update(prior: Matrix, rows: Matrix, noises: Sequence[Any]) -> tuple[Matrix, Matrix]:
+def _update(prior: Matrix, rows: Matrix, noises: Sequence[Number]) -> tuple[Matrix, Matrix]:
     """The covariance after sensing `rows` one by one, and the gain PCᵀ(CPCᵀ + WWᵀ)⁻¹.
 
     Control is the dual of filtering, so with S, Bᵀ and R this also gives SB(BᵀSB + R)⁻¹.
@@ -135,16 +142,16 @@ def _update(prior: Matrix, rows: Matrix, noises: Sequence[Any]) -> tuple[Matrix,
     for entries, noise in zip(rows.rows, noises, strict=True):
         row = Matrix([entries])
         prior, gain, _ = observe(prior, row, noise)
-        columns = [*(each - gain @ (row @ each) for each in columns), gain]
-    return prior, Matrix(each.entries for each in columns).T
+        columns = [*(column - gain @ (row @ column) for column in columns), gain]
+    return prior, Matrix(column.entries for column in columns).T
 
 
-def _riccati(transition: Matrix, rows: Matrix, noises: Sequence[Any], cost: Matrix) -> Matrix:
+def _riccati(transition: Matrix, rows: Matrix, noises: Sequence[Number], cost: Matrix) -> Matrix:
     """X = FᵀX(I + GX)⁻¹F + `cost`, G = rowsᵀ·diag(1/noises)·rows, by doubling (Anderson 1978)."""
     size = len(cost.rows)
-    weight = rows.T @ Matrix.diagonal([1 / each for each in noises]) @ rows
+    weight = rows.T @ Matrix.diagonal([1 / noise for noise in noises]) @ rows
 
-    def double(_: int, carry: Any) -> Any:
+    def double(_: int, carry: tuple) -> tuple:
         f, g, x = carry
         solved = jnp.linalg.solve(jnp.eye(size) + g @ x, jnp.hstack([f, g @ f.T]))
         ahead, spread = solved[:, :size], solved[:, size:]
@@ -163,20 +170,22 @@ def stationary_gains(system: System) -> Gains:
     return Gains(feedback, _update(error, system.senses, variances)[1])
 
 
-def finite_gains(system: System, length: int, horizon: Any, doubt: Matrix | None = None) -> Gains:
+def finite_gains(
+    system: System, length: int, horizon: Number, doubt: Matrix | None = None
+) -> Gains:
     """The gains of each of `length` frames, where the final cost falls after `horizon` of them.
 
     `doubt` is the person's covariance of the starting state, which by default they know.
     """
     a, final = system.dynamics, system.final_cost.upper
 
-    def backward(upper: Any, frame: Any) -> Any:
+    def backward(upper: list, frame: jax.Array) -> tuple:
         value, gain = _update(Matrix.symmetric(upper), system.control.T, system.effort_cost)
         earlier = (a.T @ value @ a + system.state_cost).upper
         kept = jax.tree.map(lambda x, end: jnp.where(frame < horizon, x, end), earlier, final)
         return kept, gain.T @ a
 
-    def forward(upper: Any, _: None) -> Any:
+    def forward(upper: list, _: None) -> tuple:
         prior = a @ Matrix.symmetric(upper) @ a.T + system.state_covariance
         error, gain = _update(prior, system.senses, system.sensory_variances)
         return error.upper, gain
@@ -186,20 +195,20 @@ def finite_gains(system: System, length: int, horizon: Any, doubt: Matrix | None
     return Gains(feedback, kalman, vary=True)
 
 
-def per_trial(entries: Sequence[Any], trials: int) -> Matrix:
+def per_trial(entries: Sequence[Number], trials: int) -> Matrix:
     """A vector each of whose entries has a value per trial."""
-    return Matrix.column(jnp.broadcast_to(jnp.asarray(each, float), trials) for each in entries)
+    return Matrix.column(jnp.broadcast_to(jnp.asarray(entry, float), trials) for entry in entries)
 
 
 def simulate(
     system: System,
     gains: Gains,
-    start: Sequence[Any],
-    state_draws: Any,
-    sensory_draws: Any,
-    belief: Sequence[Any] | None = None,
+    start: Sequence[Number],
+    state_draws: jax.Array,
+    sensory_draws: jax.Array,
+    belief: Sequence[Number] | None = None,
     bounds: Sequence[float | None] | None = None,
-) -> tuple[Any, Any]:
+) -> tuple[jax.Array, jax.Array]:
     """The states (n, trials, frames + 1) as recorded, and the commands (m, trials, frames).
 
     The draws ε (frames, n, trials) and η (frames, k, trials) are the caller's. `start` and the
@@ -209,7 +218,7 @@ def simulate(
     origin = Matrix.column(system.origin)
     first = per_trial(start, trials) - origin
 
-    def step(carry: Any, feedback: Matrix, kalman: Matrix, draws: Any) -> Any:
+    def step(carry: tuple, feedback: Matrix, kalman: Matrix, draws: tuple) -> tuple:
         state, belief = carry
         command, _ = system.command(feedback, belief)
         noise = Matrix.diagonal(system.state_noise) @ Matrix.column(draws[0])
@@ -218,7 +227,7 @@ def simulate(
         state = per_trial([x if b is None else jnp.clip(x, -b, b) for x, b in pairs], trials)
         blur = Matrix.diagonal(system.sensory_noise) @ Matrix.column(draws[1])
         belief = system.believe(kalman, belief, command, system.senses @ state + blur)
-        kept = [jnp.stack(each.entries) for each in (state + origin, command)]
+        kept = [jnp.stack(vector.entries) for vector in (state + origin, command)]
         return (state, per_trial(belief.entries, trials)), kept
 
     believed = first if belief is None else per_trial(belief, trials) - origin

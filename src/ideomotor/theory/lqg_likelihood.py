@@ -7,13 +7,13 @@ covariance for all trials. `score_hidden` filters state and belief together.
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ideomotor.engine import jax, jnp
 from ideomotor.theory.lqg import Gains, System, observe, per_trial
-from ideomotor.theory.lqg_matrix import Matrix, is_zero
+from ideomotor.theory.lqg_matrix import Matrix, Number, is_zero
 
 
 class Scored(NamedTuple):
@@ -21,19 +21,19 @@ class Scored(NamedTuple):
     (frames, trials) with their `variances` (frames,).
     """
 
-    total: Any
-    errors: list[Any]
-    variances: list[Any]
+    total: jax.Array
+    errors: list[jax.Array]
+    variances: list[jax.Array]
 
 
 def score_recorded(
     system: System,
     gains: Gains,
-    recorded: Mapping[int, Any],
-    start: Sequence[Any],
-    counts: Any,
+    recorded: Mapping[int, jax.Array],
+    start: Sequence[Number],
+    counts: jax.Array,
     spread: Matrix | None = None,
-    correlation: Any = 0.0,
+    correlation: Number = 0.0,
 ) -> Scored:
     """Score the transitions of the states that have noise, given all that came before.
 
@@ -53,19 +53,19 @@ def score_recorded(
     """
     trials, length = counts.shape
     a, b = system.dynamics, system.control
-    noisy = [index for index, each in enumerate(system.state_noise) if not is_zero(each)]
+    noisy = [index for index, sd in enumerate(system.state_noise) if not is_zero(sd)]
     identity = Matrix.diagonal([1.0] * len(a.rows))
 
-    def covariance_step(upper: Any, feedback: Matrix, kalman: Matrix, _: None) -> Any:
-        covariance, steering, found = Matrix.symmetric(upper), b @ feedback * -1, []
+    def covariance_step(upper: list, feedback: Matrix, kalman: Matrix, _: None) -> tuple:
+        covariance, steering, updates = Matrix.symmetric(upper), b @ feedback * -1, []
         for index in noisy:
             row = Matrix([steering.rows[index]]) * (1 - correlation)
             noise = system.state_noise[index] ** 2 * (1 - correlation**2)
             covariance, gain, variance = observe(covariance, row, noise)
-            found.append((gain, variance))
+            updates.append((gain, variance))
         closed = (identity - kalman @ system.senses) @ (a + steering)
         blur = kalman @ Matrix.diagonal(system.sensory_variances) @ kalman.T
-        return (closed @ covariance @ closed.T + blur).upper, found
+        return (closed @ covariance @ closed.T + blur).upper, updates
 
     corrections, variances = zip(
         *gains.scan(covariance_step, (spread or a * 0).upper, None, length)[1], strict=True
@@ -75,7 +75,7 @@ def score_recorded(
     follows = counts * jnp.pad(counts, ((1, 0), (0, 0)))[:-1]
     shrink = jnp.sqrt(1 - correlation**2)
 
-    def mean_step(carry: Any, feedback: Matrix, kalman: Matrix, frame: Any) -> Any:
+    def mean_step(carry: tuple, feedback: Matrix, kalman: Matrix, frame: tuple) -> tuple:
         state, belief, before, squares = carry
         samples, counted, following, corrections, precisions = frame
         drifted = (a @ state).entries
@@ -98,11 +98,11 @@ def score_recorded(
 
     first, zeros = per_trial(start, trials) - Matrix.column(system.origin), jnp.zeros(trials)
     samples = {index: series[:, 1:].T for index, series in recorded.items()}
-    frames = samples, counts, follows, corrections, [1 / each for each in variances]
+    frames = samples, counts, follows, corrections, [1 / variance for variance in variances]
     carry, errors = gains.scan(
         mean_step, (first, first, [zeros] * len(noisy), zeros), frames, length
     )
-    spreads = sum(jnp.log(math.tau * each) for each in variances) @ counts
+    spreads = sum(jnp.log(math.tau * variance) for variance in variances) @ counts
     jacobian = len(noisy) * jnp.log(shrink) * (counts - follows).sum(axis=0)
     return Scored(jacobian - 0.5 * (carry[3] + spreads), errors, list(variances))
 
@@ -111,24 +111,24 @@ def score_hidden(
     system: System,
     gains: Gains,
     states: Sequence[int],
-    samples: Any,
-    start: Sequence[Any],
-    noise: Any,
-    seen: Any,
-) -> Any:
+    samples: jax.Array,
+    start: Sequence[Number],
+    noise: jax.Array,
+    seen: jax.Array,
+) -> jax.Array:
     """The exact log density of each sample after the first, (frames,), in one trial.
 
     `samples` (frames + 1, r) record these `states`, with errors of SD `noise` (r,), where `seen`
     (frames + 1,). The person starts at `start` and knows it, but the first sample gives the
     recorded states. Under `jax.vmap`, trials that share `seen` share the covariance.
     """
-    a, b, c = (each.dense() for each in (system.dynamics, system.control, system.senses))
+    a, b, c = (matrix.dense() for matrix in (system.dynamics, system.control, system.senses))
     size, chosen = len(a), np.asarray(states)
     origin = jnp.asarray(system.origin, float)
     motor, sensory = system.state_covariance.dense(), jnp.asarray(system.sensory_variances, float)
     samples = samples - origin[chosen]
 
-    def step(carry: Any, feedback: Matrix, kalman: Matrix, frame: Any) -> Any:
+    def step(carry: tuple, feedback: Matrix, kalman: Matrix, frame: tuple) -> tuple:
         (mean, covariance), (sample, present) = carry, frame
         steering, gain = -b @ feedback.dense(), kalman.dense()
         sensing = gain @ c
@@ -150,7 +150,7 @@ def score_hidden(
     return gains.scan(step, carry, (samples[1:], seen[1:]), len(samples) - 1)[1]
 
 
-def censored(scored: Scored, frames: Any, sides: Any) -> Any:
+def censored(scored: Scored, frames: jax.Array, sides: jax.Array) -> jax.Array:
     """What to add to each trial's total where the last noisy state met a bound.
 
     `frames` (trials, most) are those transitions, and `sides` is 1 for the upper bound, −1 for the

@@ -13,17 +13,20 @@ import numpy as np
 
 from ideomotor.engine import jax, jnp
 
+type Number = jax.Array | np.ndarray | float
+"""One entry: a plain number, a traced value, or an array with a value per trial or frame."""
 
-def is_zero(entry: Any) -> bool:
+
+def is_zero(entry: Number) -> bool:
     """Whether `entry` is zero whatever the parameters."""
     return isinstance(entry, int | float) and entry == 0
 
 
-def _plus(left: Any, right: Any) -> Any:
+def _plus(left: Number, right: Number) -> Number:
     return right if is_zero(left) else left if is_zero(right) else left + right
 
 
-def _times(left: Any, right: Any) -> Any:
+def _times(left: Number, right: Number) -> Number:
     for one, other in ((left, right), (right, left)):
         if isinstance(one, int | float) and one in (0, 1):
             return other if one else 0.0
@@ -34,8 +37,7 @@ def _times(left: Any, right: Any) -> Any:
 class Matrix:
     """Rows of numbers, traced values or arrays, with `@`, `+`, `-`, `*` by a scalar and `T`."""
 
-    def __init__(self, rows: Iterable[Iterable[Any]] | Matrix) -> None:
-        rows = rows.rows if isinstance(rows, Matrix) else rows
+    def __init__(self, rows: Iterable[Iterable[Any]]) -> None:
         self.rows: list[list[Any]] = [list(row) for row in rows]
 
     @classmethod
@@ -56,14 +58,9 @@ class Matrix:
         return cls([upper[min(i, j)][abs(i - j)] for j in places] for i in places)
 
     @property
-    def upper(self) -> list[list[Any]]:
+    def upper(self) -> list[list[jax.Array]]:
         """The upper triangle as arrays, for a scan to carry."""
         return [[jnp.asarray(x, float) for x in row[i:]] for i, row in enumerate(self.rows)]
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        """The numbers of rows and columns."""
-        return len(self.rows), len(self.rows[0])
 
     @property
     def entries(self) -> list[Any]:
@@ -75,23 +72,23 @@ class Matrix:
         """The transpose."""
         return Matrix(zip(*self.rows, strict=True))
 
-    def dense(self) -> Any:
+    def dense(self) -> jax.Array:
         """As one array, whose last two axes are the matrix's."""
         stacked = jnp.stack(jnp.broadcast_arrays(*self.entries), axis=-1).astype(np.float64)
-        return stacked.reshape(*stacked.shape[:-1], *self.shape)
+        return stacked.reshape(*stacked.shape[:-1], len(self.rows), -1)
 
     def __matmul__(self, other: Matrix) -> Matrix:
         columns = other.T.rows
         return Matrix(
-            [reduce(_plus, (_times(*x) for x in zip(row, each, strict=True))) for each in columns]
+            [reduce(_plus, map(_times, row, column, strict=True)) for column in columns]
             for row in self.rows
         )
 
     def __add__(self, other: Matrix) -> Matrix:
         pairs = zip(self.rows, other.rows, strict=True)
-        return Matrix([_plus(*x) for x in zip(*pair, strict=True)] for pair in pairs)
+        return Matrix(map(_plus, *pair, strict=True) for pair in pairs)
 
-    def __mul__(self, factor: Any) -> Matrix:
+    def __mul__(self, factor: Number) -> Matrix:
         return Matrix([_times(entry, factor) for entry in row] for row in self.rows)
 
     def __sub__(self, other: Matrix) -> Matrix:

@@ -1,23 +1,18 @@
 """The smoothest movement (Hogan 1984), and its feedback controller (Hoff & Arbib 1993)."""
 
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 
-def minimum_jerk(progress: Any, xp: Any = np) -> Any:
+def minimum_jerk(progress: Any, xp: ModuleType = np) -> Any:
     """The share of the distance covered at a share r of the duration: S = 10r³ − 15r⁴ + 6r⁵.
 
     It is 0 before the movement and 1 after it. `xp` is NumPy or `jax.numpy`.
     """
     r = xp.clip(progress, 0.0, 1.0)
     return r * r * r * (10 + r * (6 * r - 15))
-
-
-def minimum_jerk_speed(progress: Any, xp: Any = np) -> Any:
-    """dS/dr = 30r²(1 − r)², in distances per duration. It peaks at 1.875."""
-    r = xp.clip(progress, 0.0, 1.0)
-    return 30 * (r * (1 - r)) ** 2
 
 
 def jerk(position: Any, velocity: Any, acceleration: Any, aim: Any, remaining: Any) -> Any:
@@ -63,5 +58,5 @@ class Chase:
         moving = times > self._first
         clock = np.maximum(times, self._first) + self._shifts
         latest = np.searchsorted(self._clock, clock, side="right") - 1
-        aim, *sums = (each[latest] for each in self._sums)
+        aim, *sums = (term[latest] for term in self._sums)
         return np.where(moving, position_from_sums(aim, sums, self._ends - times), 0.0)

@@ -72,7 +72,7 @@ def record(
     """One person's file, to five decimals. Parameters left out are at their defaults."""
     space = Space.default(find_model(model))
     rng = generator(seed, subject, model, *values.values())
-    defaults = {each.name: each.default for each in space.model.parameters}
+    defaults = {parameter.name: parameter.default for parameter in space.model.parameters}
     table = space.model.simulate(defaults | dict(values), design(space, subject, trials, rng), rng)
     return public(table).drop(columns=EXCLUDED).round(5)
 
@@ -87,8 +87,13 @@ def recordings(
         pushes = record("move-and-go", subject, speeds | {"detection_threshold": 0.04}, seed)
         blocks = []
         for block in BLOCKS:
-            own = {"motivation": person["true_motivation"], "goal": person[f"true_goal_{block}"]}
-            table = record("speed-and-stop:start_delay=0.3", subject, speeds | own, seed, trials)
+            motives = {
+                "motivation": person["true_motivation"],
+                "goal": person[f"true_goal_{block}"],
+            }
+            table = record(
+                "speed-and-stop:start_delay=0.3", subject, speeds | motives, seed, trials
+            )
             blocks.append(table.assign(block=block).drop(columns="condition"))
         yield subject, pushes, pd.concat(blocks, ignore_index=True)
 
@@ -96,8 +101,16 @@ def recordings(
 def simulate_cohort(out: str | os.PathLike[str], *, seed: int = 0) -> pd.DataFrame:
     """Write 66 simulated people's files to a new folder `out`, and return their table.
 
-    It gets `participants.csv`, with each person's BDI score and true parameters, and a file per
-    person in each of `move-and-go/` and `speed-and-stop/`. The effects in `BANDS` are planted.
+    The effects in `BANDS` are planted.
+
+    Args:
+        out: It gets `participants.csv`, with each person's BDI score and true parameters, and a
+            file per person in each of `move-and-go/` and `speed-and-stop/`.
+        seed: The same seed gives the same people and recordings.
+
+    Example:
+        >>> people = ideomotor.simulate_cohort("cohort")
+        >>> speeds = ideomotor.fit("cohort/move-and-go", "move-and-go")
     """
     folder = Path(out)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):

@@ -2,7 +2,7 @@
 
 PARADIGMS = {"move-and-go": "paradigm:MoveAndGo", "driving": "paradigm:Driving"}
 MODELS = {
-    "move-and-go": "move_and_go:MoveAndGoModel",
-    "speed-and-stop": "drivers:SpeedAndStop",
-    "pd-driver": "drivers:PdDriver",
+    "move-and-go": "models:MoveAndGoModel",
+    "speed-and-stop": "models:SpeedAndStop",
+    "pd-driver": "models:PdDriver",
 }

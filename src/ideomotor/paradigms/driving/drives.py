@@ -1,27 +1,100 @@
-"""One person's Speed-and-Stop trials, each from the moment that they set off."""
+"""One person's Speed-and-Stop trials: which car they drove, and when they set off."""
 
-from dataclasses import dataclass
+import math
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.integrate import cumulative_trapezoid
+from scipy.signal import lfilter
 
 from ideomotor.errors import InputError
 from ideomotor.model import Prepared, included
-from ideomotor.paradigms.driving import cars
+from ideomotor.paradigms.driving.reading import SERIES
+from ideomotor.series import transitions
 from ideomotor.tables import FILE, frames
-from ideomotor_lab.designs.driving import FULL, Car
+from ideomotor_lab.designs.driving import CARS, FULL, Car
 
-SERIES = ("position", "joystick")
+_WINDOW = 0.5
+"""Seconds over which movement is compared, long enough that whole pixels do not matter."""
+_UNEXPLAINED = 0.1
+"""The most of the changes in velocity that the right car may leave unexplained."""
 FEW = 5
 """Fewer trials than this show neither a typical push, nor how the noise differs from the lag."""
 _UNDER_WAY = 0.75
 _AT_REST = 0.05
 
 
-@dataclass(frozen=True)
-class Starts:
-    """Per trial, the last frame at rest (`onset`), the first of a push that is `under_way`, and
-    whether the joystick was `pushed` at all.
+def identify(grid: frames.Frames) -> Car:
+    """The car whose equation the data obey, integrated over windows of the recorded times.
+
+    With D a difference across one window, the first-order car has Dp = gain·D∫c, and the
+    second-order one D²p = gain·D²∬c − drag·D²∫p. Constants within 1% of a standard car's are its.
+    """
+    differences = [_differences(grid, trial) for trial in np.flatnonzero(included(grid.trials))]
+    first, second = (np.hstack(order) for order in zip(*differences, strict=True))
+    whole = first[4] <= max(0.2, np.median(first[4]))
+    moved, pushed = first[:2, whole]
+    bend, push, thrust, drag = second[:4, whole]
+    if not (bend.any() and pushed.any()):
+        raise InputError("the car or the joystick never moves")
+    gain = moved @ pushed / (pushed @ pushed)
+    constants = np.linalg.lstsq(np.c_[thrust, -drag], bend)[0]
+    fits = [
+        (bend - gain * push, Car(gain)),
+        (bend - np.c_[thrust, -drag] @ constants, Car(constants[0], max(constants[1], 1e-4))),
+    ]
+    shares = [residual @ residual / (bend @ bend) for residual, _ in fits]
+    car = fits[int(shares[0] > _UNEXPLAINED)][1]
+    if min(shares) > _UNEXPLAINED or (car.drag and constants[1] < -0.05):
+        raise InputError(
+            "position and joystick fit neither car: a first-order one leaves "
+            f"{min(shares[0], 1):.0%} of the changes in velocity unexplained, and a second-order "
+            f"one {shares[1]:.0%}. Check that --column position=NAME and --column joystick=NAME "
+            "name the same car's columns"
+        )
+    if car.gain < 0:
+        raise InputError(
+            'the car moves against the joystick. Add --derive "joystick=-joystick" if pushing is '
+            "negative"
+        )
+    usual = CARS[car.order]
+    pairs = (car.gain, usual.gain), (car.drag or 1, usual.drag or 1)
+    return usual if all(math.isclose(*pair, rel_tol=0.01) for pair in pairs) else car
+
+
+def _differences(grid: frames.Frames, trial: int) -> tuple[np.ndarray, np.ndarray]:
+    """D and D² of p, ∫c, ∬c, ∫p and the unseen time in windows, at times through one trial."""
+    length = grid.clock.lengths[trial]
+    time, position, joystick = (
+        grid.values[name][trial, :length] for name in ("time", "position", "joystick")
+    )
+    window = min(_WINDOW, (time[-1] - time[0]) / 4)
+    held = np.array([joystick, ~grid.seen[trial, :length] / (window or 1)])[:, :-1] * np.diff(time)
+    push, unseen = np.pad(held.cumsum(axis=1), ((0, 0), (1, 0)))
+    twice = cumulative_trapezoid([push, position], time, initial=0)
+    times = np.arange(time[0], time[-1], max(window, 1e-6) / 2)
+    series = np.array([np.interp(times, time, x) for x in (position, push, *twice, unseen)])
+    first = series[:, 2:] - series[:, :-2]
+    return (first[:, 2:] + first[:, :-2]) / 2, first[:, 2:] - first[:, :-2]
+
+
+def velocities(car: Car, position: np.ndarray, joystick: np.ndarray, step: float) -> np.ndarray:
+    """A second-order car's velocity, (trials, frames): the joystick's doing, plus what is left of
+    the first velocity, which the first positions show.
+    """
+    coast, push, keep, thrust = car.coefficients(step)
+    driven = lfilter([0, thrust], [1, -keep], joystick)
+    fading = keep ** np.arange(joystick.shape[1])
+    count = min(round(_WINDOW / step) + 1, len(fading) - 1)
+    explained = (coast * driven + push * joystick)[:, :count].sum(axis=1)
+    first = (position[:, count] - position[:, 0] - explained) / (coast * fading[:count].sum())
+    return driven + first[:, None] * fading
+
+
+class Starts(NamedTuple):
+    """Per trial, the last frame at rest (`onset`), the first of a push that is `under_way`,
+    whether the joystick was `pushed` at all, and if so the onset's `time` in seconds.
 
     A push is under way at three quarters of the person's typical peak. What follows that frame has
     no part in choosing it, so scoring from there adds no bias. It also leaves out most of the
@@ -32,6 +105,7 @@ class Starts:
     onset: np.ndarray
     under_way: np.ndarray
     pushed: np.ndarray
+    time: np.ndarray
 
 
 def starts(grid: frames.Frames) -> Starts:
@@ -44,14 +118,15 @@ def starts(grid: frames.Frames) -> Starts:
     under_way = (joystick >= _UNDER_WAY * level).argmax(axis=1)
     frame = np.arange(joystick.shape[1])
     resting = (joystick <= _AT_REST * level) & (frame < under_way[:, None])
-    return Starts((resting * frame).max(axis=1), under_way, peak > 0.2 * typical)
+    onset, pushed = (resting * frame).max(axis=1), peak > 0.2 * typical
+    return Starts(onset, under_way, pushed, np.where(pushed, onset * grid.clock.step, np.nan))
 
 
 def read_car(grid: frames.Frames, wanted: str) -> Car:
     """The car in the data, which must be the `wanted` one unless that is "auto"."""
     if not included(grid.trials).any():
         raise InputError("no trial can be scored")
-    car = cars.identify(grid)
+    car = identify(grid)
     if wanted not in ("auto", car.order):
         raise InputError(
             f"position and joystick show a {car.order} car, not a {wanted} one. Leave out the "
@@ -87,13 +162,12 @@ def prepare(table: pd.DataFrame, wanted_car: str, from_onset: bool = False) -> P
     position, joystick = (grid.values[name] for name in SERIES)
     arrays = {"position": position, "joystick": joystick.clip(-FULL, FULL)}
     if car.drag is not None:
-        arrays["velocity"] = cars.velocities(car, position, joystick, step)
+        arrays["velocity"] = velocities(car, position, joystick, step)
     arrays = {name: frames.shifted(array, first) for name, array in arrays.items()}
     seen = frames.shifted(grid.seen, first, False)
-    counts = seen[:, 1:] & seen[:, :-1]
+    counts = transitions(seen)
     reasons = {"no push": ~began.pushed, "too short": counts.sum(axis=1) < 3}
-    start_time = np.where(began.pushed, began.onset * step, np.nan)
-    trials = frames.annotate(grid.trials, reasons, start_time=start_time)
+    trials = frames.annotate(grid.trials, reasons, start_time=began.time)
     arrays["counts"] = counts = counts & included(trials)[:, None]
 
     ends = arrays["joystick"][:, 1:]

@@ -1,17 +1,17 @@
 """Figures of the driving tasks. Most take a `group` column, and colour by it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from ideomotor import plotting
 from ideomotor.model import Fitted, included, level_names
-from ideomotor.report.common import listings
+from ideomotor.report.common import listings, mean_points, name_places, strip
 from ideomotor.sections import Panels, Plot, Section, count, number
-from ideomotor.series import courses, time_course
+from ideomotor.series import courses, plot_name, time_course
 from ideomotor.tables import EXCLUDED, TRIAL
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ LABELS = {
     "sensory_speed": "Sensory speed (1/s)",
     "motor_speed": "Motor speed (1/s)",
 }
+PEOPLE = "A point per person; black marks are means with their standard errors."
 _VAGUE = 3.0
 """An interval whose ends differ by more than this factor says little."""
 
@@ -49,53 +50,51 @@ def key(table: pd.DataFrame) -> dict[str, str]:
     return {label: colour for label, _, colour in _groups(table)} if "group" in table else {}
 
 
-def by_group(people: pd.DataFrame, name: str, size: tuple[float, float] = plotting.HALF) -> Plot:
+def by_group(people: pd.DataFrame, name: str) -> Plot:
     """Each person's value, with their group's mean and its standard error."""
 
     def draw(axes: Axes) -> None:
         groups = _groups(people)
         for place, (_, rows, colour) in enumerate(groups):
-            values = rows[name].dropna()
-            across = place + np.linspace(-0.2, 0.2, len(values) + 2)[1:-1]
-            axes.scatter(across, values, s=12, color=colour, alpha=0.7, linewidths=0)
-            plotting.observed(axes, place, values.mean(), np.nan_to_num(values.sem()))
-        axes.set_xticks(range(len(groups)), [label for label, _, _ in groups])
-        axes.set(xlim=(-0.6, len(groups) - 0.4), ylabel=LABELS[name])
+            strip(axes, place, rows[name], colour)
+        name_places(axes, [label for label, _, _ in groups], width=16, margin=0.6)
+        axes.set_ylabel(LABELS[name])
 
-    return plotting.panel(draw, f"{LABELS[name]} by group", size)
+    return plotting.panel(draw, f"{LABELS[name]} by group", name=plot_name(name, "by group"))
 
 
-def by_level(people: pd.DataFrame, name: str, level: str, title: str) -> Plot:
+def by_level(people: pd.DataFrame, name: str, level: str, title: str, prefix: str = "") -> Plot:
     """Each group's mean and standard error at each value of the column `level`."""
 
     def draw(axes: Axes) -> None:
-        levels = list(dict.fromkeys(people[level]))
+        levels = list(people[level].dropna().unique())
         for _, rows, colour in _groups(people):
-            cells = rows.groupby(level)[name].agg(["mean", "sem"]).reindex(levels)
-            style = {"color": colour, "fmt": "o-"}
-            plotting.observed(axes, range(len(levels)), cells["mean"], cells["sem"], **style)
-        axes.set_xticks(range(len(levels)), [plotting.shorten(each, 12) for each in levels])
-        axes.set(xlabel=title, ylabel=LABELS[name], xlim=(-0.4, len(levels) - 0.6))
+            cells = rows[name].groupby(pd.Categorical(rows[level], levels), observed=False)
+            mean_points(axes, cells, range(len(levels)), color=colour, fmt="o-")
+        name_places(axes, levels, margin=0.4)
+        axes.set(xlabel=title, ylabel=LABELS[name])
 
-    return plotting.panel(draw, f"{LABELS[name]} by {title.lower()}")
+    caption = f"{LABELS[name]} by {title.lower()}"
+    return plotting.panel(draw, caption, name=plot_name(prefix, name, "by", level))
 
 
-def plane(people: pd.DataFrame, across: str = "goal", up: str = "motivation") -> Plot:
-    """A point per person, with lines at the two means."""
+def plane(people: pd.DataFrame, vigour: str = "motivation", prefix: str = "") -> Plot:
+    """A point per person at their goal and `vigour`, with lines at the two means."""
 
     def draw(axes: Axes) -> None:
         for _, rows, colour in _groups(people):
-            axes.scatter(rows[across], rows[up], s=16, color=colour, linewidths=0)
-        axes.axvline(people[across].mean(), color=plotting.FAINT, zorder=0)
-        axes.axhline(people[up].mean(), color=plotting.FAINT, zorder=0)
-        axes.set(xlabel=LABELS[across], ylabel=LABELS[up])
+            axes.scatter(rows["goal"], rows[vigour], s=16, color=colour, linewidths=0)
+        axes.axvline(people["goal"].mean(), color=plotting.FAINT, zorder=0)
+        axes.axhline(people[vigour].mean(), color=plotting.FAINT, zorder=0)
+        axes.set(xlabel=LABELS["goal"], ylabel=LABELS[vigour])
 
-    return plotting.panel(draw, f"{LABELS[up]} against {LABELS[across].lower()}")
+    caption = f"{LABELS[vigour]} against goal (cm)"
+    return plotting.panel(draw, caption, name=plot_name(prefix, vigour, "by goal"))
 
 
-def paths(samples: pd.DataFrame) -> list[Plot]:
+def paths(samples: pd.DataFrame, prefix: str = "") -> list[Plot]:
     """Each group's position over time, its last two seconds, and its joystick by position."""
-    means: list[tuple[Any, ...]] = [
+    means: list[tuple] = [
         (colour, *(time_course(rows, name).mean(axis=1) for name in ("position", "joystick")))
         for _, rows, colour in _groups(samples[included(samples)])
     ]
@@ -112,10 +111,14 @@ def paths(samples: pd.DataFrame) -> list[Plot]:
         axes.axhline(0, color=plotting.FAINT, zorder=0)
         axes.set(xlabel=LABELS["position"], ylabel=LABELS["joystick"])
 
+    drawings: dict[str, Callable[[Axes], None]] = {
+        "Position over time": partial(over_time, np.inf),
+        "The last two seconds": partial(over_time, 2.0),
+        "Joystick by position": by_position,
+    }
     return [
-        plotting.panel(partial(over_time, np.inf), "Position over time", plotting.THIRD),
-        plotting.panel(partial(over_time, 2.0), "The last two seconds", plotting.THIRD),
-        plotting.panel(by_position, "Joystick by position", plotting.THIRD),
+        plotting.panel(draw, title, plotting.THIRD, plot_name(prefix, title))
+        for title, draw in drawings.items()
     ]
 
 
@@ -135,7 +138,7 @@ def describe_measures(
     if kept.empty:
         return [Section("Driving", warnings=["No trial can be measured."])]
     needed = ["subject", "condition", "time", "position", "joystick", TRIAL, EXCLUDED]
-    samples = _by_condition(samples[samples.columns.intersection(needed)])
+    samples = _by_condition(samples.filter(needed))
     names = ("stop_position", "max_acceleration", "max_deceleration", "action_cost")
     caption = "Means over trials, then over people: the whole trial, its end, and the joystick."
     if "group" in people and people["group"].nunique() > len(plotting.PALETTE):
@@ -149,9 +152,6 @@ def describe_measures(
         f"average, and crossed it on {(kept['crossings'] > 0).mean():.0%} of trials."
     )
     return [Section("Driving", content, [finding]), *listings(trials, subjects)]
-
-
-PEOPLE = "A point per person; black marks are means with their standard errors."
 
 
 def _reactions(trials: pd.DataFrame, expected: Mapping[str, pd.DataFrame]) -> Plot:
@@ -171,7 +171,8 @@ def _reactions(trials: pd.DataFrame, expected: Mapping[str, pd.DataFrame]) -> Pl
         axes.xaxis.set_minor_formatter("")
 
     caption = "Reaction time by the car's speed, as geometric means: points for the data"
-    return plotting.panel(draw, caption + (", lines for the best fits." if expected else "."))
+    caption += ", lines for the best fits." if expected else "."
+    return plotting.panel(draw, caption, name="reaction-times")
 
 
 def describe_pushes(trials: pd.DataFrame, subjects: pd.DataFrame) -> list[Section]:
@@ -191,8 +192,10 @@ def wide(estimates: pd.DataFrame, person: Sequence[str]) -> pd.DataFrame:
     common, levels = table[table["level"] == ""], table[table["level"] != ""]
     if levels.empty:
         return common
-    own = levels.dropna(axis=1, how="all")
-    return own.merge(common.drop(columns=own.columns.difference(person)), "left", list(person))
+    varied = levels.dropna(axis=1, how="all")
+    return varied.merge(
+        common.drop(columns=varied.columns.difference(person)), "left", list(person)
+    )
 
 
 def describe_speeds(fitted: Fitted) -> list[Section]:
@@ -225,7 +228,7 @@ def _cautions(fitted: Fitted) -> list[str]:
     cars, cautions = fitted.fits.reindex(columns=["car_order", "car_gain"]).dropna(), []
     for label, estimates in fitted.estimates.groupby("model", sort=False):
         free = {*estimates["parameter"]}
-        held = {each.name for each in fitted.models[str(label)].parameters} - free
+        held = {parameter.name for parameter in fitted.models[str(label)].parameters} - free
         if "motivation" in free and "motor_speed" in held:
             cautions.append(
                 f"{label} took the held motor_speed as exact. If it is not the speed at which "
@@ -257,12 +260,14 @@ def describe_drivers(fitted: Fitted) -> list[Section]:
         if not {"goal", vigour} <= {*people}:
             continue
         means = people.groupby("subject", sort=False)[["goal", vigour]].mean()
-        plots, caption = [plane(means, up=vigour)], "A point per person, with lines at the means."
+        prefix = str(label) * (len(fitted.models) > 1)
+        plots = [plane(means, vigour, prefix)]
+        caption = "A point per person, with lines at the means."
         for column in [*fitted.person[1:], "level"]:
             if people.groupby(column)["goal"].mean().nunique() > 1:
                 cells = people.assign(**{column: level_names(people[column])})
                 cells = cells.groupby(["subject", column], sort=False)["goal"].mean().reset_index()
-                plots.append(by_level(cells, "goal", column, _title(fitted, cells[column])))
+                plots.append(by_level(cells, "goal", column, _title(fitted, cells[column]), prefix))
         caption += " Then the mean goal at each level, with its standard error." * (len(plots) > 1)
         sections.append(Section(f"Goal and {vigour}: {label}", [Panels(plots, caption)]))
     return sections

@@ -12,13 +12,14 @@ from ideomotor_lab.designs.driving import FULL, PUSHED
 
 TIME_CONSTANTS = -math.log(1 - PUSHED / FULL)
 """Movement time is this over the motor speed: the time to 95% of the range."""
+NAMES = ("reaction_time", "movement_time", "push_speed")
 _SERIES = ("time", "joystick")
 _BEFORE = 0.3
 """Seconds of the wait that a trace's fit sees."""
 
 
 def measure(table: pd.DataFrame) -> pd.DataFrame:
-    """A row per trial, with its `reaction_time`, `push_speed` and `movement_time`."""
+    """A row per trial, with each of `NAMES`."""
     trials = frames.trial_rows(table, _SERIES)
     count = len(trials)
     trial = np.cumsum(changes(table[TRIAL].to_numpy())) - 1
@@ -27,9 +28,9 @@ def measure(table: pd.DataFrame) -> pd.DataFrame:
     trial, time, joystick = trial[known], time[known], joystick[known]
 
     def last(mask: np.ndarray) -> np.ndarray:
-        found = np.full(count, -1)
-        np.maximum.at(found, trial[mask], np.flatnonzero(mask))
-        return found
+        indices = np.full(count, -1)
+        np.maximum.at(indices, trial[mask], np.flatnonzero(mask))
+        return indices
 
     peak, end = np.full(count, -np.inf), np.full(count, len(trial))
     np.maximum.at(peak, trial, joystick)

@@ -26,7 +26,9 @@ def reward_diagonal(dynamics: np.ndarray, control: np.ndarray, feedback: np.ndar
     return np.diag(effort - np.tensordot(weights, flows, 1))
 
 
-def continuous(gain: float, drag: float, motor: float, sensory: float) -> tuple[np.ndarray, ...]:
+def continuous(
+    gain: float, drag: float, motor: float, sensory: float
+) -> tuple[np.ndarray, np.ndarray]:
     """A and B of equations 7 and 8, with a velocity after the position if there is a `drag`."""
     car = np.array([[0, gain]] if math.isnan(drag) else [[0, 1, 0], [0, -drag, gain]])
     size = len(car) + 2
@@ -59,17 +61,17 @@ def estimate(prepared: Prepared, held: Mapping[str, float]) -> dict[str, float]:
         keep, first = math.exp(-sensory * step), position[:, :1]
         perceived = first + lfilter([0, 1 - keep], [1, -keep], position - first)
         states = [arrays[name] for name in ("position", "velocity", "joystick") if name in arrays]
-        columns = [-each[:, :-1][counts] for each in (*states, perceived)]
+        columns = [-state[:, :-1][counts] for state in (*states, perceived)]
         design = np.column_stack([*columns, np.ones(len(command))])
         slopes = np.linalg.lstsq(design, command)[0]
         return slopes, float(np.mean((command - design @ slopes) ** 2))
 
     sensory = held.get("sensory_speed") or float(
-        minimize_scalar(lambda each: regress(each)[1], bounds=(1, 10), options={"xatol": 0.05}).x
+        minimize_scalar(lambda speed: regress(speed)[1], bounds=(1, 10), options={"xatol": 0.05}).x
     )
     slopes, variance = regress(sensory)
     matrices = continuous(prepared.shared["gain"], prepared.shared["drag"], motor, sensory)
-    diagonal = reward_diagonal(matrices[0], matrices[1], slopes[:-1])
+    diagonal = reward_diagonal(*matrices, slopes[:-1])
     return {
         "goal": slopes[-1] / (slopes[0] + slopes[-2]),
         "motivation": diagonal[0] + diagonal[-1],

@@ -1,10 +1,14 @@
 """The cells in which trials are summarised, a condition and dot ratio each, and means over them."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from ideomotor.model import included, level_names
+
+if TYPE_CHECKING:
+    from pandas.api.typing import DataFrameGroupBy
 
 MOST_RATIOS = 8
 """More distinct ratios than this are scored in as many bands."""
@@ -13,6 +17,11 @@ MOST_RATIOS = 8
 def has_dots(frame: pd.DataFrame) -> bool:
     """Whether the trials say how many dots each side had."""
     return "n_left" in frame and "n_right" in frame
+
+
+def more_dots(trials: pd.DataFrame) -> np.ndarray:
+    """The side with more dots: 1 for the right, −1 for the left, and 0 or NaN for neither."""
+    return np.sign(trials["n_right"] - trials["n_left"]).to_numpy(float)
 
 
 def _ratios(trials: pd.DataFrame) -> pd.Series:
@@ -51,17 +60,19 @@ def cell_columns(trials: pd.DataFrame) -> list[str]:
     return list(values.columns[(values <= 1).all()])
 
 
-def by_person(values: Any, people: pd.Series, cells: pd.Series) -> Any:
+def by_person(
+    values: np.ndarray | dict[str, np.ndarray], people: pd.Series, cells: pd.Series
+) -> DataFrameGroupBy:
     """`values`, which have a row per trial, grouped by cell and then by person."""
     return pd.DataFrame(values).groupby([cells.to_numpy(), people.to_numpy()])
 
 
-def over_people(own: pd.DataFrame, statistic: str = "mean") -> pd.DataFrame:
-    """For each cell, a statistic of people's `own` values, which are indexed as by `by_person`."""
-    return in_order(own.groupby(level=0).agg(statistic))
+def over_people(means: pd.DataFrame, statistic: str = "mean") -> pd.DataFrame:
+    """For each cell, a statistic of people's `means`, which are indexed as by `by_person`."""
+    return in_order(means.groupby(level=0).agg(statistic))
 
 
-def group_means(values: Any, people: pd.Series, cells: pd.Series) -> pd.DataFrame:
+def group_means(values: np.ndarray, people: pd.Series, cells: pd.Series) -> pd.DataFrame:
     """For each cell, the mean over people of their mean `values`."""
     return over_people(by_person(values, people, cells).mean())
 

@@ -1,15 +1,24 @@
-"""The evidence-weighted controller, run sample by sample."""
+"""The evidence-weighted controller, run sample by sample, and the table that recording it gives."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import erf
+import pandas as pd
+from numpy.polynomial import Chebyshev, Polynomial
+from numpy.typing import ArrayLike
+from scipy.special import erf, erfcx
 
+from ideomotor.engine import jax, jnp
+from ideomotor.paradigms.reach.conditions import cell_columns, has_dots
+from ideomotor.paradigms.reach.design import DURATION, GOAL, START, TARGET, timed_trials
+from ideomotor.paradigms.reach.movements import ARRIVED, ARRIVING, LEAVING, Movements
 from ideomotor.paradigms.reach.paths import STEPS, between
-from ideomotor.theory.minimum_jerk import Chase, jerk
+from ideomotor.tables import EXCLUDED
+from ideomotor.theory.minimum_jerk import Chase, jerk, minimum_jerk
 from ideomotor_lab.designs.dots import TARGET_MM
 
 LONGEST_WAIT = 5.0
@@ -21,6 +30,16 @@ _EULER_STEP = 0.001
 
 Position = Callable[[np.ndarray], np.ndarray]
 """Each reach's position in target units at times of shape (reaches, n)."""
+
+_SURE = 6.0
+"""Beyond this, erf is 1 in double precision."""
+# erfcx(x) is nearly a straight line in t = (3 − x)/(3 + x), so a short polynomial is exact.
+_SERIES = Chebyshev.interpolate(lambda t: erfcx(3 * (1 - t) / (1 + t)), 16, [-1 / 3, 1])
+_COEFFICIENTS = _SERIES.convert(kind=Polynomial).coef.tolist()
+_AHEAD = 290 / TARGET_MM
+"""How far ahead the targets are, in target units."""
+_AT_ONCE = 500
+_DESIGN = ("subject", "session", "block", "trial", "condition", "n_left", "n_right", EXCLUDED)
 
 
 class Mind(NamedTuple):
@@ -60,8 +79,7 @@ class Rules:
     fading: bool = False
 
 
-@dataclass(frozen=True)
-class Reaches:
+class Reaches(NamedTuple):
     """Simulated reaches: when each `begins`, `lifts` off and `ends`, and its planned `position`."""
 
     begins: np.ndarray
@@ -70,7 +88,16 @@ class Reaches:
     position: Position
 
 
-def certainty(aim: Any, xp: Any = np) -> Any:
+def aim_at(z: jax.Array) -> jax.Array:
+    """2Φ(z) − 1 = erf(z/√2), to 1e-13. XLA's own erf takes one number at a time."""
+    size = jnp.minimum(jnp.abs(z) * 0.5**0.5, _SURE)
+    t, scaled = (3 - size) / (3 + size), 0.0
+    for coefficient in reversed(_COEFFICIENTS):
+        scaled = scaled * t + coefficient
+    return jnp.sign(z) * (1 - jnp.exp(-size * size) * scaled)
+
+
+def certainty(aim: Any, xp: ModuleType = np) -> Any:
     """1 − H(w)/ln 2, where the aim is 2w − 1 and H is entropy."""
     size = xp.minimum(xp.abs(aim), 1 - 1e-12)
     return ((1 + size) * xp.log(1 + size) + (1 - size) * xp.log(1 - size)) / math.log(4)
@@ -145,7 +172,9 @@ def _hesitant(aims: np.ndarray, ends: np.ndarray, interval: float) -> Position:
     return position
 
 
-def _lift_off(position: Position, begins: np.ndarray, ends: np.ndarray, level: Any) -> np.ndarray:
+def _lift_off(
+    position: Position, begins: np.ndarray, ends: np.ndarray, level: ArrayLike
+) -> np.ndarray:
     """When each reach first passes its lift-off distance, to a 3,200th of its duration."""
     rows, early, late = np.arange(len(ends)), begins, ends
     for steps in (STEPS, np.linspace(0, 1, 33)):
@@ -153,3 +182,76 @@ def _lift_off(position: Position, begins: np.ndarray, ends: np.ndarray, level: A
         after = np.maximum((np.abs(position(times)) > level).argmax(axis=1), 1)
         early, late = times[rows, after - 1], times[rows, after]
     return (early + late) / 2
+
+
+def record(
+    table: pd.DataFrame,
+    mind: Callable[[pd.DataFrame], Mind],
+    rules: Rules,
+    rng: np.random.Generator,
+) -> pd.DataFrame:
+    """A row per sample for a design, or for a person's own rows at their own timing."""
+    if fresh := "time" not in table:
+        trials, inner = table, not has_dots(table)
+    else:
+        movements = Movements.of(table)
+        trials, inner = timed_trials(movements), movements.inner
+        # A copy of every other column for each sample would take most of a large fit's memory.
+        needed = {*_DESIGN, *cell_columns(trials)}
+        trials = trials[[name for name in trials if name in needed or name.startswith("_")]]
+    batches = (trials.iloc[first : first + _AT_ONCE] for first in range(0, len(trials), _AT_ONCE))
+    parts = [_samples(batch, mind(batch), rules, rng, fresh, inner) for batch in batches]
+    series = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    rows = np.repeat(np.arange(len(trials)), series["time"].shape[1])
+    recorded = trials.drop(columns=[START, DURATION, GOAL, TARGET]).take(rows)
+    return recorded.reset_index(drop=True).assign(**{n: s.ravel() for n, s in series.items()})
+
+
+def _samples(
+    trials: pd.DataFrame,
+    mind: Mind,
+    rules: Rules,
+    rng: np.random.Generator,
+    fresh: bool,
+    inner: bool,
+) -> dict[str, np.ndarray]:
+    """Each column's samples: (trials, n)."""
+    start, duration, goal, target = trials[[START, DURATION, GOAL, TARGET]].to_numpy(float).T
+    reaches = reach(mind, rules, duration, rng, waits=fresh)
+    steps = STEPS if fresh else STEPS[::2]
+    time = between(np.zeros(len(trials)) if inner else reaches.lifts, reaches.ends, steps)
+    progress = (time - reaches.begins[:, None]) / (reaches.ends - reaches.begins)[:, None]
+    noise = wobble(progress.clip(0, 1), *rng.standard_normal((2, len(trials), 1)))
+    x = reaches.position(time) + mind.motor_noise * noise
+    # Before lift-off the recording shows no movement.
+    x[:, 0] = 0
+    correct = x[:, -1] > 0
+    if has_dots(trials):
+        arrived = np.logical_or.accumulate(np.abs(x) >= ARRIVED, axis=1)
+        correct &= (np.sign(x) * ~arrived).sum(axis=1) >= 0
+    time, zero = time + start[:, None], np.zeros((len(trials), 1))
+    if inner:
+        time, position = _with_approach(time, x)
+    else:
+        time, position = np.hstack([zero, time]), {"x": np.hstack([zero, x])}
+    position["x"] *= goal[:, None]
+    columns = {name: (axis * target[:, None]).round(4) + 0.0 for name, axis in position.items()}
+    flags = np.broadcast_to(correct[:, None], time.shape).astype(float)
+    return {"time": time.round(6), **columns, "correct": flags}
+
+
+def _with_approach(time: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """A forward motion, of which the model says nothing, that makes `time` the mouse's window.
+
+    The cursor goes straight ahead as it leaves the start and as it enters the target.
+    """
+    zero, length = np.zeros((len(x), 1)), np.hypot(x[:, -1], _AHEAD)
+    share = minimum_jerk(np.linspace(0.135, 0.753, x.shape[1]))
+    share = (share - share[0]) / (share[-1] - share[0])
+    y = between(LEAVING * length, _AHEAD - ARRIVING * length, share)
+    rest = np.maximum(time[:, :1] - 0.03, time[:, :1] / 2)
+    position = {
+        "x": np.hstack([zero, zero, x, x[:, -1:]]),
+        "y": np.hstack([zero, zero, y, zero + _AHEAD]),
+    }
+    return np.hstack([zero, rest, time, time[:, -1:] + 0.1]), position

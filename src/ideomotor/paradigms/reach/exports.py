@@ -43,7 +43,7 @@ def read_mousetracker(path: Path) -> pd.DataFrame:
     trials = pd.DataFrame([(row + [""] * fields)[:fields] for row in body], columns=header[:fields])
     for name in _SECTIONS.values():
         samples = (" ".join(row[fields:]).strip() for row in sections[name][1:])
-        trials[name] = [f"[{each}]" if each else "" for each in samples]
+        trials[name] = [f"[{track}]" if track else "" for track in samples]
     return trials.drop(columns="timestamps").rename(columns={"order": "trial"})
 
 
@@ -65,18 +65,18 @@ def _from_events(frame: pd.DataFrame) -> pd.DataFrame:
     where it was last seen until the trial's `rt`.
     """
     events = [_events(text, row) for row, text in enumerate(frame[_EVENTS], start=1)]
-    steps = np.concatenate([np.diff(each[0]) for each in events])
+    steps = np.concatenate([np.diff(trial[0]) for trial in events])
     interval = max(np.median(steps[steps > 0]), 1.0) if (steps > 0).any() else _USUAL_INTERVAL
     ends = cells.as_number(frame["rt"]).to_numpy() if "rt" in frame else np.zeros(len(frame))
     ends = [np.fmax(end, e[0, -1]) if e.size else 0 for e, end in zip(events, ends, strict=True)]
     enforce("rows or samples", int(sum(ends) / interval), f"Column {_EVENTS!r}")
     lists = [
-        [str(axis) for axis in _with_rests(each, end, interval).tolist()] if each.size else [""] * 3
-        for each, end in zip(events, ends, strict=True)
+        list(map(str, _with_rests(trial, end, interval).tolist())) if trial.size else [""] * 3
+        for trial, end in zip(events, ends, strict=True)
     ]
     series = pd.DataFrame(lists, index=frame.index, columns=["time_ms", "x", "y"])
-    own = {name: f"{name}_in_file" for name in ("time", *series)}
-    return pd.concat([frame.drop(columns=_EVENTS).rename(columns=own), series], axis=1)
+    renamed = {name: f"{name}_in_file" for name in ("time", *series)}
+    return pd.concat([frame.drop(columns=_EVENTS).rename(columns=renamed), series], axis=1)
 
 
 def _events(text: object, row: int) -> np.ndarray:
@@ -86,14 +86,14 @@ def _events(text: object, row: int) -> np.ndarray:
     try:
         # A list that came through a DataFrame is spelled as Python spells it.
         events = json.loads(text.replace("'", '"').replace("None", "null"))
-        found = np.array([[each[key] for each in events] for key in "txy"], dtype=float)
+        samples = np.array([[event[key] for event in events] for key in "txy"], dtype=float)
     except ValueError, TypeError, KeyError, RecursionError:
         raise InputError(
             f"Row {row} under the header, column {_EVENTS!r}: {text[:40]!r} is not a whole list of "
             "events with x, y and t. A spreadsheet cuts long cells short: use the file as "
             "jsPsych saved it."
         ) from None
-    return found[:, np.isfinite(found).all(axis=0)]
+    return samples[:, np.isfinite(samples).all(axis=0)]
 
 
 def _with_rests(events: np.ndarray, end: float, interval: float) -> np.ndarray:

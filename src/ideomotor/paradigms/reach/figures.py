@@ -2,26 +2,21 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from ideomotor import plotting
 from ideomotor.model import included
-from ideomotor.paradigms.reach import geometry, shapes
-from ideomotor.paradigms.reach.approach import JITTER, Approach
-from ideomotor.paradigms.reach.conditions import (
-    by_person,
-    cell_names,
-    group_means,
-    has_dots,
-    over_people,
-)
+from ideomotor.paradigms.reach import conditions, geometry
+from ideomotor.paradigms.reach.conditions import by_person, cell_names, group_means, over_people
 from ideomotor.paradigms.reach.measures import Measures
+from ideomotor.paradigms.reach.movements import JITTER, Approach
 from ideomotor.paradigms.reach.paths import POINTS
+from ideomotor.report.common import listings
 from ideomotor.sections import Listing, Panels, Plot, Section, count, listed, number
-from ideomotor.tables import EXCLUDED
+from ideomotor.series import plot_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,14 +27,14 @@ _MOST_LINES = 120
 _PAPER = "Alonso-Diaz, Cantlon & Piantadosi (2015)"
 
 
-def titled(draw: Callable[[Axes], None], title: str) -> Plot:
+def titled(draw: Callable[[Axes], None], title: str, name: str) -> Plot:
     """A small panel under a title."""
 
     def with_title(axes: Axes) -> None:
         draw(axes)
         axes.set_title(plotting.shorten(title))
 
-    return plotting.panel(with_title, title, plotting.THIRD)
+    return plotting.panel(with_title, title, plotting.THIRD, name)
 
 
 def spoken(cell: str) -> str:
@@ -54,37 +49,30 @@ def curves(axes: Axes, means: pd.DataFrame, key: Mapping[str, str], label: str) 
     axes.set(xlabel="Movement (%)", ylabel=label)
 
 
-def by_condition(
-    own: pd.Series, predicted: Mapping[str, pd.Series] | None = None, key: Any = None
-) -> Plot:
-    """Each cell's mean of people's `own` values, with its standard error, and models' lines."""
-    means, errors = over_people(own), over_people(own, "sem")
+def by_condition(rates: pd.Series, predicted: Mapping[str, pd.Series]) -> Plot:
+    """Each cell's mean of people's `rates` with its standard error, and a line for each colour."""
+    means, errors = over_people(rates), over_people(rates, "sem")
     names, places = [plotting.shorten(name, 18) for name in means.index], range(len(means))
-    many = len(means) > 6
+    label, many = str(rates.name), len(means) > 6
 
     def draw(axes: Axes) -> None:
-        for label, values in (predicted or {}).items():
+        for colour, values in predicted.items():
             line = over_people(values).reindex(means.index)
-            axes.plot(places, line, "o-", color=key[label], markersize=3)
+            axes.plot(places, line, "o-", color=colour, markersize=3)
         plotting.observed(axes, places, means, errors)
         slant = 90 if many else 45 * (sum(map(len, names)) > 22)
         axes.set_xticks(places, names, rotation=slant, ha="right" if slant == 45 else "center")
-        axes.set(xlabel="Condition", ylabel=own.name, xlim=(-0.5, len(means) - 0.5))
+        axes.set(xlabel="Condition", ylabel=label, xlim=(-0.5, len(means) - 0.5))
 
-    return plotting.panel(draw, str(own.name), plotting.HALF if many else plotting.THIRD)
+    return plotting.panel(draw, label, plotting.HALF if many else plotting.THIRD, plot_name(label))
 
 
 def describe_measures(measures: Measures, tables: Mapping[str, pd.DataFrame]) -> list[Section]:
     """Paths, times, tests and shapes. The last two sections list people and exclusions."""
     trials = measures.trials
-    reasons = trials.loc[~included(trials), EXCLUDED].value_counts()
-    left = Listing(reasons.rename_axis("Reason").reset_index(name="Trials"), "Trials left out.")
     brief = tables["subjects"].dropna(axis=1, how="all").iloc[:, :12]
     caption = "Means of correct trials, but for accuracy and changes of mind. Times are in seconds."
-    closing = [
-        Section("Each person", [Listing(brief, caption, "subjects.csv")]),
-        Section("Exclusions", [left if len(reasons) else "Every trial that was read counts."]),
-    ]
+    closing = listings(trials, brief, caption)
     cells = cell_names(trials)
     if cells[measures.approach.counted].isna().all():
         return [Section("Paths", warnings=["No correct trial has a movement."]), *closing]
@@ -92,7 +80,7 @@ def describe_measures(measures: Measures, tables: Mapping[str, pd.DataFrame]) ->
         cells = pd.Series("all", cells.index)
     sections = [_paths(measures, cells), _decisions(measures, cells), _tests(trials, tables)]
     sections.append(_shapes(measures, tables["bimodality"]))
-    return [*(each for each in sections if each.content), *closing]
+    return [*(section for section in sections if section.content), *closing]
 
 
 def _paths(measures: Measures, cells: pd.Series) -> Section:
@@ -107,10 +95,10 @@ def _paths(measures: Measures, cells: pd.Series) -> Section:
         "Acceleration (per s²)": mean(np.gradient(velocity, axis=1) / interval),
     }
     key = plotting.colours(series["Position"].index)
-    plots = [
-        plotting.panel(partial(curves, means=means, key=key, label=label), label, plotting.THIRD)
-        for label, means in series.items()
-    ]
+    plots = []
+    for label, means in series.items():
+        draw = partial(curves, means=means, key=key, label=label)
+        plots.append(plotting.panel(draw, label, plotting.THIRD, plot_name(label)))
     caption = (
         "The lateral movement towards the chosen side, in the data's units, from initiation until "
         f"99% of the way: means of correct trials, as in figure 3 of {_PAPER}."
@@ -120,9 +108,11 @@ def _paths(measures: Measures, cells: pd.Series) -> Section:
     if measures.outlines is not None:
         name, words = "mad", "maximum deviation"
         across, ahead = (a.reshape(-1, POINTS)[kept] for a in geometry.plane(measures.normal))
-        draw = partial(_plane, across=mean(across), ahead=mean(ahead), key=key)
-        heat = partial(_heat_map, across=across, ahead=ahead)
-        plots = [plotting.panel(draw, "Mean paths"), plotting.panel(heat, "Heat map")]
+        plane = partial(_plane, mean(across), mean(ahead), key)
+        plots = [
+            plotting.panel(plane, "Mean paths", name="mean-paths"),
+            plotting.panel(partial(_heat_map, across, ahead), "Heat map", name="heat-map"),
+        ]
         caption = (
             "Correct trials, mirrored to end on the left: mean paths in normalised time, and "
             "where all paths passed (darker is more often, on a logarithmic scale)."
@@ -132,7 +122,7 @@ def _paths(measures: Measures, cells: pd.Series) -> Section:
     if many := len(means) > 6:
         means = means[[means.idxmin(), means.idxmax()]]
     values = [f"{number(value)} ({spoken(cell)})" for cell, value in means.items()]
-    each = f"between {listed(values)}" if many else listed(values)
+    summary = f"between {listed(values)}" if many else listed(values)
     warnings = []
     if blank := (kept & cells.isna()).sum():
         warnings.append(
@@ -143,32 +133,28 @@ def _paths(measures: Measures, cells: pd.Series) -> Section:
             f"The sensor jitters, so a movement starts beyond {JITTER:.1%} of its length. "
             "The option rest sets that distance, and smoothing steadies flips and velocities."
         )
-    return Section("Paths", content, [f"On correct trials the {words} is {each}."], warnings)
+    return Section("Paths", content, [f"On correct trials the {words} is {summary}."], warnings)
 
 
-def _plane(axes: Axes, across: pd.DataFrame, ahead: pd.DataFrame, key: Mapping[str, str]) -> None:
+def _plane(across: pd.DataFrame, ahead: pd.DataFrame, key: Mapping[str, str], axes: Axes) -> None:
     for name in across.index:
         axes.plot(across.loc[name], ahead.loc[name], color=key[name], linewidth=1.3)
     axes.set(xlabel="Lateral", ylabel="Ahead")
 
 
-def _heat_map(axes: Axes, across: np.ndarray, ahead: np.ndarray) -> None:
+def _heat_map(across: np.ndarray, ahead: np.ndarray, axes: Axes) -> None:
     """Each path adds its length to the bins that it crosses, so that pauses do not dominate."""
     rows = slice(None, None, len(across) // 4000 + 1)
     position = np.array([across[rows], ahead[rows]])
     steps = np.diff(position)[..., None]
-    points = (position[..., :-1, None] + steps * np.linspace(0, 1, 8, endpoint=False)).reshape(
-        2, -1
-    )
+    points = (position[..., :-1, None] + steps * np.arange(8) / 8).reshape(2, -1)
     weights = np.repeat(np.hypot(*steps).ravel(), 8)
     width = np.quantile(np.abs(position[0]), 0.999) * 1.1 + 1e-9
     low, high = np.quantile(position[1], [0.001, 0.999])
     limits = [(-width, width), (low - 0.05 * (high - low), high + 0.05 * (high - low) + 1e-9)]
     density = np.histogram2d(points[0], points[1], (120, 80), limits, weights=weights)[0]
     shade = np.log1p(density / max(density.mean(), 1e-300) * 3)
-    axes.imshow(
-        shade.T, origin="lower", extent=(*limits[0], *limits[1]), cmap="Blues", aspect="auto"
-    )
+    axes.imshow(shade.T, "Blues", origin="lower", extent=(*limits[0], *limits[1]), aspect="auto")
     axes.set(xlabel="Lateral", ylabel="Ahead")
     axes.grid(False)
 
@@ -190,7 +176,7 @@ def decision_rates(approach: Approach, people: pd.Series, cells: pd.Series) -> p
 def _decisions(measures: Measures, cells: pd.Series) -> Section:
     trials, approach = measures.trials, measures.approach
     rates = decision_rates(approach, trials["subject"], cells.where(included(trials)))
-    plots = [by_condition(own) for _, own in rates.items()]
+    plots = [by_condition(rates[label], {}) for label in rates]
     changed = np.flatnonzero(approach.changes & included(trials))
     if len(changed):
         by_depth = changed[np.argsort(approach.x[changed].min(axis=1))]
@@ -198,8 +184,8 @@ def _decisions(measures: Measures, cells: pd.Series) -> Section:
         examples = pd.DataFrame(approach.x[list(picks.values())], list(picks))
         shades = {"shallow": plotting.GREY, "deep": plotting.INK}
         draw = partial(curves, means=examples, key=shades, label="Position")
-        plots.append(titled(draw, "Two changes of mind"))
-    by = "ratio" if has_dots(trials) else "condition"
+        plots.append(titled(draw, "Two changes of mind", "two-changes-of-mind"))
+    by = "ratio" if conditions.has_dots(trials) else "condition"
     caption = (
         f"Accuracy, changes of mind and initiation times by {by}, as in figure 5 of {_PAPER}. Bars "
         "are standard errors over people."
@@ -241,19 +227,17 @@ def _tests(trials: pd.DataFrame, tables: Mapping[str, pd.DataFrame]) -> Section:
 def _shapes(measures: Measures, bimodality: pd.DataFrame) -> Section:
     caption = (
         "Bimodality coefficients of correct trials, standardised within each person. A value over "
-        f"{shapes.BIMODAL:.3f} suggests two kinds of path, though strong skew also raises it."
+        f"{geometry.BIMODAL:.3f} suggests two kinds of path, though strong skew also raises it."
     )
     content: list[Listing | Panels] = [Listing(bimodality, caption, "bimodality.csv")]
     if measures.outlines is None:
         return Section("Kinds of path", content)
     trials = measures.trials[included(measures.trials)]
-    plots = [
-        titled(
-            partial(_cluster, outlines=measures.outlines[own.index]),
-            f"Cluster {name}: {count(len(own), 'trial')}",
-        )
-        for name, own in trials.groupby("cluster")
-    ]
+    plots = []
+    for cluster, members in trials.groupby("cluster"):
+        draw = partial(_cluster, outlines=measures.outlines[members.index])
+        title = f"Cluster {cluster}: {count(len(members), 'trial')}"
+        plots.append(titled(draw, title, f"cluster-{cluster}"))
     if plots:
         content.append(Panels(plots, "Clusters of all paths, scaled to one end, with their means."))
     shares = pd.crosstab(cell_names(trials).rename("condition"), trials["path_type"], normalize=0)

@@ -2,16 +2,14 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ideomotor.engine import jax, jnp, padded_length
-from ideomotor.paradigms.reach.approach import ARRIVED
-from ideomotor.paradigms.reach.belief import aim_at
-from ideomotor.paradigms.reach.controller import LIFT_OFF, LONGEST_WAIT
+from ideomotor.paradigms.reach.controller import LIFT_OFF, LONGEST_WAIT, aim_at
+from ideomotor.paradigms.reach.movements import ARRIVED
 from ideomotor.paradigms.reach.paths import POINTS, STEPS
 from ideomotor.theory.minimum_jerk import position_from_sums
 
@@ -32,18 +30,17 @@ def grid_points(held: Mapping[str, float] | None = None) -> pd.DataFrame:
     return pd.DataFrame(list(itertools.product(*axes)), columns=list(GRID), dtype=float)
 
 
-@dataclass(frozen=True)
-class Trials:
+class Trials(NamedTuple):
     """One ratio's simulated trials, with the random numbers that every point shares.
 
     `waiting` holds each trial's samples until the threshold is reached, and `moving` those after,
     which are independent of them. `level` is the lift-off distance.
     """
 
-    waiting: Any
-    moving: Any
-    duration: Any
-    level: Any
+    waiting: jax.Array
+    moving: jax.Array
+    duration: jax.Array
+    level: jax.Array
 
     @classmethod
     def draw(
@@ -68,19 +65,17 @@ def mean_paths(points: pd.DataFrame, ratios: Sequence[Trials], raw: bool = False
     """
     paths = np.empty((len(points), len(ratios), POINTS))
     for interval, rows in points.groupby("sample_interval").indices.items():
-        own = points[["threshold", "recency", "uncertainty"]].to_numpy(float)[rows].T
-        for index, each in enumerate(ratios):
-            trials = (each.waiting, each.moving, each.duration, each.level)
-            paths[rows, index] = np.asarray(_mean_path(own, float(interval), raw, trials)).T
+        columns = points[["threshold", "recency", "uncertainty"]].to_numpy(float)[rows].T
+        for index, trials in enumerate(ratios):
+            paths[rows, index] = np.asarray(_mean_path(columns, float(interval), raw, trials)).T
     return paths
 
 
 @jax.jit
-def _mean_path(points: Any, interval: Any, raw: Any, trials: Any) -> Any:
-    def add(sums: Any, trial: Any) -> Any:
-        waiting, moving, duration, level = trial
-        start = _wait(points, interval, raw, waiting)
-        path = _windowed(_move(points, interval, start, moving, duration), level)
+def _mean_path(points: jax.Array, interval: float, raw: bool, trials: Trials) -> jax.Array:
+    def add(sums: tuple, trial: Trials) -> tuple:
+        start = _wait(points, interval, raw, trial.waiting)
+        path = _windowed(_move(points, interval, start, trial.moving, trial.duration), trial.level)
         correct = (path[-1] > 0) & (jnp.sign(path).sum(axis=0) >= 0)
         return (sums[0] + jnp.where(correct, path, 0.0), sums[1] + correct), None
 
@@ -89,15 +84,17 @@ def _mean_path(points: Any, interval: Any, raw: Any, trials: Any) -> Any:
     return total / jnp.maximum(count, 1)
 
 
-def _wait(points: Any, interval: Any, raw: Any, samples: Any) -> tuple[Any, Any]:
+def _wait(
+    points: jax.Array, interval: float, raw: bool, samples: jax.Array
+) -> tuple[jax.Array, jax.Array]:
     """Each point's memory and total at the sample that reaches its threshold."""
     threshold, recency, _ = points
 
-    def waiting(state: Any) -> Any:
+    def waiting(state: tuple) -> jax.Array:
         index, _, _, compared = state
         return (jnp.abs(compared) < threshold).any() & (index * interval <= LONGEST_WAIT)
 
-    def sample(state: Any) -> Any:
+    def sample(state: tuple) -> tuple:
         index, memory, total, compared = state
         waits = jnp.abs(compared) < threshold
         memory = jnp.where(waits, memory + recency * (samples[index] - memory), memory)
@@ -108,26 +105,22 @@ def _wait(points: Any, interval: Any, raw: Any, samples: Any) -> tuple[Any, Any]
     return jax.lax.while_loop(waiting, sample, (1, first, first, first))[1:3]
 
 
-def _move(points: Any, interval: Any, start: Any, samples: Any, duration: Any) -> Any:
+def _move(
+    points: jax.Array, interval: float, start: tuple, samples: jax.Array, duration: jax.Array
+) -> jax.Array:
     """Positions at 101 even times of the movement: (101, points)."""
     _, recency, uncertainty = points
     scale = 1 / uncertainty
 
-    def sample(index: Any, state: Any) -> Any:
+    def sample(index: jax.Array, state: tuple) -> tuple:
         memory, total, before, third, fourth, fifth = state
         aim, rate = aim_at(total * scale), 1 / (duration - index * interval)
         step = (aim - before) * rate**3
         memory += recency * (samples[index] - memory)
-        return (
-            memory,
-            total + memory,
-            aim,
-            third + step,
-            fourth + step * rate,
-            fifth + step * rate**2,
-        )
+        sums = third + step, fourth + step * rate, fifth + step * rate**2
+        return memory, total + memory, aim, *sums
 
-    def advance(state: Any, given: Any) -> Any:
+    def advance(state: tuple, given: tuple) -> tuple:
         first, stop, remaining = given
         state = jax.lax.fori_loop(first, stop, sample, state)
         return state, position_from_sums(state[2], state[3:], remaining)
@@ -138,11 +131,11 @@ def _move(points: Any, interval: Any, start: Any, samples: Any, duration: Any) -
     return jax.lax.scan(advance, (*start, *jnp.zeros((4, len(scale)))), given)[1]
 
 
-def _windowed(x: Any, level: Any) -> Any:
+def _windowed(x: jax.Array, level: jax.Array) -> jax.Array:
     """101 points from lift-off until 99% of the way, or else the end, by linear interpolation."""
     size, last = jnp.abs(x), POINTS - 1
 
-    def crossing(height: Any) -> Any:
+    def crossing(height: jax.Array | float) -> jax.Array:
         after = jnp.where(size >= height, np.arange(POINTS)[:, None], last).min(axis=0)
         low, high = jnp.sqrt(jnp.take_along_axis(size, jnp.stack([after - 1, after]), axis=0))
         # Square roots, since a reach leaves its start along a steep curve.

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.model import included
-from ideomotor.paradigms.reach import geometry, shapes, statistics
-from ideomotor.paradigms.reach.approach import Approach
+from ideomotor.paradigms.reach import geometry
 from ideomotor.paradigms.reach.conditions import banded_ratios, cell_names, has_dots, in_order
+from ideomotor.paradigms.reach.movements import Approach
 from ideomotor.paradigms.reach.paths import POINTS, STEPS, Paths
+from ideomotor.series import summarise
+from ideomotor.stats.classical import repeated_measures
 from ideomotor.tables import EXCLUDED, FILE, ROW, make_room, public
 
-_KEYS = ("subject", "session", "block", "trial", "condition")
 _AVERAGED = (
     *("mad", "ad", "auc", "x_flips", "x_reversals", "sample_entropy", "mean_x"),
     *("initiation_time", "movement_time", "rt", "idle_time", "total_distance", "velocity_max"),
@@ -24,7 +25,7 @@ class Measures:
     """A study's paths and what is measured on each, all in the order of the checked table.
 
     `trials` has the user's columns and the measures, `normal` the remapped paths at 101 even
-    times, and `outlines` their `shapes.outlines`, or None for paths along one axis.
+    times, and `outlines` their `geometry.outlines`, or None for paths along one axis.
     """
 
     trials: pd.DataFrame
@@ -50,8 +51,8 @@ class Measures:
         position = np.array([paths.at(axis, times).ravel() for axis in paths.position])
         first = np.arange(len(trials)) * POINTS
         normal = replace(paths, time=times.ravel(), position=position, first=first)
-        curvature = geometry.curvature(normal)
-        found = {
+        curvature, x = geometry.curvature(normal), position[0].reshape(-1, POINTS)
+        measures = {
             "side": np.where(recorded.side > 0, "right", "left"),
             "rt": paths.duration,
             "initiation_time": approach.initiation,
@@ -62,19 +63,16 @@ class Measures:
             **geometry.curvature(paths),
             **geometry.extents(paths),
             **geometry.motion(paths),
-            "sample_entropy": geometry.sample_entropy(
-                position[0].reshape(-1, POINTS), included(trials)
-            ),
+            "sample_entropy": geometry.sample_entropy(x, included(trials)),
             **{f"tn_{name}": curvature[name] for name in ("mad", "ad", "auc")},
             "tn_x_flips": geometry.sign_changes(normal, normal.change(position[0])),
         }
-        outlines = shapes.outlines(paths) if len(paths.axes) > 1 else None
+        outlines = geometry.outlines(paths) if len(paths.axes) > 1 else None
         if outlines is not None:
-            found["path_type"] = shapes.path_types(outlines)
-            found["cluster"] = pd.array(
-                shapes.clusters(outlines, included(trials), clusters), "Int64"
-            )
-        return cls(_joined(trials, found, approach), paths, normal, approach, outlines)
+            measures["path_type"] = geometry.path_types(outlines)
+            members = geometry.clusters(outlines, included(trials), clusters)
+            measures["cluster"] = pd.array(members, "Int64")
+        return cls(_joined(trials, measures, approach), paths, normal, approach, outlines)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """`measures` and `paths` in the order of the input, `subjects` and `bimodality`."""
@@ -87,7 +85,7 @@ class Measures:
         }
 
     def _paths(self, order: np.ndarray) -> pd.DataFrame:
-        keys = self.trials[[name for name in _KEYS if name in self.trials]]
+        keys = self.trials.filter(["subject", "session", "block", "trial", "condition"])
         table = keys.take(np.repeat(order, POINTS)).reset_index(drop=True)
         _, speed, acceleration = geometry.derivatives(self.remapped)
         times = self.normal.time.reshape(-1, POINTS)
@@ -97,25 +95,18 @@ class Measures:
             "velocity": self.remapped.at(speed, times),
             "acceleration": self.remapped.at(acceleration, times),
         }
-        series = {name: each.reshape(-1, POINTS)[order].ravel() for name, each in columns.items()}
+        series = {name: data.reshape(-1, POINTS)[order].ravel() for name, data in columns.items()}
         return table.assign(step=np.tile(np.arange(POINTS), len(order)), **series)
 
     def _subjects(self) -> pd.DataFrame:
-        trials, kept = self.trials, included(self.trials)
-        by = [trials[name] for name in ("subject", "session", "condition") if name in trials]
+        trials = self.trials
+        keys = trials.filter(["subject", "session", "condition"])
         if has_dots(trials):
-            by.append(banded_ratios(trials).rename("ratio"))
-        shown = pd.DataFrame({"n_trials": kept, "n_excluded": ~kept})
-        subjects = shown.groupby(by, dropna=False, sort=False).sum()
-        rates = trials[trials.columns.intersection(["correct", "change_of_mind"])]
-        means = pd.concat([rates[kept], trials.loc[self.approach.counted, list(_AVERAGED)]], axis=1)
-        groups = means.reindex(trials.index).groupby(by, dropna=False, sort=False)
-        subjects = pd.concat([subjects, groups.mean()], axis=1)
-        subjects["initiation_time_sd"] = groups["initiation_time"].std()
-        subjects = subjects.rename(columns={"correct": "accuracy"}).reset_index()
-        subjects["_person"] = pd.factorize(subjects["subject"])[0]
-        subjects = subjects.sort_values(["_person", *(each.name for each in by[1:])])
-        return public(subjects).reset_index(drop=True)
+            keys = keys.assign(ratio=banded_ratios(trials))
+        rates = trials.filter(["correct", "change_of_mind"]).rename(columns={"correct": "accuracy"})
+        values = rates.join(trials.loc[self.approach.counted, list(_AVERAGED)])
+        table = pd.concat([keys, values, trials[EXCLUDED]], axis=1)
+        return summarise(table, list(values), list(keys), with_sd=["initiation_time"])
 
     def _bimodality(self) -> pd.DataFrame:
         counted = self.approach.counted
@@ -124,7 +115,7 @@ class Measures:
         people = values.groupby(trials["subject"])
         scores = (values - people.transform("mean")) / people.transform("std")
         groups = scores.groupby(cell_names(self.trials)[counted].rename("condition"))
-        table = in_order(groups.agg(shapes.bimodality))
+        table = in_order(groups.agg(geometry.bimodality))
         return table.assign(n_trials=groups.size()).reset_index()
 
     def tests(self) -> dict[str, pd.DataFrame]:
@@ -134,9 +125,9 @@ class Measures:
         trials = trials.assign(**{factor: banded_ratios(trials) if dots else cell_names(trials)})
         used, parts = trials[self.approach.counted], []
         for measure in ("initiation_time", "movement_time", "mean_x", "mad", "auc"):
-            parts.append(statistics.repeated_measures(used, measure, [factor]))
+            parts.append(repeated_measures(used, measure, [factor]))
             if measure == "mean_x":
-                both = statistics.repeated_measures(used, measure, ["side", factor])
+                both = repeated_measures(used, measure, ["side", factor])
                 # Side is tested only where that costs no one their place in the test.
                 if len(both) and both["df_error"].iloc[0] == parts[-1]["df_error"].iloc[0]:
                     parts[-1] = both
@@ -146,16 +137,18 @@ class Measures:
         return {name: table for name, table in tables.items() if len(table)}
 
 
-def _joined(trials: pd.DataFrame, found: dict, approach: Approach) -> pd.DataFrame:
+def _joined(trials: pd.DataFrame, measures: dict, approach: Approach) -> pd.DataFrame:
     """The trials' own columns, which are theirs to keep, and then the measures."""
-    taken = {name.lower() for name in found}
+    taken = {name.lower() for name in measures}
     clashes = [name for name in trials if str(name).lower() in taken]
-    own = make_room(trials, clashes)
-    if "trial" not in own:
-        own.insert(1, "trial", own.groupby("subject").cumcount() + 1)
-    if has_dots(own):
-        own["correct"] = approach.correct
-    return pd.concat([own.drop(columns=EXCLUDED), pd.DataFrame(found), own[EXCLUDED]], axis=1)
+    table = make_room(trials, clashes)
+    if "trial" not in table:
+        table.insert(1, "trial", table.groupby("subject").cumcount() + 1)
+    if has_dots(table):
+        table["correct"] = approach.correct
+    return pd.concat(
+        [table.drop(columns=EXCLUDED), pd.DataFrame(measures), table[EXCLUDED]], axis=1
+    )
 
 
 def _weber(trials: pd.DataFrame) -> pd.DataFrame:
@@ -163,5 +156,26 @@ def _weber(trials: pd.DataFrame) -> pd.DataFrame:
     errors = 1 - trials.groupby(["subject", "ratio"], sort=False)["correct"].mean().dropna()
     curves = [(who, rates.droplevel(0)) for who, rates in errors.groupby(level=0, sort=False)]
     curves.append(("all", errors.groupby(level=1).mean()))
-    rows = [(who, *statistics.fit_weber(c.index.to_numpy(), c.to_numpy())) for who, c in curves]
+    rows = [(who, *fit_weber(c.index.to_numpy(), c.to_numpy())) for who, c in curves]
     return pd.DataFrame(rows, columns=["subject", "weber", "r_squared"])
+
+
+def fit_weber(ratio: np.ndarray, errors: np.ndarray) -> tuple[float, float]:
+    """The least-squares ω for the error rate at each ratio n₁/n₂, and R².
+
+    Equation 1 gives the rate as Φ(−|n₁ − n₂| / (ω√(n₁² + n₂²))). Both results are NaN where the
+    errors do not bound ω: there are none, or no fewer than chance.
+    """
+    from scipy.optimize import minimize_scalar
+    from scipy.special import ndtr
+
+    def misfit(weber: float) -> float:
+        return ((ndtr((ratio - 1) / np.hypot(1, ratio) / weber) - errors) ** 2).sum()
+
+    tried = np.geomspace(0.01, 3.0, 60)
+    best = np.argmin([misfit(weber) for weber in tried])
+    if not errors.any() or best in (0, len(tried) - 1):
+        return np.nan, np.nan
+    optimum = minimize_scalar(misfit, bounds=tried[[best - 1, best + 1]], options={"xatol": 1e-8})
+    total = ((errors - errors.mean()) ** 2).sum()
+    return float(optimum.x), 1 - optimum.fun / total if total else np.nan

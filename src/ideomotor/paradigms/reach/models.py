@@ -1,23 +1,23 @@
 """The evidence-weighted controller, and its extension to conflict tasks."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from math import inf, log
+from types import MappingProxyType, ModuleType
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from ideomotor.engine import jnp
+from ideomotor.engine import jax, jnp
 from ideomotor.errors import InputError
 from ideomotor.model import Arrays, Model, Parameter, Prepared, Values, included
 from ideomotor.model.priors import Beta, HalfNormal, LogNormal, Normal, Prior, Uniform
 from ideomotor.options import option
 from ideomotor.paradigms import find_paradigm
-from ideomotor.paradigms.reach import grid, moments, published, recording
+from ideomotor.paradigms.reach import controller, design, grid, moments, published
 from ideomotor.paradigms.reach.conditions import has_dots
 from ideomotor.paradigms.reach.controller import Mind, Rules
-from ideomotor.paradigms.reach.recording import START
 
 PAPER = (
     "Alonso-Diaz, S., Cantlon, J. F., & Piantadosi, S. T. (2015). Cognition in reach: Continuous "
@@ -33,22 +33,27 @@ _MOST_CONDITIONS = 30
 
 
 def from_paper(sample_interval: float, recency: float, uncertainty: float) -> dict[str, float]:
-    """Our parameters from the paper's λ (in seconds), ζ and γ."""
+    """The values of `reach`'s parameters that match the paper's.
+
+    Args:
+        sample_interval: λ, in seconds.
+        recency: ζ, the newest sample's weight in memory.
+        uncertainty: γ, the total evidence that makes one SD.
+
+    Example:
+        >>> from_paper(0.005, 0.005, 50)
+        {'sample_interval': 0.005, 'gain': 4.0, 'memory_time': 1.0}
+    """
     return {
         "sample_interval": sample_interval,
         "gain": 1 / (sample_interval * uncertainty),
-        "memory_time": sample_interval / recency if recency else math.inf,
+        "memory_time": sample_interval / recency if recency else inf,
     }
 
 
 def _weber(default: float) -> Parameter:
     meaning = "Weber fraction; without dot counts, a sample's noise over its signal"
     return Parameter("weber", meaning, default, symbol="ω", per_term=True)
-
-
-def _gain(default: float) -> Parameter:
-    meaning = "how fast evidence turns into confidence"
-    return Parameter("gain", meaning, default, symbol="1/(λγ)", unit="1/s", per_term=True)
 
 
 def _memory(default: float, held: bool = False) -> Parameter:
@@ -70,27 +75,41 @@ def _threshold(held: bool = True) -> Parameter:
 def _motor(default: float, typical: float) -> list[Parameter]:
     noise = "the SD that the hand adds at mid-movement"
     return [
-        Parameter("motor_noise", noise, default, LogNormal(math.log(typical), 1), unit="targets"),
+        Parameter("motor_noise", noise, default, LogNormal(log(typical), 1), unit="targets"),
         Parameter("lapse", "the share of reaches straight to a random side", 0.004, Beta(1, 40)),
     ]
 
 
 class _Controller(Model):
-    """What the models share: how they are scored and simulated."""
+    """What the models share: how they are simulated."""
 
     paradigm = find_paradigm("reach")
     references = (PAPER,)
     observations = "summaries of reaches"
-    effective_draws = 400
-    batch = 4
 
     @property
     def rules(self) -> Rules:
         raise NotImplementedError
 
-    def mind(self, values: Values, trials: Any, xp: Any) -> Mind:
+    def mind(self, values: Values, trials: Arrays, xp: ModuleType) -> Mind:
         """What drives the reaches on `trials`, a mapping of the `moments.INPUTS`."""
         raise NotImplementedError
+
+    def simulate(
+        self, values: Values, table: pd.DataFrame, rng: np.random.Generator
+    ) -> pd.DataFrame:
+        def mind(trials: pd.DataFrame) -> Mind:
+            names = trials.columns.intersection(moments.INPUTS)
+            return self.mind(values, {n: trials[n].fillna(1).to_numpy(float) for n in names}, np)
+
+        return controller.record(table, mind, self.rules, rng)
+
+
+class _Scored(_Controller):
+    """A controller with a likelihood: that of each condition's summaries."""
+
+    effective_draws = 400
+    batch = 4
 
     def review(self, study: pd.DataFrame) -> None:
         conditions = study["condition"][included(study)].nunique() if "condition" in study else 0
@@ -103,18 +122,9 @@ class _Controller(Model):
     def prepare(self, table: pd.DataFrame) -> Prepared:
         return moments.prepare(table, self.rules)
 
-    def log_likelihood(self, values: Values, data: Arrays) -> Any:
+    def log_likelihood(self, values: Values, data: Arrays) -> jax.Array:
         columns = {name: v[:, None] if jnp.ndim(v) else v for name, v in values.items()}
         return moments.log_likelihood(self.mind(columns, data, jnp), self.rules, data)
-
-    def simulate(
-        self, values: Values, table: pd.DataFrame, rng: np.random.Generator
-    ) -> pd.DataFrame:
-        def mind(trials: pd.DataFrame) -> Mind:
-            names = trials.columns.intersection(moments.INPUTS)
-            return self.mind(values, {n: trials[n].fillna(1).to_numpy(float) for n in names}, np)
-
-        return recording.record(table, mind, self.rules, rng)
 
     def scores(self, best: Values, prepared: Prepared, held: Values) -> Mapping[str, float]:
         """What the test of misfit needs: twice the shortfall from the ceiling is a chi-squared."""
@@ -126,12 +136,11 @@ class _Controller(Model):
 
 
 def _by_condition(name: str, study: pd.DataFrame) -> dict[str, str]:
-    conditions = study.get("condition", pd.Series())[lambda c: c.notna()].nunique()
-    return {name: "condition"} if conditions > 1 else {}
+    return {name: "condition"} if "condition" in study and study["condition"].nunique() > 1 else {}
 
 
-class Reach(_Controller):
-    """Two minimum-jerk plans, weighted by the belief that accumulating evidence supports."""
+class _Weighted(_Controller):
+    """The paper's controller and its options, however it is fitted."""
 
     name = "reach"
     summary = "A reach steered by the confidence in each of two targets"
@@ -146,14 +155,8 @@ class Reach(_Controller):
         "posterior", "a posterior from simulated summaries, or the paper's Weber fit and grid"
     )
 
-    def __new__(cls, **options: Any) -> Any:
-        return super().__new__(Published if options.get("method") == "published" else cls)
-
     def validate(self) -> None:
-        if self.variant == "certainty" and (self.accumulate, self.method) != (
-            "memory",
-            "posterior",
-        ):
+        if self.rules.certainty and (self.rules.raw or self.method == "published"):
             raise InputError(
                 "variant=certainty has no threshold and no published grid. Leave out the options "
                 "accumulate and method."
@@ -163,13 +166,33 @@ class Reach(_Controller):
     def rules(self) -> Rules:
         return Rules(certainty=self.variant == "certainty", raw=self.accumulate == "raw")
 
+    def mind(self, values: Values, trials: Arrays, xp: ModuleType) -> Mind:
+        fields = {name: values[name] for name in values if name in Mind._fields}
+        if not trials.get("waits", True):
+            fields["threshold"] = None
+        if not has_dots(trials):
+            return Mind(1 / xp.maximum(values["weber"], 1e-9), 1.0, **fields)
+        left, right = trials["n_left"], trials["n_right"]
+        return Mind(xp.abs(right - left), values["weber"] * xp.sqrt(left**2 + right**2), **fields)
+
+
+class Reach(_Weighted, _Scored):
+    """Two minimum-jerk plans, weighted by the belief that accumulating evidence supports."""
+
+    def __new__(cls, **options: Any) -> Any:
+        # The paper's recipe has this model's name, but other parameters and no likelihood.
+        return (
+            Published(**options) if options.get("method") == "published" else super().__new__(cls)
+        )
+
     @property
     def parameters(self) -> Sequence[Parameter]:
         later = self.variant == "certainty"
         usual = from_paper(0.032, 0.06368313, 7.716049) if later else from_paper(0.005, 0.005, 45)
+        meaning = "how fast evidence turns into confidence"
         return [
             _weber(0.1746911 if later else 0.17),
-            _gain(usual["gain"]),
+            Parameter("gain", meaning, usual["gain"], symbol="1/(λγ)", unit="1/s", per_term=True),
             _memory(usual["memory_time"]),
             *_motor(0.015, 0.04),
             *([] if later else [_threshold()]),
@@ -194,31 +217,19 @@ class Reach(_Controller):
         """Without a threshold, the compiled program need not look for its crossing."""
         return replace(prepared, constants={"waits": held.get("threshold") != 0})
 
-    def mind(self, values: Values, trials: Any, xp: Any) -> Mind:
-        own = {name: values[name] for name in values if name in Mind._fields}
-        if not trials.get("waits", True):
-            own["threshold"] = None
-        if not has_dots(trials):
-            return Mind(1 / xp.maximum(values["weber"], 1e-9), 1.0, **own)
-        left, right = trials["n_left"], trials["n_right"]
-        return Mind(xp.abs(right - left), values["weber"] * xp.sqrt(left**2 + right**2), **own)
 
-
-class Published(Reach):
+class Published(_Weighted):
     """The paper's recipe: the Weber fraction from errors, then the best point of its grid."""
 
     bare = True
-    log_likelihood = Model.log_likelihood
-
-    @property
-    def parameters(self) -> Sequence[Parameter]:
-        return [
-            _weber(0.17),
-            _threshold(held=False),
-            _interval(0.005, held=False),
-            Parameter("recency", "the newest sample's weight in memory", 0.005, Beta(1, 1), "ζ"),
-            Parameter("uncertainty", "the total evidence that makes one SD", 45.0, symbol="γ"),
-        ]
+    derived_units = MappingProxyType({"gain": "1/s", "memory_time": "s"})
+    parameters = (
+        _weber(0.17),
+        _threshold(held=False),
+        _interval(0.005, held=False),
+        Parameter("recency", "the newest sample's weight in memory", 0.005, Beta(1, 1), "ζ"),
+        Parameter("uncertainty", "the total evidence that makes one SD", 45.0, symbol="γ"),
+    )
 
     @property
     def methods(self) -> str:
@@ -244,16 +255,12 @@ class Published(Reach):
         errors = self._search(prepared, best).errors(grid.grid_points(best), self.rules.raw)
         return {"summed_error": errors["error"].iloc[0]}
 
-    @property
-    def derived_units(self) -> Mapping[str, str]:
-        return {"gain": "1/s", "memory_time": "s"}
-
     def derived(self, values: Values, data: Arrays) -> Mapping[str, Any]:
         interval = values["sample_interval"]
         gain = 1 / (interval * values["uncertainty"])
         return {"gain": gain, "memory_time": interval / values["recency"]}
 
-    def mind(self, values: Values, trials: Any, xp: Any) -> Mind:
+    def mind(self, values: Values, trials: Arrays, xp: ModuleType) -> Mind:
         ours = from_paper(values["sample_interval"], values["recency"], values["uncertainty"])
         return super().mind({**values, **ours}, trials, xp)
 
@@ -263,7 +270,7 @@ class Published(Reach):
         return published.Search(published.Observed(**prepared.shared), held.get("weber"))
 
 
-class ReachConflict(_Controller):
+class ReachConflict(_Scored):
     """The same controller, moving on a guess before the evidence arrives."""
 
     name = "reach-conflict"
@@ -274,12 +281,8 @@ class ReachConflict(_Controller):
     parameters = (
         Parameter("drift", "how fast confidence grows", 4.0, unit="1/s", per_term=True),
         Parameter("noise", "a sample's noise over its signal", 0.3, held=True),
-        Parameter(
-            "delay", "when the evidence begins", 0.3, LogNormal(math.log(0.3), 0.6), unit="s"
-        ),
-        Parameter(
-            "guess", "the SD of the starting guess", 1.2, LogNormal(math.log(1.2), 0.6), symbol="b"
-        ),
+        Parameter("delay", "when the evidence begins", 0.3, LogNormal(log(0.3), 0.6), unit="s"),
+        Parameter("guess", "the SD of the starting guess", 1.2, LogNormal(log(1.2), 0.6), "b"),
         Parameter(
             "pull",
             "the starting guess's mean towards the correct side, in its SDs",
@@ -309,12 +312,14 @@ class ReachConflict(_Controller):
         return _by_condition("pull", study)
 
     def design(self, rng: np.random.Generator, trials: int | None) -> pd.DataFrame:
-        return recording.conflict_design(rng, trials)
+        return design.conflict_design(rng, trials)
 
     def draw_person(self, rng: np.random.Generator) -> dict[str, Any]:
         bias, effect = rng.normal([0.1, 0.25], 0.1)
         return {"pull": {"congruent": bias + effect, "incongruent": bias - effect}}
 
-    def mind(self, values: Values, trials: Any, xp: Any) -> Mind:
-        own = {name: values[name] for name in values if name in Mind._fields}
-        return Mind(signal=1.0, gain=values["drift"], lead=trials[START] - values["delay"], **own)
+    def mind(self, values: Values, trials: Arrays, xp: ModuleType) -> Mind:
+        fields = {name: values[name] for name in values if name in Mind._fields}
+        return Mind(
+            signal=1.0, gain=values["drift"], lead=trials[design.START] - values["delay"], **fields
+        )

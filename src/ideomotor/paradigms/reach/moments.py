@@ -6,7 +6,6 @@ every sample. Position is linear in the aims, with weights that are the same for
 
 import math
 import zlib
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,9 +14,9 @@ from scipy.special import ndtri
 
 from ideomotor.engine import jax, jnp
 from ideomotor.model import Arrays, Prepared, included
-from ideomotor.paradigms.reach.belief import aim_at
 from ideomotor.paradigms.reach.conditions import cell_columns, cell_names, has_dots
-from ideomotor.paradigms.reach.controller import Mind, Rules, certainty, wobble
+from ideomotor.paradigms.reach.controller import Mind, Rules, aim_at, certainty, wobble
+from ideomotor.paradigms.reach.design import DURATION, START, timed_trials
 from ideomotor.paradigms.reach.movements import (
     LEAST_SCALE,
     PROBES,
@@ -26,7 +25,6 @@ from ideomotor.paradigms.reach.movements import (
     summarise_paths,
 )
 from ideomotor.paradigms.reach.paths import STEPS
-from ideomotor.paradigms.reach.recording import DURATION, START, timed_trials
 from ideomotor.tables import EXCLUDED, public
 from ideomotor.theory.minimum_jerk import jerk, minimum_jerk
 
@@ -71,7 +69,7 @@ def prepare(table: pd.DataFrame, rules: Rules) -> Prepared:
     return Prepared(shown, arrays, terms=constant, notes=notes, observations=int(counted.sum()))
 
 
-def _observed(x: np.ndarray, simulations: int) -> dict[str, Any]:
+def _observed(x: np.ndarray, simulations: int) -> dict[str, np.ndarray]:
     """The mean summaries of paths `x`, and the inverse square root of their covariance.
 
     The covariance is the sample's, widened so that what has not been seen is not ruled out: by one
@@ -98,13 +96,13 @@ def _observed(x: np.ndarray, simulations: int) -> dict[str, Any]:
 
 def _frozen(
     trials: pd.DataFrame, size: int, rules: Rules, rng: np.random.Generator
-) -> dict[str, Any]:
+) -> dict[str, np.ndarray]:
     """Scrambled Sobol points: the first coordinate picks a trial, and the others are its noise."""
     from scipy.stats import qmc
 
-    noises = _OWN_NOISES + len(moments_of(rules))
+    noises = _OWN_NOISES + len(_moments(rules))
     points = qmc.Sobol(1 + noises, seed=rng).random(size).T
-    inputs = trials[[name for name in INPUTS if name in trials]].astype(float)
+    inputs = trials.filter(INPUTS).astype(float)
     keys = [inputs[START] + inputs[DURATION]]
     if has_dots(trials):
         keys.append(inputs["n_left"] + inputs["n_right"])
@@ -113,53 +111,50 @@ def _frozen(
     return {name: column.to_numpy() for name, column in chosen.items()} | {"noise": noise}
 
 
-def edges_of(rules: Rules) -> np.ndarray:
-    """Where the steps begin and end."""
-    return np.r_[EDGES, CLOSING] if rules.certainty else EDGES
-
-
-def moments_of(rules: Rules) -> np.ndarray:
+def _moments(rules: Rules) -> np.ndarray:
     """When the belief is evaluated: mid-step, and for the plain controller at the end too."""
-    edges = edges_of(rules)
+    edges = np.r_[EDGES, CLOSING] if rules.certainty else EDGES
     middles = (edges[1:] + edges[:-1]) / 2
     return middles if rules.certainty else np.r_[middles, 1.0]
 
 
-def log_likelihood(mind: Mind, rules: Rules, data: Arrays) -> Any:
+def log_likelihood(mind: Mind, rules: Rules, data: Arrays) -> jax.Array:
     """Each condition's Gaussian log density. The mind's fields broadcast to (terms, runs)."""
     residuals = expected(mind, rules, data) - data["observed"]
     whitened = (data["whitening"] * residuals[:, None, :]).sum(axis=2)
     return data["ceiling"] - (whitened**2).sum(axis=1) / 2
 
 
-def expected(mind: Mind, rules: Rules, data: Arrays) -> Any:
+def expected(mind: Mind, rules: Rules, data: Arrays) -> jax.Array:
     """The mean summaries: (terms, 9)."""
     noise = jnp.moveaxis(data["noise"], 1, 0)
     aims = _aims(mind, rules, data[DURATION], noise)
-    probes, end = _hesitant(aims) if rules.certainty else _plain(aims)
+    *probes, end = _hesitant(aims) if rules.certainty else _plain(aims)
     scale = 1 / jnp.maximum(jnp.abs(end), LEAST_SCALE)
     scaled = [
         scale * (x + mind.motor_noise * wobble(share, noise[2], noise[3]))
         for x, share in zip(probes, PROBES, strict=True)
     ]
-    means = jnp.stack([each.mean(axis=1) for each in summarise(scaled, scale * end, jnp)], axis=1)
+    means = jnp.stack(
+        [summary.mean(axis=1) for summary in summarise(scaled, scale * end, jnp)], axis=1
+    )
     return (1 - mind.lapse) * means + mind.lapse * LAPSES
 
 
-def _aims(mind: Mind, rules: Rules, duration: Any, noise: Any) -> Any:
+def _aims(mind: Mind, rules: Rules, duration: jax.Array, noise: jax.Array) -> jax.Array:
     """2Φ(z) − 1 at each moment: (moments, terms, simulations).
 
     After a seconds of evidence, λΣe = signal·a + noise·∫m, where m is the moving average of the
     samples' standardised noise. Within a step those are replaced by their mean, to which m relaxes.
     """
     interval, memory_time, first = mind.sample_interval, mind.memory_time, noise[0]
-    shares = moments_of(rules)[:, None, None]
+    shares = _moments(rules)[:, None, None]
     elapsed = jnp.maximum(mind.lead + shares * duration + interval / 2, 0.0)
     lengths = jnp.diff(elapsed, axis=0, prepend=0.0)
     # The offset keeps the gradient finite where the evidence has only just begun.
     means = noise[_OWN_NOISES:] * jnp.sqrt(interval / (lengths + 1e-4))
 
-    def step(state: Any, given: Any) -> Any:
+    def step(state: tuple, given: tuple) -> tuple:
         (memory, integral), (mean, length) = state, given
         change = (mean - memory) * (1 - jnp.exp(-length * (1 / memory_time)))
         integral += mean * length - memory_time * change
@@ -177,10 +172,10 @@ def _aims(mind: Mind, rules: Rules, duration: Any, noise: Any) -> Any:
     return aims * _started(jnp.abs(totals), mind.threshold * interval)
 
 
-def _started(sizes: Any, threshold: Any) -> Any:
+def _started(sizes: jax.Array, threshold: jax.Array) -> jax.Array:
     """The share of each step that follows the first crossing of the threshold."""
 
-    def step(state: Any, size: Any) -> Any:
+    def step(state: tuple, size: jax.Array) -> tuple:
         before, share = state
         share = jnp.clip(0.5 + (size - threshold) / (jnp.abs(size - before) + 1e-12), share, 1.0)
         return (size, share), share
@@ -188,30 +183,26 @@ def _started(sizes: Any, threshold: Any) -> Any:
     return jax.lax.scan(step, (jnp.zeros_like(sizes[0]),) * 2, sizes)[1]
 
 
-def _plain(aims: Any) -> tuple[list[Any], Any]:
+def _plain(aims: jax.Array) -> list[jax.Array]:
     """The exact solution at the probes and the end."""
     reached = minimum_jerk((PROBES[:, None] - EDGES) / (1 - EDGES))
     weights = -np.diff(reached, axis=1)
     # One product, so that the aims are computed once and not again for each summary.
-    *probes, end = jnp.tensordot(block_diag(weights, 1.0), aims, axes=1)
-    return probes, end
+    return list(jnp.tensordot(block_diag(weights, 1.0), aims, axes=1))
 
 
-def _hesitant(aims: Any) -> tuple[list[Any], Any]:
+def _hesitant(aims: jax.Array) -> list[jax.Array]:
     """The later variant at the probes and the end, by one Runge–Kutta step for each aim."""
     edges = np.r_[EDGES, CLOSING]
 
-    def step(state: Any, given: Any) -> Any:
+    def step(state: tuple, given: tuple) -> tuple:
         aim, remaining, length = given
         weight, target = length * certainty(aim, jnp), jnp.sign(aim)
 
-        def slope(share: float, towards: Any) -> Any:
+        def slope(share: float, towards: tuple) -> tuple:
             x, v, a = (now + share * change for now, change in zip(state, towards, strict=True))
-            return (
-                weight * v,
-                weight * a,
-                weight * jerk(x, v, a, target, remaining - share * length),
-            )
+            change = jerk(x, v, a, target, remaining - share * length)
+            return weight * v, weight * a, weight * change
 
         slopes = [slope(0.0, state)]
         for share in (0.5, 0.5, 1.0):
@@ -223,4 +214,4 @@ def _hesitant(aims: Any) -> tuple[list[Any], Any]:
 
     rest = (jnp.zeros_like(aims[0]),) * 3
     path = jax.lax.scan(step, rest, (aims, 1 - edges[:-1], np.diff(edges)))[1]
-    return [path[np.abs(edges[1:] - share).argmin()] for share in PROBES], path[-1]
+    return [*(path[np.abs(edges[1:] - share).argmin()] for share in PROBES), path[-1]]

@@ -1,16 +1,26 @@
-"""The part of each path that the models describe, and the summaries of it that they score."""
+"""The part of each path that is described: the paper's `Approach`, and the models' `Movements`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ideomotor.model import included
-from ideomotor.paradigms.reach.conditions import has_dots
+from ideomotor.paradigms.reach.conditions import cell_names, has_dots, more_dots
 from ideomotor.paradigms.reach.paths import STEPS, Paths, between
 from ideomotor.tables import EXCLUDED
+from ideomotor.tables.frames import annotate
+from ideomotor_lab.designs.dots import TARGET_MM
 
+ARRIVED = 0.99
+"""The share of the way to a target at which the paper's window ends."""
+CHANGE_DEPTH = 10 / TARGET_MM
+"""How far into the other side a change of mind goes, as a share of the way to a target."""
+JITTER = 0.005
+"""The share of a path's length within which a sensor that jitters is taken to be at rest."""
 LEAVING, ARRIVING = 0.02, 0.10
 """A mouse's movement runs from this share of the way until within that share of its end."""
 STILL = 0.0025
@@ -26,6 +36,64 @@ LEAST_SCALE = 0.5
 WRONG_SIDE = 0.15
 PROBES = np.array([0.2, 0.4, 0.6, 0.8])
 """The shares of the movement at which its position is scored."""
+
+
+@dataclass(frozen=True)
+class Approach:
+    """A value per trial, and `x`: the way towards the chosen side at 101 even times.
+
+    These run for `span` seconds, from `initiation` until the path is 99% of the way to its target
+    or stops. `x` is in the data's units. `correct` is NaN where it is unknown. `jitters` says that
+    no sample is ever quite at rest, so that initiation allowed for it.
+
+    The paths that are averaged are `counted`: the correct ones, and all in a cell that has no
+    right answer. Elsewhere a trial of unknown accuracy, such as a timeout, is not a correct one.
+    """
+
+    initiation: np.ndarray
+    span: np.ndarray
+    x: np.ndarray
+    changes: np.ndarray
+    correct: np.ndarray
+    counted: np.ndarray
+    jitters: bool
+
+    @classmethod
+    def of(cls, paths: Paths, rest: float | None = None, depth: float | None = None) -> Approach:
+        """`rest` is the distance that counts as no movement, and `depth` makes a change of mind."""
+        initiation, jitters = _initiation(paths, rest)
+        towards = paths.position[0] * paths.side[paths.owner]
+        stopped = paths.time[paths.last_where(paths.change(towards) != 0)]
+        arrival = paths.crossing(towards - ARRIVED * paths.target[paths.owner]).clip(max=stopped)
+        arrival = np.where(arrival > initiation, arrival, paths.duration)
+        x = paths.at(towards, between(initiation, arrival))
+        deepest = np.maximum.reduceat(-towards, paths.first)
+        changes = deepest > (CHANGE_DEPTH * paths.target if depth is None else depth)
+        trials = paths.trials
+        correct = np.asarray(trials.get("correct", np.full(len(trials), np.nan)), dtype=float)
+        if has_dots(trials) and "correct" not in trials:
+            goal = more_dots(trials)
+            right = (goal == paths.side) & (np.sign(x).sum(axis=1) >= 0)
+            correct = np.where(np.abs(goal) == 1, right, np.nan)
+        counted = included(trials) & (correct != 0)
+        if (unknown := np.isnan(correct)).any():
+            cells = cell_names(trials).fillna("")
+            counted &= ~(unknown & cells.isin(cells[~unknown].unique()).to_numpy())
+        return cls(initiation, arrival - initiation, x, changes, correct, counted, jitters)
+
+
+def _initiation(paths: Paths, rest: float | None) -> tuple[np.ndarray, bool]:
+    """The time of the sample before the first that has moved, or the trial's end if none has."""
+    away = np.linalg.norm(paths.position, axis=0)
+    moved = away > (rest or 0.0)
+    first = paths.first_where(moved)
+    initiation = paths.time[first - moved[first]]
+    if rest is None and (initiation == 0).mean() > 0.9:
+        length = np.maximum.reduceat(away, paths.first) + 1e-12
+        departure = paths.departure(away / (JITTER * length[paths.owner]))
+        if np.median(departure) > 0.15:
+            return departure, True
+    return initiation, False
 
 
 @dataclass(frozen=True)
@@ -54,7 +122,7 @@ class Movements:
         target = paths.lateral(0.9)
         x = paths.at(paths.position[0], between(start, stop)) / target[:, None]
         if has_dots(trials):
-            goal = np.sign(trials["n_right"] - trials["n_left"]).to_numpy(float)
+            goal = more_dots(trials)
         else:
             correct = np.asarray(trials.get("correct", 1.0), dtype=float)
             goal = paths.side * (2 * correct - 1)
@@ -62,11 +130,9 @@ class Movements:
             "no movement": stop - start < 0.02,
             f"longer than {LONGEST:g} s": stop > LONGEST,
             "no side is known to be correct": np.abs(goal) != 1,
+            "no condition": pd.isna(trials.get("condition", "")),
         }
-        if "condition" in trials:
-            reasons["no condition"] = trials["condition"].isna().to_numpy()
-        for reason, applies in reasons.items():
-            trials.loc[included(trials) & applies, EXCLUDED] = reason
+        trials[EXCLUDED] = annotate(trials, reasons)[EXCLUDED]
         goal = np.where(goal < 0, -1.0, 1.0)
         x = goal[:, None] * x / np.maximum(np.abs(x[:, -1:]), LEAST_SCALE)
         return cls(paths, start, stop - start, goal, target, x, inner)
@@ -110,19 +176,19 @@ def _whole_window(paths: Paths) -> tuple[np.ndarray, np.ndarray]:
     return start, np.where(after, np.minimum(land + _CREEP[1], paths.duration), paths.duration)
 
 
-def summarise(probes: Any, end: Any, xp: Any = np) -> list[Any]:
+def summarise(probes: Sequence[Any], end: Any, xp: ModuleType = np) -> list[Any]:
     """A scaled path's nine summaries, from its positions at the four `PROBES` and at its end.
 
     They are those positions, the squares of the last three probes, and a smooth step that is
     near 1 if a probe lies beyond `WRONG_SIDE`. The end, at ±1, measures errors.
     """
-    probes = [xp.clip(each, -2.0, 2.0) for each in probes]
+    probes = [xp.clip(x, -2.0, 2.0) for x in probes]
     deepest = xp.minimum(xp.minimum(probes[0], probes[1]), xp.minimum(probes[2], probes[3]))
     depth = xp.clip(-deepest / (2 * WRONG_SIDE), 0.0, 1.0)
-    return [*probes, end, *(each * each for each in probes[1:]), depth * depth * (3 - 2 * depth)]
+    return [*probes, end, *(x * x for x in probes[1:]), depth * depth * (3 - 2 * depth)]
 
 
 def summarise_paths(x: np.ndarray) -> np.ndarray:
     """`summarise` for rows of 101 points."""
     probes = x[:, np.rint(PROBES * (len(STEPS) - 1)).astype(int)]
-    return np.column_stack(summarise(probes.T, x[:, -1]))
+    return np.column_stack(summarise(list(probes.T), x[:, -1]))

@@ -9,6 +9,7 @@ from ideomotor.errors import InputError
 from ideomotor.model import Fitted, Measured, Paradigm, Spread
 from ideomotor.options import option
 from ideomotor.paradigms.reach import figures, predictions, reading
+from ideomotor.paradigms.reach.design import dots_design
 from ideomotor.paradigms.reach.measures import Measures
 from ideomotor.sections import Section
 from ideomotor.tables import Data, Reading, Table
@@ -44,8 +45,6 @@ class Reaching(Paradigm):
 
     def design(self, rng: np.random.Generator, trials: int | None) -> pd.DataFrame:
         """The dot comparison task: 420 trials of five ratios by default."""
-        from ideomotor.paradigms.reach.recording import dots_design
-
         return dots_design(rng, trials)
 
     def measure(self, table: Table, spread: Spread) -> Measured:
@@ -54,11 +53,11 @@ class Reaching(Paradigm):
         sections = figures.describe_measures(measures, tables)
         if self.published:
             # Only this needs JAX, which is slow to import.
-            from ideomotor.paradigms.reach import procedure
+            from ideomotor.paradigms.reach import published
 
-            found = procedure.run(table.frame)
-            tables |= found.tables
-            sections[-2:-2] = found.sections
+            procedure = published.run(table.frame)
+            tables |= procedure.tables
+            sections[-2:-2] = procedure.sections
         return Measured(tables, sections)
 
     def describe(self, fitted: Fitted) -> Sequence[Section]:

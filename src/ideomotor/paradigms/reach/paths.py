@@ -8,6 +8,7 @@ import pandas as pd
 
 from ideomotor.model import included
 from ideomotor.tables import EXCLUDED, ROW, TRIAL
+from ideomotor.tables.sequence import changes
 
 AXES = ("x", "y", "z")
 POINTS = 101
@@ -47,7 +48,7 @@ class Paths:
         sound[starts] |= ~np.logical_or.reduceat(sound, starts)
         kept = np.flatnonzero(sound)
         kept = kept[np.r_[(np.diff(time[kept]) != 0) | (np.diff(owner[kept]) != 0), True]]
-        first = np.flatnonzero(np.diff(owner[kept], prepend=-1))
+        first = np.flatnonzero(changes(owner[kept]))
         origin = kept[first][owner[kept]]
         time = np.nan_to_num(time[kept] - time[origin]).round(9)
         position = np.nan_to_num(position.take(kept, axis=1) - position.take(origin, axis=1))
@@ -112,13 +113,15 @@ class Paths:
 
     def first_where(self, holds: np.ndarray) -> np.ndarray:
         """The index of each trial's first sample at which something holds, or else its last."""
-        found = np.r_[np.flatnonzero(holds), len(holds)]
-        return np.minimum(found[np.searchsorted(found, self.first)], self.last)
+        indices = np.r_[np.flatnonzero(holds), len(holds)]
+        return np.minimum(indices[np.searchsorted(indices, self.first)], self.last)
 
     def last_where(self, holds: np.ndarray) -> np.ndarray:
         """The index of each trial's last sample at which something holds, or else its first."""
-        found = np.r_[-1, np.flatnonzero(holds)]
-        return np.maximum(found[np.searchsorted(found, self.last, side="right") - 1], self.first)
+        indices = np.r_[-1, np.flatnonzero(holds)]
+        return np.maximum(
+            indices[np.searchsorted(indices, self.last, side="right") - 1], self.first
+        )
 
     def crossing(self, values: np.ndarray) -> np.ndarray:
         """When `values` first rise above 0, by linear interpolation, or else the trial's end."""
@@ -179,11 +182,7 @@ def between(start: np.ndarray, stop: np.ndarray, steps: np.ndarray = STEPS) -> n
 
 def trial_begins(frame: pd.DataFrame) -> np.ndarray:
     """Whether each row is the first of a trial, or of one simulation of it."""
-    begins = np.arange(len(frame)) == 0
-    for name in (TRIAL, "_replicate"):
-        if name in frame:
-            begins[1:] |= np.diff(frame[name].to_numpy()) != 0
-    return begins
+    return changes(*(frame[name] for name in (TRIAL, "_replicate") if name in frame))
 
 
 def _per_trial(frame: pd.DataFrame, begins: np.ndarray) -> pd.DataFrame:

@@ -11,10 +11,10 @@ import pandas as pd
 from ideomotor import plotting
 from ideomotor.model import Fitted, included
 from ideomotor.paradigms.reach import figures
-from ideomotor.paradigms.reach.approach import Approach
 from ideomotor.paradigms.reach.conditions import by_person, cell_names, has_dots, over_people
-from ideomotor.paradigms.reach.movements import WRONG_SIDE, Movements
+from ideomotor.paradigms.reach.movements import WRONG_SIDE, Approach, Movements
 from ideomotor.paradigms.reach.paths import STEPS
+from ideomotor.report.common import data_key
 from ideomotor.sections import Listing, Panels, Section, count, number
 from ideomotor.tables import TRIAL
 
@@ -22,12 +22,11 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MISFIT_LEVEL = 0.01
-_DATA = "data"
 _POSITION = "Mean position"
 
 
 @dataclass(frozen=True)
-class _Summary:
+class _Profile:
     """By cell and person: the mean `paths`, their sampling `variance` over time, and `rates`."""
 
     paths: pd.DataFrame
@@ -35,7 +34,7 @@ class _Summary:
     rates: pd.DataFrame
 
     @classmethod
-    def of(cls, movements: Movements, people: pd.Series, cells: pd.Series) -> _Summary:
+    def of(cls, movements: Movements, people: pd.Series, cells: pd.Series) -> _Profile:
         """`people` and `cells` are indexed by the number in the study of each trial that counts."""
         trials = movements.trials
         people, cells = trials[TRIAL].map(people), trials[TRIAL].map(cells).where(included(trials))
@@ -51,7 +50,7 @@ class _Summary:
         paths = by_person(movements.x, people, cells)
         return cls(paths.mean(), paths.var().mean(axis=1) / paths.size(), rates)
 
-    def gap(self, data: _Summary) -> tuple[float, float]:
+    def gap(self, data: _Profile) -> tuple[float, float]:
         """The root mean square difference from the data's mean paths, and that due to chance."""
         chance = (self.variance + data.variance).dropna()
         squares = ((self.paths - data.paths) ** 2).mean(axis=1)
@@ -76,7 +75,7 @@ def describe_fit(fitted: Fitted) -> list[Section]:
         return [Section("Paths", texts, warnings=texts)] if texts else []
     # A pooled fit predicts everyone's paths together, and nobody's own.
     people = trials["subject"].where(trials["subject"].isin(fitted.fits["subject"]), "")
-    summary = partial(_Summary.of, people=people, cells=cell_names(trials)[kept])
+    summary = partial(_Profile.of, people=people, cells=cell_names(trials)[kept])
     data = summary(movements)
     models = {label: summary(Movements.of(frame)) for label, frame in fitted.predicted.items()}
     for label in warnings.keys() & models.keys():
@@ -86,8 +85,8 @@ def describe_fit(fitted: Fitted) -> list[Section]:
         texts[-1] += " If people start moving on a guess, try reach-conflict."
 
     rejected = {row.Index: f"{row.rejected} of {row.fits}" for row in misfits.itertuples()}
-    rows = [(label, rejected.get(label, ""), *own.gap(data)) for label, own in models.items()]
-    rates = {name: over_people(own.rates) for name, own in ({_DATA: data} | models).items()}
+    rows = [(label, rejected.get(label, ""), *model.gap(data)) for label, model in models.items()]
+    rates = {name: over_people(model.rates) for name, model in ({"data": data} | models).items()}
     content: list[str | Panels | Listing] = [
         *_figures(data, models, plotting.colours(fitted.models)),
         Listing(
@@ -137,14 +136,14 @@ def _warning(label: str, fits: int, rejected: int) -> str:
     return f"{label} misfits: the paths differ from its predictions beyond chance{where}."
 
 
-def _size(own: _Summary, data: _Summary) -> str:
+def _size(model: _Profile, data: _Profile) -> str:
     """How far off a model is, since with enough trials the test rejects any model."""
-    error, chance = own.gap(data)
+    error, chance = model.gap(data)
     text = (
         f" Its mean paths are off by {error:.1%} of the way to a target, where chance alone would "
         f"give {chance:.1%}."
     )
-    observed, predicted = (over_people(each.rates[_POSITION]) for each in (data, own))
+    observed, predicted = (over_people(summary.rates[_POSITION]) for summary in (data, model))
     if len(observed) == len(predicted) == 2:
         low, high = observed.sort_values().index
         text += (
@@ -156,27 +155,28 @@ def _size(own: _Summary, data: _Summary) -> str:
 
 
 def _figures(
-    data: _Summary, models: Mapping[str, _Summary], colours: Mapping[str, str]
+    data: _Profile, models: Mapping[str, _Profile], colours: Mapping[str, str]
 ) -> list[Panels]:
-    key = {_DATA: plotting.INK} | {label: colours[label] for label in models}
+    key = data_key({label: colours[label] for label in models})
     means, errors = over_people(data.paths), over_people(data.paths, "sem")
-    lines = {label: over_people(own.paths).reindex(means.index) for label, own in models.items()}
+    lines = {
+        label: over_people(model.paths).reindex(means.index) for label, model in models.items()
+    }
 
     def draw(axes: Axes, cell: str) -> None:
-        points = (each.loc[cell].to_numpy()[::5] for each in (means, errors))
-        plotting.observed(axes, 100 * STEPS[::5], *points)
-        own = pd.DataFrame({label: each.loc[cell] for label, each in lines.items()})
-        figures.curves(axes, own.T, key, "Position")
+        plotting.observed(axes, 100 * STEPS[::5], means.loc[cell][::5], errors.loc[cell][::5])
+        predicted = pd.DataFrame({label: paths.loc[cell] for label, paths in lines.items()})
+        figures.curves(axes, predicted.T, key, "Position")
         axes.set_ylim(min(means.min(axis=None), 0) - 0.08, 1.08)
 
     paths = [
-        figures.titled(partial(draw, cell=cell), figures.spoken(cell))
-        for cell in means.index[: figures.MOST_CONDITIONS]
+        figures.titled(partial(draw, cell=cell), figures.spoken(cell), f"paths-{place}")
+        for place, cell in enumerate(means.index[: figures.MOST_CONDITIONS], start=1)
     ]
     rates = [
-        figures.by_condition(values, {n: m.rates[name] for n, m in models.items()}, key)
+        figures.by_condition(values, {key[label]: models[label].rates[name] for label in models})
         for name, values in data.rates.items()
-        if all(name in own.rates for own in models.values())
+        if all(name in model.rates for model in models.values())
     ]
     return [
         Panels(

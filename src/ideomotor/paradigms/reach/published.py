@@ -1,17 +1,24 @@
-"""The paper's own fit: the Weber fraction, the grid of 875 points, and the sensitivity curves."""
+"""The paper's own fit: the Weber fraction, the grid, the sensitivity curves, and their report."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from ideomotor import plotting
 from ideomotor.errors import InputError
-from ideomotor.model import included
-from ideomotor.paradigms.reach import grid, statistics
-from ideomotor.paradigms.reach.approach import Approach
+from ideomotor.model import Measured, included, level_names
+from ideomotor.paradigms.reach import figures, grid
 from ideomotor.paradigms.reach.conditions import banded_ratios, group_means, has_dots
-from ideomotor.paradigms.reach.movements import Movements
+from ideomotor.paradigms.reach.measures import fit_weber
+from ideomotor.paradigms.reach.movements import Approach, Movements
+from ideomotor.sections import Listing, Panels, Section, number
+from ideomotor.series import plot_name
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 RANGES = {
     "threshold": (0.0, 1000.0),
@@ -20,7 +27,14 @@ RANGES = {
     "uncertainty": (1.0, 1000.0),
 }
 """What each sensitivity curve covers."""
-CURVE_POINTS = 300
+_VALUES = 300
+_POSITION = "Position (targets)"
+_LABELS = {
+    "threshold": "Threshold α",
+    "sample_interval": "Sample interval λ (s)",
+    "recency": "Recency ζ",
+    "uncertainty": "Uncertainty γ",
+}
 
 
 class Observed(NamedTuple):
@@ -76,7 +90,7 @@ class Search:
 
     def __init__(self, observed: Observed, weber: float | None = None) -> None:
         if weber is None:
-            weber = statistics.fit_weber(observed.ratios, observed.errors)[0]
+            weber = fit_weber(observed.ratios, observed.errors)[0]
         if np.isnan(weber):
             raise InputError(
                 "The error rates do not determine a Weber fraction, since there are no errors or "
@@ -120,10 +134,8 @@ class Search:
         for name, (low, high) in RANGES.items():
             unit = (high - low) / 1000
             down, up = np.arcsinh((np.array([low, high]) - best[name]) / unit)
-            values = (best[name] + unit * np.sinh(np.linspace(down, up, CURVE_POINTS))).clip(
-                low, high
-            )
-            points = pd.DataFrame({each: best[each] for each in RANGES} | {name: values})
+            values = np.clip(best[name] + unit * np.sinh(np.linspace(down, up, _VALUES)), low, high)
+            points = pd.DataFrame({other: best[other] for other in RANGES} | {name: values})
             curves.append(self.errors(points).assign(parameter=name, value=values))
         return pd.concat(curves, ignore_index=True)[["parameter", "value", "error", "gradient"]]
 
@@ -136,5 +148,64 @@ def best_points(grids: pd.DataFrame) -> pd.DataFrame:
         "no threshold": grids[usual & (grids["threshold"] == 0)],
         "raw samples": grids[~usual],
     }
-    best = grids.loc[[each["error"].idxmin() for each in runs.values()]].drop(columns="accumulate")
+    best = grids.loc[[points["error"].idxmin() for points in runs.values()]].drop(
+        columns="accumulate"
+    )
     return best.set_axis(pd.Index(runs, name="run")).reset_index()
+
+
+def run(frame: pd.DataFrame) -> Measured:
+    """The tables `grid`, `best` and `sensitivity` for the mean over people, and their report."""
+    search = Search(observe(frame)[1])
+    grids = search.grids()
+    runs = best_points(grids)
+    best = runs.iloc[0]
+    curves = search.sensitivity(best)
+    thresholds = curves[curves["parameter"] == "threshold"]
+    worst = thresholds.loc[thresholds["error"].idxmax(), "value"]
+    names = level_names(pd.Series(search.observed.ratios))
+    key = plotting.colours(names)
+
+    def paths(x: np.ndarray, title: str, name: str) -> plotting.Plot:
+        draw = partial(figures.curves, means=pd.DataFrame(x, names), key=key, label=_POSITION)
+        return figures.titled(draw, title, f"{name}-paths")
+
+    three = [
+        paths(search.observed.paths, "Data", "observed"),
+        paths(search.paths(best), "Best point", "best"),
+        paths(search.paths({**best, "threshold": worst}), f"Worst threshold, {worst:.0f}", "worst"),
+    ]
+    four = [
+        plotting.panel(partial(_curve, curve, best), _LABELS[name], name=plot_name("error", name))
+        for name, curve in curves.groupby("parameter", sort=False)
+    ]
+    finding = (
+        f"The paper's grid is best at α = {best['threshold']:g}, "
+        f"λ = {1000 * best['sample_interval']:g} ms, ζ = {best['recency']:g} and "
+        f"γ = {best['uncertainty']:g}, with ω = {number(search.weber)}."
+    )
+    content: list[str | Panels | Listing] = [
+        "Mean paths determine little more than the gain 1/(λγ) and the memory time λ/ζ, so other "
+        "points of the grid may fit almost as well as the best.",
+        Listing(
+            runs, "The best point of each run. Errors are in squared target units.", "best.csv"
+        ),
+        Panels(three, "Mean paths of correct trials, as in the paper's figures 3 and 4.", key),
+        Panels(
+            four,
+            "The summed error as one parameter varies and the others stay at the best point, which "
+            "the dot marks. The first panel is the paper's figure 4.",
+        ),
+    ]
+    tables = {"grid": grids, "best": runs, "sensitivity": curves}
+    return Measured(tables, [Section("The paper's fit", content, [finding])])
+
+
+def _curve(curve: pd.DataFrame, best: pd.Series, axes: Axes) -> None:
+    name = curve["parameter"].iloc[0]
+    axes.plot(curve["value"], curve["error"], color=plotting.INK)
+    axes.plot(best[name], best["error"], "o", color=plotting.PALETTE[0])
+    low, high = RANGES[name]
+    axes.set_xscale("symlog", linthresh=high / 1000, linscale=0.3)
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.set(xlabel=_LABELS[name], ylabel="Summed error", xlim=(low, high), ylim=(0, None))

@@ -6,6 +6,7 @@ import pandas as pd
 from ideomotor.errors import InputError
 from ideomotor.model import included
 from ideomotor.paradigms.reach import exports
+from ideomotor.paradigms.reach.conditions import more_dots
 from ideomotor.paradigms.reach.paths import AXES, trial_begins
 from ideomotor.sections import count
 from ideomotor.tables import (
@@ -28,7 +29,7 @@ def _axis(name: str, meaning: str) -> Role:
         meaning,
         required=name == "x",
         series=True,
-        aliases=tuple(each.format(name) for each in spellings),
+        aliases=tuple(spelling.format(name) for spelling in spellings),
         fallbacks=(f"{name}pos*", f"*.{name}"),
     )
 
@@ -158,7 +159,7 @@ def _check_dots(table: Table, trial: np.ndarray, scored: np.ndarray, ends: np.nd
     if not given:
         return
     dots = frame[given].groupby(trial).last().take(scored)
-    agrees = np.sign((dots["n_right"] - dots["n_left"]) * ends).dropna()
+    agrees = pd.Series(more_dots(dots) * np.sign(ends)).dropna()
     if agrees.sum() < -3 * np.sqrt(len(agrees)):
         raise InputError(
             f"{place(frame, trial >= 0)}, column {table.columns['x']!r}: {(agrees < 0).mean():.0%} "

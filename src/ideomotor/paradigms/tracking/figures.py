@@ -2,21 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from ideomotor import plotting
 from ideomotor.model import Fitted, included, level_names
-from ideomotor.paradigms.tracking.correlograms import LONGEST_LAG, SERIES, correlogram, rise
+from ideomotor.paradigms.tracking.measures import LONGEST_LAG, correlogram, rise
+from ideomotor.paradigms.tracking.reading import SERIES
 from ideomotor.report.common import listings
-from ideomotor.sections import Panels, Section
-from ideomotor.series import paired
+from ideomotor.sections import Panels, Plot, Section
+from ideomotor.series import Tables, paired
 from ideomotor.tables import EXCLUDED, TRIAL, frames
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+type Curves = Mapping[str | None, pd.Series]
+type Colours = Mapping[str | None, str]
 
 _CORRELOGRAM = "How the cursor's steps correlate with the target's earlier steps"
 _LAGS = np.linspace(0, LONGEST_LAG, 61)
@@ -31,10 +35,13 @@ def _mean(curves: Sequence[pd.Series]) -> pd.Series:
     return pd.Series(np.mean([np.interp(_LAGS, c.index, c) for c in curves], axis=0), _LAGS)
 
 
-def _draw_curves(curves: Mapping[Any, pd.Series], colours: Mapping[Any, str], axes: Axes) -> None:
-    for label, curve in curves.items():
-        axes.plot(curve, color=colours[label])
-    axes.set(xlabel="Lag (s)", ylabel="Correlation")
+def _correlogram_plot(curves: Curves, colours: Colours) -> Plot:
+    def draw(axes: Axes) -> None:
+        for label, curve in curves.items():
+            axes.plot(curve, color=colours[label])
+        axes.set(xlabel="Lag (s)", ylabel="Correlation")
+
+    return plotting.panel(draw, _CORRELOGRAM, name="correlogram")
 
 
 def describe_measures(
@@ -48,15 +55,14 @@ def describe_measures(
         for name, rows in kept.groupby(names, sort=False)
     }
     colours = plotting.colours(means)
-    plot = plotting.panel(partial(_draw_curves, means, colours), _CORRELOGRAM)
     key = {plotting.shorten(name): colour for name, colour in colours.items() if name}
     caption = f"{_CORRELOGRAM}: means over people{', by condition' * bool(key)}."
     legend = "Mean root-mean-square error, and the correlogram's peak with its lag in seconds."
-    shown = Section("Tracking", [Panels([plot], caption, key)])
+    shown = Section("Tracking", [Panels([_correlogram_plot(means, colours)], caption, key)])
     return [shown, *listings(trials, subjects, legend, printed=True)]
 
 
-def _draw_trial(tables: Mapping[Any, pd.DataFrame], colours: Mapping[Any, str], axes: Axes) -> None:
+def _draw_trial(tables: Tables, colours: Colours, axes: Axes) -> None:
     data = tables[None]
     first = data[TRIAL][included(data)].iloc[0]
     for label, table in tables.items():
@@ -76,16 +82,14 @@ def _correlograms(table: pd.DataFrame) -> list[pd.Series]:
     return [correlogram(grid, included(grid.trials)) for grid in grids]
 
 
-def _mistimed(fitted: Fitted, curves: Mapping[Any, pd.Series], samples: int) -> list[str]:
+def _mistimed(fitted: Fitted, curves: Curves, samples: int) -> list[str]:
     """A warning for each model whose delay is not the data's, which it mistakes for noise."""
     if None not in curves or curves[None].max() * np.sqrt(samples) < _CLEAR:
         return []
     warnings = []
     for label, curve in curves.items():
-        gap, delay = (
-            rise(curves[None]) - rise(curve),
-            getattr(fitted.models.get(label), "delay", None),
-        )
+        gap = rise(curves[None]) - rise(curve)
+        delay = getattr(fitted.models.get(label or ""), "delay", None)
         if delay is not None and abs(gap) > _MISTIMED:
             warnings.append(
                 f"The cursor responds about {abs(gap):.1f} s {'later' if gap > 0 else 'sooner'} "
@@ -102,12 +106,11 @@ def describe_fit(fitted: Fitted) -> list[Section]:
         label: table if label is None else table[table["_replicate"] == 0]
         for label, table in tables.items()
     }
-    curves = {label: _mean(own) for label, table in tables.items() if (own := _correlograms(table))}
+    people = {label: _correlograms(table) for label, table in tables.items()}
+    curves = {label: _mean(people[label]) for label in people if people[label]}
     colours = {None: plotting.INK, **plotting.colours(fitted.models)}
-    plots = [
-        plotting.panel(partial(_draw_trial, tables, colours), "One trial"),
-        plotting.panel(partial(_draw_curves, curves, colours), _CORRELOGRAM),
-    ]
+    trial = plotting.panel(partial(_draw_trial, tables, colours), "One trial", name="first-trial")
+    plots = [trial, _correlogram_plot(curves, colours)]
     caption = (
         f"Left: the first trial. Right: {_CORRELOGRAM.lower()}. Each model tracked the same "
         "targets at each person's best fit. If the data's curve rises later than a model's, "

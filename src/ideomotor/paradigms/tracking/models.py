@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,9 +11,9 @@ from ideomotor.errors import InputError
 from ideomotor.model import Arrays, Parameter, Prepared, Values, included
 from ideomotor.model.priors import LogNormal, Prior
 from ideomotor.options import option
-from ideomotor.paradigms.tracking.correlograms import SERIES
 from ideomotor.paradigms.tracking.paradigm import Tracking
-from ideomotor.series import INFERENCE, SeriesModel
+from ideomotor.paradigms.tracking.reading import SERIES
+from ideomotor.series import INFERENCE, SeriesModel, transitions
 from ideomotor.tables import TRIAL, frames
 from ideomotor.theory import lqg
 from ideomotor.theory.lqg_likelihood import score_recorded
@@ -117,14 +116,13 @@ class Tracker(SeriesModel):
 
     def _aligned(self, grid: frames.Frames) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Target and cursor after the skip and the delay, and which transitions count."""
-        skip, delay = (round(each / grid.clock.step) for each in (self.skip, self.delay))
-        seen = frames.shifted(grid.seen, skip, False) & frames.shifted(
-            grid.seen, skip + delay, False
-        )
+        skip, delay = (round(seconds / grid.clock.step) for seconds in (self.skip, self.delay))
+        seen = frames.shifted(grid.seen, skip, False)
+        seen &= frames.shifted(grid.seen, skip + delay, False)
         width = frames.padded_width(max(grid.clock.lengths.max() - skip - delay, 2))
         target = frames.shifted(grid.values["target"], skip)[:, :width]
         cursor = frames.shifted(grid.values["cursor"], skip + delay)[:, :width]
-        return target, cursor, (seen[:, 1:] & seen[:, :-1])[:, : width - 1]
+        return target, cursor, transitions(seen[:, :width])
 
     def _target_step(self, target: np.ndarray, counts: np.ndarray) -> float:
         """The root-mean-square step, which every trial must share."""
@@ -132,12 +130,12 @@ class Tracker(SeriesModel):
         if not squares.sum():
             raise InputError("the target does not move after the skip and the delay")
         step = math.sqrt(squares.sum() / sizes.sum())
-        own = np.sqrt(squares[sizes > 0] / sizes[sizes > 0])
-        odd = np.abs(own / step - 1) > 0.15 + 3 / np.sqrt(sizes[sizes > 0])
+        by_trial = np.sqrt(squares[sizes > 0] / sizes[sizes > 0])
+        odd = np.abs(by_trial / step - 1) > 0.15 + 3 / np.sqrt(sizes[sizes > 0])
         if self.target_step is None and odd.mean() > 0.1:
             raise InputError(
-                f"the target's steps differ between trials (SD {own.min():.3g} to "
-                f"{own.max():.3g}): fit each speed apart with --by, or set target_step"
+                f"the target's steps differ between trials (SD {by_trial.min():.3g} to "
+                f"{by_trial.max():.3g}): fit each speed apart with --by, or set target_step"
             )
         return self.target_step or step
 
@@ -158,10 +156,10 @@ class Tracker(SeriesModel):
         arrays = {"target": target, "cursor": cursor, "counts": counts}
         return Prepared(trials, arrays, shared, notes=grid.notes, observations=int(counts.sum()))
 
-    def log_likelihood(self, values: Values, data: Arrays) -> Any:
+    def log_likelihood(self, values: Values, data: Arrays) -> jax.Array:
         system, gains = _problem(values, data, data["counts"].shape[1])
         recorded = {index: data[name] for index, name in enumerate(SERIES)}
-        start, blur = [each[:, 0] for each in recorded.values()], _first_blur(system, gains)
+        start, blur = [x[:, 0] for x in recorded.values()], _first_blur(system, gains)
         return score_recorded(system, gains, recorded, start, data["counts"], blur @ blur.T).total
 
     def starts(self, prepared: Prepared) -> Sequence[Mapping[str, float]]:
@@ -179,7 +177,7 @@ class Tracker(SeriesModel):
 
     def draw_person(self, rng: np.random.Generator) -> dict[str, float]:
         ranges = {"target_noise": (8, 30), "cursor_noise": (8, 30), "motor_noise": (0.3, 0.7)}
-        values = {n: rng.uniform(*each) * (self.target_step or 1) for n, each in ranges.items()}
+        values = {n: rng.uniform(*ends) * (self.target_step or 1) for n, ends in ranges.items()}
         return values | {"effort_cost": 10 ** rng.uniform(-2.3, -1)}
 
     def design(self, rng: np.random.Generator, trials: int | None) -> pd.DataFrame:
@@ -189,10 +187,10 @@ class Tracker(SeriesModel):
     def simulate(
         self, values: Values, table: pd.DataFrame, rng: np.random.Generator
     ) -> pd.DataFrame:
-        own = table if "cursor" in table else table.assign(cursor=table["target"])
-        grid = frames.frames(own, SERIES)
+        recorded = table if "cursor" in table else table.assign(cursor=table["target"])
+        grid = frames.frames(recorded, SERIES)
         target, delay = grid.values["target"], round(self.delay / grid.clock.step)
-        counts = grid.seen[:, 1:] & grid.seen[:, :-1] & included(grid.trials)[:, None]
+        counts = transitions(grid.seen) & included(grid.trials)[:, None]
         data = {
             "step": grid.clock.step,
             "target_step": self._target_step(target, counts),
@@ -203,11 +201,11 @@ class Tracker(SeriesModel):
         start = np.array([target[:, 0], grid.values["cursor"][:, 0]])
         numbers = {name: np.float64(value) for name, value in values.items()}
         cursor = frames.shifted(np.asarray(_run(numbers, data, start, draws)), -delay)
-        return table.assign(cursor=np.where(own["cursor"].isna(), np.nan, grid.rows(cursor)))
+        return table.assign(cursor=np.where(recorded["cursor"].isna(), np.nan, grid.rows(cursor)))
 
 
 @jax.jit
-def _run(values: Values, data: Arrays, start: Any, draws: Any) -> Any:
+def _run(values: Values, data: Arrays, start: jax.Array, draws: jax.Array) -> jax.Array:
     system, gains = _problem(values, data, len(draws) - 1)
     belief = Matrix.column(start) + _first_blur(system, gains) @ Matrix.column(draws[0, 2:])
     return lqg.simulate(system, gains, start, draws[1:, :2], draws[1:, 2:], belief.entries)[0][1]

@@ -1,13 +1,15 @@
-"""Two accounts of Speed-and-Stop, which share the car, the joystick and the scored samples.
+"""Move-and-Go, and two accounts of Speed-and-Stop. They share parameters by name, for `--from`.
 
-With x = position − goal, joystick c, command u and φ = exp(−βΔ):  c′ = φc + (1 − φ)u + σ_m√Δ·ε.
-The state is (x, [v], c), and for the optimal driver also the perceived position y.
+The drivers share the car, the joystick and the scored samples. With x = position − goal, joystick
+c, command u and φ = exp(−βΔ):  c′ = φc + (1 − φ)u + σ_m√Δ·ε. The state is (x, [v], c), and for the
+optimal driver also the perceived position y.
 """
 
 import dataclasses
 import math
 from collections.abc import Mapping, Sequence
 from functools import partial
+from types import MappingProxyType, ModuleType
 from typing import Any, Literal
 
 import numpy as np
@@ -16,11 +18,12 @@ from scipy.signal import lfilter
 
 from ideomotor.engine import jax, jnp
 from ideomotor.errors import InputError
-from ideomotor.model import Arrays, Parameter, Prepared, Values
-from ideomotor.model.priors import LogNormal, Prior, ShiftedLogNormal
+from ideomotor.model import Arrays, Model, Parameter, Prepared, Values, included
+from ideomotor.model.priors import HalfNormal, LogNormal, Normal, Prior, ShiftedLogNormal, Uniform
 from ideomotor.options import option
-from ideomotor.paradigms.driving import drives, parameters, regression
-from ideomotor.paradigms.driving.paradigm import Driving
+from ideomotor.paradigms.driving import design, drives, pushes, regression
+from ideomotor.paradigms.driving.paradigm import Driving, MoveAndGo
+from ideomotor.paradigms.driving.reading import SERIES
 from ideomotor.series import CHANDLER, INFERENCE, SeriesModel
 from ideomotor.tables import frames
 from ideomotor.theory import lqg
@@ -28,11 +31,153 @@ from ideomotor.theory.lqg_likelihood import censored, score_recorded
 from ideomotor.theory.lqg_matrix import Matrix
 from ideomotor_lab.designs import driving as task
 
+HUANG = (
+    "Huang, H. (2014). Doctoral dissertation, chapter 6: Inverse optimal model of depressive "
+    "behavior in a simulated driving task. University of California, San Diego."
+)
+
+SENSORY_SPEED = Parameter(
+    "sensory_speed", "How fast perceived position follows the car", 3.0, symbol="γ", unit="1/s"
+)
+MOTOR_SPEED = Parameter(
+    "motor_speed", "How fast the joystick follows the command", 12.0, symbol="β", unit="1/s"
+)
+GOAL = Parameter(
+    "goal", "Where the person means to stop; negative is short", -0.21, Normal(0, 2), "G", "cm"
+)
+MOTOR_NOISE = Parameter(
+    "motor_noise", "Noise in the joystick", 1.0, symbol="σ_m", unit="joystick/√s"
+)
+SENSORY_NOISE = Parameter(
+    "sensory_noise", "Noise in what is seen", 0.02, symbol="σ_o", unit="cm·√s"
+)
+NOISE_CORRELATION = Parameter(
+    "noise_correlation", "Correlation of motor noise between frames", 0.0, Uniform(-1, 1), "ρ"
+)
+_RESOLUTION = 0.005
+"""The share to which a trace gives its onset and speed, at best. It keeps both spreads positive."""
+_FREEDOM = 4
+"""Of the Student-t for the pushes' log speeds, so that a fumbled push has little say."""
+_LONGEST_WAIT = 120.0
 _SCORING = (
     "The car's order and constants were read from the recordings. Each trial was scored from when "
     "its first push was under way, with commands limited to the joystick's range and motor noise "
     "correlated between frames."
 )
+
+
+def _draw_speeds(rng: np.random.Generator) -> dict[str, float]:
+    """Drawn first, so that with one seed a simulated person has the same speeds in both tasks."""
+    return {"motor_speed": rng.uniform(9, 15), "sensory_speed": rng.uniform(2, 6)}
+
+
+def reaction_time(values: Values, speed: np.ndarray, xp: ModuleType = jnp) -> jax.Array:
+    """When dY = γ(vt − Y)dt reaches the threshold X: t₀ + [1 + s + W₀(−exp(−1 − s))]/γ, s = γX/v.
+
+    The bracket is the root of r − 1 + exp(−r) = s, which Newton's method finds without Lambert's W.
+    """
+    s = values["sensory_speed"] * values["detection_threshold"] / speed
+    root = s + xp.sqrt(-xp.expm1(-2 * s))
+    for _ in range(4):
+        slope = -xp.expm1(-root)
+        root = root - (root - slope - s) / slope
+    return values["nondecision"] + root / values["sensory_speed"]
+
+
+def _spreads(values: Values, xp: ModuleType) -> list[jax.Array]:
+    return [xp.hypot(values[name], _RESOLUTION) for name in ("reaction_spread", "push_spread")]
+
+
+class MoveAndGoModel(Model):
+    """Log reaction times are normal about `reaction_time`; log push speeds are Student-t."""
+
+    name = "move-and-go"
+    summary = "Sensory speed, detection threshold and motor speed"
+    paradigm = MoveAndGo()
+    references = (HUANG,)
+    batch = 64
+    derived_units = MappingProxyType({"movement_time": "s", "total_lag": "s"})
+    methods = (
+        "Each joystick trace was fitted with a first-order rise, giving its onset and speed. "
+        "Onsets were modelled as lognormal about the time at which a lagging percept of the car "
+        "reaches a threshold (Huang, 2014), plus a non-decision time, and log speeds as Student-t "
+        "about the motor speed."
+    )
+    parameters = (
+        SENSORY_SPEED,
+        Parameter(
+            "detection_threshold",
+            "How far the perceived car moves before it is noticed",
+            0.1,
+            symbol="X_thd",
+            unit="cm",
+        ),
+        Parameter("nondecision", "From noticing to pushing", 0.25, HalfNormal(0.3), "t₀", "s"),
+        MOTOR_SPEED,
+        Parameter("reaction_spread", "SD of log reaction time", 0.2),
+        Parameter("push_spread", "Scale of log push speed across trials", 0.1),
+    )
+
+    def prepare(self, table: pd.DataFrame) -> Prepared:
+        trials = pushes.measure(table)
+        names = ("speed", "reaction_time", "push_speed")
+        arrays = {name: trials[name].where(included(trials)).to_numpy(float) for name in names}
+        speeds, notes = trials["speed"][included(trials)], []
+        if speeds.nunique() < 3 or speeds.max() < 5 * speeds.min():
+            notes.append(
+                "the car's speeds vary too little to tell sensory_speed, detection_threshold and "
+                "nondecision apart, so their priors decide"
+            )
+        return Prepared(trials, arrays, notes=notes)
+
+    def log_likelihood(self, values: Values, data: Arrays) -> jax.Array:
+        reaction, push = _spreads(values, jnp)
+        late = jnp.log(data["reaction_time"] / reaction_time(values, data["speed"])) / reaction
+        fast = (jnp.log(data["push_speed"]) - jnp.log(values["motor_speed"])) / push
+        stats = jax.scipy.stats
+        return stats.norm.logpdf(late) + stats.t.logpdf(fast, _FREEDOM) - jnp.log(reaction * push)
+
+    def latents(self, values: Values, data: Arrays) -> Mapping[str, jax.Array]:
+        expected = reaction_time(values, data["speed"])
+        return {"expected_reaction_time": jnp.where(data["scored"], expected, jnp.nan)}
+
+    def derived(self, values: Values, data: Arrays) -> Mapping[str, jax.Array]:
+        """The lag t₀ + 1/γ is far better known than either of its parts."""
+        return {
+            "movement_time": pushes.TIME_CONSTANTS / values["motor_speed"],
+            "total_lag": values["nondecision"] + 1 / values["sensory_speed"],
+        }
+
+    def starts(self, prepared: Prepared) -> Sequence[Mapping[str, float]]:
+        speed, time, push = (array[prepared.scored] for array in prepared.arrays.values())
+        slow = speed <= np.quantile(speed, 0.1)
+        threshold = np.median((speed * time)[slow])
+        shared = {"detection_threshold": threshold, "motor_speed": np.median(push)}
+        return [shared | {"nondecision": 0.5 * time.min()}]
+
+    def draw_person(self, rng: np.random.Generator) -> dict[str, float]:
+        return _draw_speeds(rng) | {
+            "detection_threshold": rng.uniform(0.03, 0.06),
+            "nondecision": rng.uniform(0.15, 0.3),
+        }
+
+    def simulate(
+        self, values: Values, table: pd.DataFrame, rng: np.random.Generator
+    ) -> pd.DataFrame:
+        """Each trial runs from the car's moving until the joystick is pushed."""
+        trials, step = frames.trial_rows(table, ("time", "joystick")), frames.clock(table).step
+        speed = trials["speed"].to_numpy(float)
+        trials, speed = trials[speed > 0], speed[speed > 0]
+        (reaction, push), count = _spreads(values, np), len(trials)
+        onset = reaction_time(values, speed, np) * np.exp(reaction * rng.standard_normal(count))
+        rate = values["motor_speed"] * np.exp(push * rng.standard_t(_FREEDOM, count))
+        ends = np.minimum(onset + pushes.TIME_CONSTANTS / rate, _LONGEST_WAIT)
+        lengths = np.ceil(ends / step).astype(int) + 1
+        samples, trial = frames.sampled(trials, lengths, step), np.repeat(range(count), lengths)
+        joystick = pushes.trace(samples["time"].to_numpy(), onset[trial], rate[trial])
+        # Under --vary, trials from several runs are put in the order of this index.
+        order = trial * (1 << 32) + np.arange(len(trial))
+        return samples.assign(joystick=joystick).set_axis(order)
 
 
 def _plant(values: Values, data: Arrays) -> dict[str, Any]:
@@ -81,7 +226,7 @@ class Driver(SeriesModel):
     def prepare(self, table: pd.DataFrame) -> Prepared:
         return drives.prepare(table, self.car)
 
-    def log_likelihood(self, values: Values, data: Arrays) -> Any:
+    def log_likelihood(self, values: Values, data: Arrays) -> jax.Array:
         """The joystick determines the position, so only the joystick is scored."""
         system, gains = self.controller(values, data)
         names = ["position", *["velocity"] * data["second_order"], "joystick"]
@@ -97,7 +242,7 @@ class Driver(SeriesModel):
     def _guess(self, prepared: Prepared) -> tuple[float, dict[str, float]]:
         """A rough gain from position to command, and rough values of the shared parameters."""
         arrays, step = prepared.arrays, prepared.shared["step"]
-        position, joystick = (arrays[name][prepared.scored] for name in drives.SERIES)
+        position, joystick = (arrays[name][prepared.scored] for name in SERIES)
         goal, jumps = np.median(position[:, -1]), np.diff(arrays["joystick"])[arrays["counts"]]
         gain = 1.3 * np.median(joystick.max(axis=1)) / max(goal - np.median(position[:, 0]), 1.0)
         noise = 1.48 * np.median(np.abs(jumps)) or jumps.std()
@@ -108,23 +253,21 @@ class Driver(SeriesModel):
         return {"car_order": order} | {f"car_{n}": prepared.shared[n] for n in ("gain", "drag")}
 
     def design(self, rng: np.random.Generator, trials: int | None) -> pd.DataFrame:
-        schedule = task.speed_and_stop_trials(trials, self.schedule)
-        lengths = np.rint(schedule.pop("duration") / task.FRAME).astype(int) + 1
-        return frames.sampled(schedule, lengths, task.FRAME)
+        return design.speed_and_stop(trials, self.schedule)
 
     def draw_person(self, rng: np.random.Generator) -> dict[str, float]:
         noises = {"motor_noise": 1.0, "sensory_noise": 0.02, "noise_correlation": 0.0}
-        return parameters.draw_speeds(rng) | {"goal": rng.uniform(-0.8, 0)} | noises
+        return _draw_speeds(rng) | {"goal": rng.uniform(-0.8, 0)} | noises
 
     def simulate(
         self, values: Values, table: pd.DataFrame, rng: np.random.Generator
     ) -> pd.DataFrame:
         """On a person's own rows: their car, their starting places and their waits."""
-        own = "position" in table
-        table = table if own else table.assign(position=-task.DISTANCE, joystick=0.0)
-        grid = frames.frames(table, drives.SERIES)
+        recorded = "position" in table
+        table = table if recorded else table.assign(position=-task.DISTANCE, joystick=0.0)
+        grid = frames.frames(table, SERIES)
         step, (trials, width) = grid.clock.step, grid.seen.shape
-        if own:
+        if recorded:
             car, wait = drives.read_car(grid, self.car), drives.starts(grid).onset
         else:
             car = task.CARS.get(self.car, task.CARS["first-order"])
@@ -136,7 +279,7 @@ class Driver(SeriesModel):
         numbers = {name: np.float64(value) for name, value in values.items()}
         data = drives.constants(car, step) | {"first": grid.values["position"][:, 0]}
         paths = _run(self, car.drag is not None, numbers, data, motor, sensory)
-        for name, path in zip(drives.SERIES, paths, strict=True):
+        for name, path in zip(SERIES, paths, strict=True):
             series = grid.rows(frames.shifted(np.asarray(path), -wait))
             table = table.assign(**{name: np.where(table[name].isna(), np.nan, series)})
         return table
@@ -145,7 +288,7 @@ class Driver(SeriesModel):
 @partial(jax.jit, static_argnums=(0, 1))
 def _run(
     model: Driver, second_order: bool, values: Values, data: Arrays, motor: Any, sensory: Any
-) -> tuple[Any, Any]:
+) -> tuple[jax.Array, jax.Array]:
     """Position and joystick, (trials, frames), from rest."""
     system, gains = model.controller(values, {**data, "second_order": second_order})
     size, stick = len(system.origin), 1 + second_order
@@ -163,7 +306,7 @@ class SpeedAndStop(Driver):
 
     name = "speed-and-stop"
     summary = "Inverse optimal control: where a driver means to stop, and what that is worth"
-    references = (parameters.HUANG, *SeriesModel.references)
+    references = (HUANG, *SeriesModel.references)
 
     method: Literal["likelihood", "published"] = option(
         "likelihood",
@@ -178,17 +321,14 @@ class SpeedAndStop(Driver):
     @property
     def parameters(self) -> Sequence[Parameter]:
         meaning = "Cost of squared distance from the goal, beside squared command"
-        noise = Parameter(
-            "sensory_noise", "Noise in what is seen", 0.02, symbol="σ_o", unit="cm·√s"
-        )
         return [
-            parameters.GOAL,
+            GOAL,
             Parameter("motivation", meaning, 0.43, symbol="M", unit="joystick²/cm²"),
-            parameters.MOTOR_SPEED,
-            parameters.SENSORY_SPEED,
-            parameters.MOTOR_NOISE,
-            dataclasses.replace(noise, held=self.bare),
-            *[parameters.NOISE_CORRELATION] * (not self.bare),
+            MOTOR_SPEED,
+            SENSORY_SPEED,
+            MOTOR_NOISE,
+            dataclasses.replace(SENSORY_NOISE, held=self.bare),
+            *[NOISE_CORRELATION] * (not self.bare),
         ]
 
     @property
@@ -224,7 +364,7 @@ class SpeedAndStop(Driver):
 
     def starts(self, prepared: Prepared) -> Sequence[Mapping[str, float]]:
         gain, shared = self._guess(prepared)
-        return [shared | {"motivation": gain**2, "noise_correlation": each} for each in (0, 0.7)]
+        return [shared | {"motivation": gain**2, "noise_correlation": rho} for rho in (0, 0.7)]
 
     def draw_person(self, rng: np.random.Generator) -> dict[str, float]:
         return super().draw_person(rng) | {"motivation": 0.1 * 8 ** rng.random()}
@@ -241,7 +381,7 @@ class PdDriver(Driver):
         " Posteriors were widened to the sandwich covariance over trials (Chandler & Bate, 2007)."
     )
     parameters = (
-        parameters.GOAL,
+        GOAL,
         Parameter("drive", "Command per cm still to go", 0.65, symbol="K_p", unit="joystick/cm"),
         Parameter(
             "damping",
@@ -252,9 +392,9 @@ class PdDriver(Driver):
             "joystick·s/cm",
             support=(-math.inf, math.inf),
         ),
-        dataclasses.replace(parameters.MOTOR_SPEED, prior=LogNormal(math.log(12), 0.25)),
-        parameters.MOTOR_NOISE,
-        parameters.NOISE_CORRELATION,
+        dataclasses.replace(MOTOR_SPEED, prior=LogNormal(math.log(12), 0.25)),
+        MOTOR_NOISE,
+        NOISE_CORRELATION,
     )
 
     def priors_for(self, study: pd.DataFrame) -> Mapping[str, Prior]:
@@ -282,7 +422,7 @@ class PdDriver(Driver):
 
     def starts(self, prepared: Prepared) -> Sequence[Mapping[str, float]]:
         gain, shared = self._guess(prepared)
-        return [shared | {"drive": gain, "noise_correlation": each} for each in (0, 0.7)]
+        return [shared | {"drive": gain, "noise_correlation": rho} for rho in (0, 0.7)]
 
     def draw_person(self, rng: np.random.Generator) -> dict[str, float]:
         damping = rng.uniform(0.8, 1.3) if self.car == "second-order" else rng.uniform(0.1, 0.5)
