@@ -9,10 +9,13 @@ import numpy as np
 import pandas as pd
 
 from ideomotor import plotting
+from ideomotor.choice import unexplained
 from ideomotor.model import Fitted
 from ideomotor.paradigms.search import measures
 from ideomotor.paradigms.search.reading import codes
+from ideomotor.report.common import data_key, mean_points, name_places
 from ideomotor.sections import Listing, Panels, Section, count, listed
+from ideomotor.status import Status
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,39 +33,38 @@ class Choices:
     def __init__(self, observed: pd.DataFrame, predicted: Mapping[str, pd.DataFrame]) -> None:
         self.locations = len(observed["target"].cat.categories)
         self.trials = {"data": measures.annotate(observed)}
-        self.trials |= {label: measures.annotate(each) for label, each in predicted.items()}
-        self.key = {"data": plotting.INK} | plotting.colours(predicted) if predicted else {}
+        self.trials |= {label: measures.annotate(frame) for label, frame in predicted.items()}
+        self.key = data_key(plotting.colours(predicted))
         self.ranked = bool(self.trials["data"]["choice_rank"].notna().any())
 
     def _by_rank(self, axes: Axes, shares: Mapping[str, pd.DataFrame], label: str) -> None:
         ranks = np.arange(1, self.locations + 1)
         offsets = np.linspace(-0.3, 0.3, len(shares)) if len(shares) > 1 else [0.0]
-        for offset, (name, each) in zip(offsets, shares.items(), strict=True):
+        for offset, (name, people) in zip(offsets, shares.items(), strict=True):
             if name == "data":
-                plotting.observed(axes, ranks + offset, 100 * each.mean(), 100 * each.sem())
+                mean_points(axes, 100 * people, ranks + offset)
             width = 0.6 / max(len(shares) - 1, 1) * 0.9
             colour = plotting.FAINT if name == "data" else self.key[name]
-            axes.bar(ranks + offset, 100 * each.mean(), width, color=colour)
+            axes.bar(ranks + offset, 100 * people.mean(), width, color=colour)
         axes.set(xticks=ranks[:: 1 + len(ranks) // 8], xlabel="Rank of the location", ylabel=label)
 
     def allocation(self) -> Panels:
         """Figures 2.1d and 2.3c."""
 
-        def first(trials: pd.DataFrame, by: list[str], locations: int) -> pd.DataFrame:
-            return measures.shares(trials, "choice_rank", by, locations)
-
-        kinds = {"First choices (%)": first, "Late less early (points)": measures.changes}
+        kinds = {
+            "first-choices": ("First choices (%)", measures.shares),
+            "choice-change": ("Late less early (points)", measures.changes),
+        }
         text = "First choices; and their change from a block's first ten trials to its last ten"
         if self.locations > 2 and self.trials["data"]["second_choice_rank"].notna().any():
-            kinds["Second choices (%)"] = measures.second_shares
+            kinds["second-choices"] = "Second choices (%)", measures.second_shares
             text += "; and second choices after missing at the commonest location"
         plots = []
         size = plotting.THIRD if len(kinds) == 3 else plotting.HALF
-        for label, kind in kinds.items():
-            shares = {name: kind(t, ["subject"], self.locations) for name, t in self.trials.items()}
-            plots.append(
-                plotting.panel(partial(self._by_rank, shares=shares, label=label), label, size)
-            )
+        for name, (label, kind) in kinds.items():
+            shares = {n: kind(t, ["subject"], self.locations) for n, t in self.trials.items()}
+            draw = partial(self._by_rank, shares=shares, label=label)
+            plots.append(plotting.panel(draw, label, size, name))
         return Panels(plots, f"{text}. {_RANKS}", self.key)
 
     def learning(self) -> Panels:
@@ -72,38 +74,39 @@ class Choices:
         for name, trials in self.trials.items():
             place = trials["trial_in_block"]
             middle = place.groupby((place - 1) // width).transform("mean")
-            shares = measures.shares(
-                trials.assign(middle=middle), "choice_rank", ["subject", "middle"], self.locations
-            )
-            curves[name] = shares.groupby(level=1)
+            binned = trials.assign(middle=middle)
+            shares = measures.shares(binned, ["subject", "middle"], self.locations)
+            curves[name] = (100 * shares).groupby(level=1)
 
-        def draw(axes: Axes, rank: int) -> None:
+        def draw(rank: int, axes: Axes) -> None:
             for name, curve in curves.items():
-                mean = 100 * curve[rank].mean()
                 if name == "data":
-                    plotting.observed(axes, mean.index, mean, 100 * curve[rank].sem())
+                    mean_points(axes, curve[rank])
                 else:
-                    axes.plot(mean.index, mean, color=self.key[name])
+                    axes.plot(curve[rank].mean(), color=self.key[name])
             axes.set(xlabel="Trial in the block", ylabel=f"Choices of rank {rank} (%)")
 
-        ranks = range(1, min(self.locations - 1, 2) + 1)
-        plots = [plotting.panel(partial(draw, rank=r), f"Choices of rank {r}") for r in ranks]
-        return Panels(
-            plots, f"Learning within a block, in bins of {count(width, 'trial')}.", self.key
-        )
+        plots = [
+            plotting.panel(partial(draw, rank), f"Choices of rank {rank}", name=f"learning-{rank}")
+            for rank in range(1, min(self.locations, 3))
+        ]
+        caption = f"Learning within a block, in bins of {count(width, 'trial')}."
+        return Panels(plots, caption, self.key)
 
     def history(self) -> tuple[Panels, dict[str, float]]:
         """Figure 2.4, and each model's divergence from the data."""
         after = {n: measures.after_target(t, self.locations) for n, t in self.trials.items()}
 
-        def draw(axes: Axes, rank: int) -> None:
-            own = {n: a[a.index.get_level_values(1) == rank] for n, a in after.items()}
-            self._by_rank(axes, own, "First choices (%)")
+        def draw(rank: int, axes: Axes) -> None:
+            shares = {n: a[a.index.get_level_values(1) == rank] for n, a in after.items()}
+            self._by_rank(axes, shares, "First choices (%)")
             axes.set(title=f"After a target at rank {rank}", ylim=(0, 100))
 
         ranks = range(1, min(self.locations, 3) + 1)
         size = plotting.THIRD if len(ranks) == 3 else plotting.HALF
-        plots = [plotting.panel(partial(draw, rank=r), f"After rank {r}", size) for r in ranks]
+        plots = [
+            plotting.panel(partial(draw, r), f"After rank {r}", size, f"after-{r}") for r in ranks
+        ]
         caption = "Choices given the previous target, which would barely move a fixed belief."
         data = after["data"]
         divergences = {n: measures.divergence(data, a) for n, a in after.items() if n != "data"}
@@ -113,7 +116,7 @@ class Choices:
         """How the choices of the commonest location compare with how often it held the target."""
         trials = self.trials["data"]
         chosen, target = (
-            measures.shares(trials, column, ["subject"], self.locations)[1].mean()
+            measures.shares(trials, ["subject"], self.locations, column)[1].mean()
             for column in ("choice_rank", "target_rank")
         )
         return (
@@ -128,10 +131,8 @@ class Choices:
             for name, trials in self.trials.items()
         }
         seen = rises.pop("data")
-        gaps = [each - seen for each in rises.values()]
-        if not gaps or not all(g.count() > 4 and abs(g.mean()) > max(5, 3 * g.sem()) for g in gaps):
+        if (closest := unexplained(seen, rises.values(), matters=5)) is None:
             return []
-        closest = seen.mean() + min((g.mean() for g in gaps), key=abs)
         return [
             "No model fitted here reproduces how choices of the commonest location change from a "
             f"block's first ten trials to its last ten ({seen.mean():+z.0f} points in the data, "
@@ -177,15 +178,17 @@ def _performance(subjects: pd.DataFrame) -> Panels | Listing:
         return Listing(means.reset_index(names="Measure"), "Performance, over people.")
     groups = subjects.groupby("condition")
 
-    def draw(axes: Axes, column: str, label: str) -> None:
+    def draw(column: str, label: str, axes: Axes) -> None:
         mean = groups[column].mean()
         axes.bar(range(len(mean)), mean, 0.6, color=plotting.FAINT)
-        plotting.observed(axes, range(len(mean)), mean, groups[column].sem())
-        axes.set_xticks(range(len(mean)), [plotting.shorten(each, 12) for each in mean.index])
-        axes.set(ylabel=label, xlim=(-0.7, len(mean) - 0.3))
+        mean_points(axes, groups[column], range(len(mean)))
+        name_places(axes, mean.index, margin=0.7)
+        axes.set_ylabel(label)
 
     plots = [
-        plotting.panel(partial(draw, column=column, label=label), label, plotting.THIRD)
+        plotting.panel(
+            partial(draw, column, label), label, plotting.THIRD, column.replace("_", "-")
+        )
         for column, label in labels.items()
     ]
     return Panels(plots, "Performance by condition: means over people, with standard errors.")
@@ -223,10 +226,11 @@ def describe_fit(fitted: Fitted) -> list[Section]:
 
 def _stretch(fitted: Fitted) -> Panels:
     """Figure 2.2b: the best model's beliefs, for the person whom it fits as well as most."""
-    fits = fitted.fits[fitted.fits["status"] != "failed"]
+    fits = fitted.fits[fitted.fits["status"] != Status.FAILED]
     label = fits.groupby("model")["log_evidence"].mean().idxmax()
-    own = fits[fits["model"] == label]
-    person = own.loc[(own["log_likelihood"] / own["n_trials"]).sort_values().index[len(own) // 2]]
+    fits = fits[fits["model"] == label]
+    ranked = (fits["log_likelihood"] / fits["n_trials"]).sort_values()
+    person = fits.loc[ranked.index[len(fits) // 2]]
     keys = ["model", *(key for key in fitted.person if person[key] != "all" or key != "subject")]
     trials = fitted.trials[(fitted.trials[keys] == person[keys]).all(axis=1)].head(_STRETCH)
     names = list(fitted.observed["target"].cat.categories)
@@ -246,7 +250,10 @@ def _stretch(fitted: Fitted) -> Panels:
         axes.set(xlabel="Trial", ylabel="Belief", ylim=(0, 1))
 
     return Panels(
-        [plotting.panel(events, "Targets and choices"), plotting.panel(beliefs, "Beliefs")],
+        [
+            plotting.panel(events, "Targets and choices", name="targets-and-choices"),
+            plotting.panel(beliefs, "Beliefs", name="beliefs"),
+        ],
         f"The first trials of subject {trials['subject'].iloc[0]}: targets (crosses) and first "
         f"choices (circles), and the belief in each location before each trial, under {label}.",
         key,

@@ -1,14 +1,15 @@
 """What a person expects before each trial: a weight per location, shape (trials, K)."""
 
 import itertools
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from ideomotor.choice import learning_arrays
 from ideomotor.engine import jax, jnp, padded_length
 from ideomotor.model import Arrays
-from ideomotor.paradigms.search.reading import codes
+from ideomotor.paradigms.search.reading import one_hot
 from ideomotor.tables import UNSEEN, block_starts
 from ideomotor.theory import belief
 
@@ -28,35 +29,21 @@ def dirichlets(
     return np.vstack([np.full(3, _CERTAIN), biased]), np.r_[1 / 4, np.full(6, 1 / 8)]
 
 
-def _targets(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """One-hot targets, all zero where one is missing, and where blocks begin."""
-    locations = np.arange(len(table["target"].cat.categories))
-    return 1.0 * (codes(table, "target")[:, None] == locations), block_starts(table)
-
-
 def fixed_beliefs(table: pd.DataFrame, kind: PriorKind, concentration: float) -> np.ndarray:
     """The prediction of a learner for whom the rates never change within a block."""
-    outcomes, restart = _targets(table)
+    outcomes = one_hot(table, "target")
     prior = dirichlets(outcomes.shape[1], kind, concentration)
-    return belief.predict_fixed_mixture(outcomes, restart, *prior)
+    return belief.predict_fixed_mixture(outcomes, block_starts(table), *prior)
 
 
-def dynamic_arrays(table: pd.DataFrame) -> tuple[dict[str, Any], dict[str, int]]:
+def dynamic_arrays(table: pd.DataFrame) -> tuple[dict[str, np.ndarray], dict[str, int]]:
     """Arrays and constants for `dynamic_beliefs`."""
-    outcomes, restart = _targets(table)
-    position = belief.positions(restart)
-    arrays = {
-        "outcomes": outcomes,
-        "counts": belief.counts_before(outcomes, restart),
-        "steps": table[UNSEEN].to_numpy(float) + 1,
-        "position": position,
-    }
-    longest = int(position.max()) + 1
+    arrays, longest = learning_arrays(table, one_hot(table, "target"))
     return arrays, {"longest": padded_length(longest), "nodes": belief.node_count(longest)}
 
 
 def dynamic_beliefs(
-    data: Arrays, stability: Any, kind: PriorKind, concentration: float
+    data: Arrays, stability: jax.Array, kind: PriorKind, concentration: float
 ) -> jax.Array:
     """The prediction of a learner for whom the rates are kept with probability `stability`."""
     outcomes, position = data["outcomes"], data["position"]
@@ -65,10 +52,10 @@ def dynamic_beliefs(
         return belief.predict_by_quadrature(outcomes, keep, data["counts"], 0.5, data["nodes"])
     prior = dirichlets(outcomes.shape[1], kind, concentration)
     contexts = jnp.ones((len(keep), 1))
-    found = belief.predict_by_run_length(
+    chances = belief.predict_by_run_length(
         outcomes, contexts, keep, position, *prior, data["longest"]
     )
-    return jnp.where(stability == 1, data["fixed"], found)
+    return jnp.where(stability == 1, data["fixed"], chances)
 
 
 def recent_counts(table: pd.DataFrame) -> np.ndarray:
@@ -76,14 +63,14 @@ def recent_counts(table: pd.DataFrame) -> np.ndarray:
 
     Unseen trials take up room in the memory, but count for no location.
     """
-    outcomes, restart = _targets(table)
+    outcomes, restart = one_hot(table, "target"), block_starts(table)
     clock = np.cumsum(np.where(restart, LONGEST_MEMORY + 1, table[UNSEEN].to_numpy() + 1))
     before = np.vstack([0 * outcomes[:1], outcomes.cumsum(axis=0)])
     oldest = np.searchsorted(clock, clock[:, None] - np.arange(1, LONGEST_MEMORY + 1))
     return before[:-1, None] - before[oldest]
 
 
-def maximise(weights: Any) -> Any:
-    """All on the heaviest location, shared equally in a tie; for NumPy or JAX arrays."""
+def maximise[Weights: (np.ndarray, jax.Array)](weights: Weights) -> Weights:
+    """All on the heaviest location, shared equally in a tie."""
     top = 1.0 * (weights >= weights.max(axis=-1, keepdims=True) - 1e-12)
     return top / top.sum(axis=-1, keepdims=True)

@@ -55,7 +55,9 @@ def annotate(frame: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def shares(trials: pd.DataFrame, column: str, by: Sequence[str], locations: int) -> pd.DataFrame:
+def shares(
+    trials: pd.DataFrame, by: Sequence[str], locations: int, column: str = "choice_rank"
+) -> pd.DataFrame:
     """The share of each rank in `column`, a column per rank and a row per group of `by`."""
     counts = trials.groupby([*by, column], sort=False, observed=True).size().unstack(fill_value=0)
     counts = counts.reindex(columns=np.arange(1.0, locations + 1), fill_value=0)
@@ -65,24 +67,24 @@ def shares(trials: pd.DataFrame, column: str, by: Sequence[str], locations: int)
 def second_shares(trials: pd.DataFrame, by: Sequence[str], locations: int) -> pd.DataFrame:
     """Where people went next, after choosing the commonest location and missing."""
     missed = trials[(trials["choice_rank"] == 1) & (trials["hit"] == 0)]
-    return shares(missed, "second_choice_rank", by, locations)
+    return shares(missed, by, locations, "second_choice_rank")
 
 
 def changes(trials: pd.DataFrame, by: Sequence[str], locations: int) -> pd.DataFrame:
     """The shares in the last ten trials of blocks, less those in the first ten."""
     late, early = trials["trials_left"] < EDGE, trials["trial_in_block"] <= EDGE
-    after, before = (shares(trials[e], "choice_rank", by, locations) for e in (late, early))
+    after, before = (shares(trials[end], by, locations) for end in (late, early))
     return after - before
 
 
 def after_target(trials: pd.DataFrame, locations: int) -> pd.DataFrame:
     """Each person's choice shares, given the rank of the previous target."""
-    return shares(trials, "choice_rank", ["subject", "previous_target_rank"], locations)
+    return shares(trials, ["subject", "previous_target_rank"], locations)
 
 
 def divergence(observed: pd.DataFrame, predicted: pd.DataFrame) -> float:
     """KL(data ‖ model) of the group's `after_target` shares in nats, averaged over targets."""
-    data, model = (each.groupby(level=1).mean() for each in (observed, predicted))
+    data, model = (table.groupby(level=1).mean() for table in (observed, predicted))
     model = model.reindex(data.index).clip(lower=1e-3)
     return float(rel_entr(data, model.div(model.sum(axis=1), axis=0)).sum(axis=1).mean())
 
@@ -90,8 +92,8 @@ def divergence(observed: pd.DataFrame, predicted: pd.DataFrame) -> float:
 def measure(frame: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """`measures`, a row per trial, and `subjects`, a row per person and condition."""
     locations = len(frame["target"].cat.categories)
-    own = annotate(frame).drop(columns="subject")
-    trials = pd.concat([make_room(public(frame), own), own], axis=1)
+    ranks = annotate(frame).drop(columns="subject")
+    trials = pd.concat([make_room(public(frame), ranks), ranks], axis=1)
     by = ["subject", *(["condition"] if "condition" in frame else [])]
     usable = trials[included(trials)].fillna({"condition": ""})
     means = {"accuracy": "correct", "search_time": "rt", "hit_rate": "hit"}
@@ -100,14 +102,14 @@ def measure(frame: pd.DataFrame) -> dict[str, pd.DataFrame]:
         n_trials=(EXCLUDED, "size"), **{n: (c, "mean") for n, c in means.items() if c in usable}
     )
     parts = {
-        "share_rank": shares(usable, "choice_rank", by, locations),
+        "share_rank": shares(usable, by, locations),
         "change_rank": changes(usable, by, locations),
     }
     if "second_choice" in frame:
         parts["second_share_rank"] = second_shares(usable, by, locations).iloc[:, 1:]
     for name, part in parts.items():
         subjects = subjects.join(part.rename(columns=lambda rank, name=name: f"{name}_{rank:.0f}"))
-    people = _people(frame, own["choice_rank"].notna().to_numpy())
+    people = _people(frame, ranks["choice_rank"].notna().to_numpy())
     return {"measures": trials, "subjects": subjects.reset_index().join(people, on="subject")}
 
 
@@ -124,8 +126,8 @@ def _people(frame: pd.DataFrame, ranked: np.ndarray) -> pd.DataFrame:
     counted = ranked if ranked.any() else scored
     person, locations = pd.factorize(frame["subject"])[0], len(frame["target"].cat.categories)
     targets, choices = (
-        tally(person, np.where(counted, each, -1), locations)
-        for each in (codes(frame, "target"), choice)
+        tally(person, np.where(counted, places, -1), locations)
+        for places in (codes(frame, "target"), choice)
     )
     # Where a person's targets favour one place throughout, to favour it too is no bias.
     judged = ~_uneven(targets) & choices.any(axis=1)
@@ -136,5 +138,5 @@ def _people(frame: pd.DataFrame, ranked: np.ndarray) -> pd.DataFrame:
     if "correct" in frame:
         accuracy = frame["correct"][scored].groupby(frame["subject"]).mean()
         reasons["accuracy under 50%"] = accuracy.reindex(people.index) < 0.5
-    flags = ["; ".join(n for n, hit in reasons.items() if hit[each]) for each in people.index]
+    flags = ["; ".join(n for n, hit in reasons.items() if hit[who]) for who in people.index]
     return people.assign(spatial_bias=bias, flag=flags)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -13,12 +13,14 @@ from ideomotor.errors import InputError
 from ideomotor.model import Arrays, Model, Parameter, Prepared, Values
 from ideomotor.model.priors import DiscreteUniform, LogNormal, Uniform
 from ideomotor.options import option
-from ideomotor.paradigms.search import design, learners
+from ideomotor.paradigms.search import design, learners, reading
 from ideomotor.paradigms.search.paradigm import Search
-from ideomotor.paradigms.search.reading import MOST_LOCATIONS, check_misses_are_kept, codes
+from ideomotor.paradigms.search.reading import MOST_LOCATIONS
 from ideomotor.tables import block_starts
 from ideomotor.tables.limits import enforce_block_length
 from ideomotor_lab.designs.search import draw
+
+type History = tuple[dict[str, np.ndarray], dict[str, int]]
 
 STABILITY = Parameter(
     "stability",
@@ -92,7 +94,7 @@ class _Chooser(Model):
     def differentiable(self) -> bool:
         return self._policy != "max" or not self._learning
 
-    def _history(self, table: pd.DataFrame) -> tuple[dict[str, Any], dict[str, Any]]:
+    def _history(self, table: pd.DataFrame) -> History:
         """The arrays and constants that `_expectation` needs."""
         raise NotImplementedError
 
@@ -114,20 +116,20 @@ class _Chooser(Model):
         return (self._act(values, self._expectation(values, data)) * data["chosen"]).sum(axis=-1)
 
     def review(self, study: pd.DataFrame) -> None:
-        check_misses_are_kept(study)
+        reading.check_misses_are_kept(study)
 
     def prepare(self, table: pd.DataFrame) -> Prepared:
         arrays, constants = self._history(table)
         names = tuple(table["target"].cat.categories)
-        arrays["chosen"] = 1.0 * (codes(table, "choice")[:, None] == np.arange(len(names)))
-        return Prepared(table, arrays, constants=constants | {"names": names})
+        arrays["chosen"] = reading.one_hot(table, "choice")
+        return Prepared(table, arrays, constants={**constants, "names": names})
 
-    def log_likelihood(self, values: Values, data: Arrays) -> Any:
+    def log_likelihood(self, values: Values, data: Arrays) -> jax.Array:
         lapse = values["lapse"]
         chance = (1 - lapse) * self._chance(values, data) + lapse / len(data["names"])
         return jnp.log(jnp.where(data["scored"], chance, 1.0))
 
-    def latents(self, values: Values, data: Arrays) -> Mapping[str, Any]:
+    def latents(self, values: Values, data: Arrays) -> Mapping[str, jax.Array]:
         beliefs = self._expectation(values, data)
         scored = jnp.where(data["scored"], 1.0, jnp.nan)
         chance = jnp.exp(self.log_likelihood(values, data)) * scored
@@ -180,13 +182,13 @@ class _Chooser(Model):
         """After a miss, the second choice applies the same policy to the other locations."""
         arrays, constants = self._history(table)
         numbers = {name: np.float64(value) for name, value in values.items()}
-        found = _policies(self, numbers, padded(arrays), tuple(constants.items()))
-        first, after = (np.asarray(each)[: len(table)] for each in found)
+        policies = _policies(self, numbers, padded(arrays), tuple(constants.items()))
+        first, after = (np.asarray(policy)[: len(table)] for policy in policies)
         names, lapse = table["target"].cat.categories, values["lapse"]
         choice = draw((1 - lapse) * first + lapse / len(names), rng)
         others = choice[:, None] != np.arange(len(names))
         second = (1 - lapse) * after[np.arange(len(table)), choice] + lapse / (len(names) - 1)
-        missed = choice != codes(table, "target")
+        missed = choice != reading.codes(table, "target")
         return table.drop(columns=["correct", "rt"], errors="ignore").assign(
             choice=names[choice],
             second_choice=names[draw(second * others, rng)].where(missed),
@@ -200,7 +202,9 @@ def _chances(model: _Chooser, grid: Values, arrays: Arrays, constants: tuple) ->
 
 
 @partial(jax.jit, static_argnums=(0, 3))
-def _policies(model: _Chooser, values: Values, arrays: Arrays, constants: tuple) -> Any:
+def _policies(
+    model: _Chooser, values: Values, arrays: Arrays, constants: tuple
+) -> tuple[jax.Array, jax.Array]:
     """q, and q again with each location in turn ruled out: (trials, K) and (trials, K, K)."""
     beliefs = model._expectation(values, {**arrays, **dict(constants)})
     without = jnp.where(jnp.eye(beliefs.shape[1], dtype=bool), -1.0, beliefs[:, None])
@@ -218,7 +222,7 @@ class Melioration(_Chooser):
     )
     _learning = (MEMORY,)
 
-    def _history(self, table: pd.DataFrame) -> tuple[dict[str, Any], dict[str, Any]]:
+    def _history(self, table: pd.DataFrame) -> History:
         counts = learners.recent_counts(table)
         counts = np.where(counts.any(axis=-1, keepdims=True), counts, 1.0)
         return {"shares": counts / counts.sum(axis=-1, keepdims=True)}, {}
@@ -253,7 +257,7 @@ class FbmMax(_Chooser):
             f"{_POLICIES[self._policy]}, but for random lapses (Yu & Huang, 2014)."
         )
 
-    def _history(self, table: pd.DataFrame) -> tuple[dict[str, Any], dict[str, Any]]:
+    def _history(self, table: pd.DataFrame) -> History:
         return {"fixed": learners.fixed_beliefs(table, self.prior, self.concentration)}, {}
 
     def _expectation(self, values: Values, data: Arrays) -> jax.Array:
@@ -284,7 +288,7 @@ class DbmMax(FbmMax):
     _learning = (STABILITY,)
     _learner = "could be redrawn before any trial"
 
-    def _history(self, table: pd.DataFrame) -> tuple[dict[str, Any], dict[str, Any]]:
+    def _history(self, table: pd.DataFrame) -> History:
         arrays, constants = learners.dynamic_arrays(table)
         return arrays | super()._history(table)[0], constants
 
@@ -297,7 +301,7 @@ class DbmMax(FbmMax):
 
     def starts(self, prepared: Prepared) -> Sequence[Mapping[str, float]]:
         """A short memory and a long one are often separate optima."""
-        return [{"stability": each, "lapse": 0.2} for each in (0.3, 0.9, 0.995)]
+        return [{"stability": stability, "lapse": 0.2} for stability in (0.3, 0.9, 0.995)]
 
 
 class DbmMatch(DbmMax):

@@ -5,6 +5,7 @@ import dataclasses
 import numpy as np
 import pandas as pd
 
+from ideomotor.choice import check_errors_are_not_dropped
 from ideomotor.errors import InputError
 from ideomotor.model import included
 from ideomotor.sections import count
@@ -17,7 +18,6 @@ from ideomotor.tables import (
     TRIAL_ROLE,
     Data,
     Reading,
-    Reason,
     Role,
     Table,
     cells,
@@ -59,6 +59,11 @@ def codes(table: pd.DataFrame, column: str) -> np.ndarray:
     return table["target"].cat.categories.get_indexer(table[column].astype(object))
 
 
+def one_hot(table: pd.DataFrame, column: str) -> np.ndarray:
+    """Each row's location as a row of (trials, K), all zero where it has none."""
+    return 1.0 * (codes(table, column)[:, None] == np.arange(len(table["target"].cat.categories)))
+
+
 def tally(group: np.ndarray, location: np.ndarray, locations: int) -> np.ndarray:
     """How often each location comes in each group, (groups, K). A location of −1 is not counted."""
     counts = np.zeros((group.max() + 1, locations + 1))
@@ -75,10 +80,8 @@ def read(data: Data, instructions: Reading) -> Table:
         _check_not_reward(table, locations)
     frame["target"] = frame["target"].where(frame["target"].isin(locations))
     changes = (frame["target"] != frame["target"].shift()).groupby(frame[RUN]).agg(["sum", "size"])
-    if (
-        "trial" not in frame
-        and ((changes["sum"] <= len(locations)) & (changes["size"] >= 40)).all()
-    ):
+    clumped = (changes["sum"] <= len(locations)) & (changes["size"] >= 40)
+    if "trial" not in frame and clumped.all():
         raise InputError(
             f"{frame[FILE].iloc[0]}: the rows look sorted by target. Learning needs the order in "
             "which trials were run: add --column trial=NAME."
@@ -87,7 +90,7 @@ def read(data: Data, instructions: Reading) -> Table:
     if len(spelling) == len(locations):
         for column in {"choice", "second_choice"} & set(frame):
             frame[column] = cells.by_value(
-                frame[column], lambda each: each.str.casefold().map(spelling).fillna(each)
+                frame[column], lambda names: names.str.casefold().map(spelling).fillna(names)
             )
     frame["target"] = pd.Categorical(frame["target"], locations)
     table.notes.append(f"The targets show {len(locations)} locations: {cells.listed(locations)}.")
@@ -121,14 +124,10 @@ def read(data: Data, instructions: Reading) -> Table:
 
 def check_misses_are_kept(frame: pd.DataFrame) -> None:
     """Refuse a `--where` that selects the hits, as is usual for search times."""
-    choice, target = codes(frame, "choice"), codes(frame, "target")
-    dropped, missed = (frame[EXCLUDED] == Reason.DROPPED) & (choice >= 0), choice != target
-    misses = (missed & dropped).sum()
-    if misses >= 5 and missed[dropped].mean() > 0.5 and not missed[included(frame)].any():
-        raise InputError(
-            f"--where drops all {misses:,} misses. The models explain every choice, and hits alone "
-            "look like foresight. Leave that condition out."
-        )
+    choice = codes(frame, "choice")
+    missed = pd.Series(1.0 * (choice != codes(frame, "target")), frame.index).where(choice >= 0)
+    why = "The models explain every choice, and hits alone look like foresight."
+    check_errors_are_not_dropped(frame, missed, "misses", why)
 
 
 def _locations(table: Table) -> list[str]:
@@ -136,9 +135,9 @@ def _locations(table: Table) -> list[str]:
     frame, column = table.frame, table.columns["target"]
     kept = included(frame)
     chosen = set(frame["choice"][kept].dropna().str.casefold().unique())
-    shown = {each for each in frame["target"][kept].dropna().unique() if not cells.no_answer(each)}
+    shown = {name for name in frame["target"][kept].dropna().unique() if not cells.no_answer(name)}
     every = cells.in_order(frame["target"])
-    locations = [each for each in every if each in shown or each.casefold() in chosen]
+    locations = [name for name in every if name in shown or name.casefold() in chosen]
     if not 2 <= len(locations) <= MOST_LOCATIONS:
         raise InputError(
             f"{place(frame, frame['target'].notna())}: column {column!r} has "
@@ -146,10 +145,10 @@ def _locations(table: Table) -> list[str]:
             f"must have 2 to {MOST_LOCATIONS} locations. Name another with --column target=NAME."
         )
     # One mistyped target would add a location, and so change every belief.
-    counts, once = frame["target"].value_counts(), 2 if len(frame) >= 50 else 0
-    for name in (each for each in locations if counts[each] < max(0.01 * len(frame), once)):
+    rare = max(0.01 * len(frame), 2 if len(frame) >= 50 else 0)
+    for name in locations:
         rows = frame["target"] == name
-        if (frame["choice"][~rows] != name).all():
+        if rows.sum() < rare and (frame["choice"][~rows] != name).all():
             raise InputError(
                 f"{place(frame, rows)}: the target {name!r} in column {column!r} is rare and never "
                 "chosen on another trial, so it looks like a slip. Correct it, or empty the cell."
@@ -172,7 +171,7 @@ def _check_not_reward(table: Table, locations: list[str]) -> None:
 def _check_chosen(table: Table, locations: list[str]) -> None:
     """A target that nobody ever chooses may mark a catch trial, and would change every belief."""
     frame = table.frame
-    for name in (each for each in locations if not (frame["choice"] == each).any()):
+    for name in pd.Index(locations).difference(frame["choice"].dropna().unique(), sort=False):
         what = f"the target {name!r} in column {table.columns['target']!r} is never chosen"
         remedy = f'If it marks trials without a target, add --where "target != {name!r}".'
         # Each block begins with a guess, so only a small study can miss a real location.

@@ -1,24 +1,18 @@
 """Report sections of the two-choice experiment."""
 
 from collections.abc import Mapping
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from functools import cache, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from ideomotor import plotting
 from ideomotor.model import Fitted, level_names
-from ideomotor.paradigms.two_choice import findings
-from ideomotor.paradigms.two_choice.measures import (
-    PATTERNS,
-    answered,
-    history,
-    paired,
-    pattern_curves,
-    scored_trials,
-)
+from ideomotor.paradigms.two_choice import findings, measures
+from ideomotor.report.common import data_key, listings
 from ideomotor.sections import Listing, Panels, Section, count
+from ideomotor.status import Status
 from ideomotor.tables import RUN
 
 if TYPE_CHECKING:
@@ -32,24 +26,18 @@ STRETCH = 30
 def describe_measures(tables: Mapping[str, pd.DataFrame]) -> list[Section]:
     """The report of `measure`."""
     trials, subjects = tables["measures"], tables["subjects"]
-    kept = trials[answered(trials)]
+    kept = trials[measures.answered(trials)]
     kept = kept.assign(pattern=kept["pattern"].cat.codes, _replicate=0)
     brief = subjects.loc[:, ~subjects.columns.str.endswith(("_repetition", "_alternation"))]
     caption = "Times are in seconds. Benefits are alternations less repetitions."
-    each = Listing(brief.rename(columns=lambda n: n.replace("_", " ")), caption, "subjects.csv")
-    reasons = trials.loc[trials["excluded"] != "", "excluded"].value_counts()
-    left = Listing(reasons.rename_axis("Reason").reset_index(name="Trials"), "Trials left out.")
-    closing = [
-        Section("Each person", [each]),
-        Section("Exclusions", [left if len(reasons) else "Every trial that was read counts."]),
-    ]
+    closing = listings(trials, brief, caption)
     if kept.empty:
         return [Section("Responses", warnings=["No trial has a response to measure."]), *closing]
     effects = findings.effects(kept)
-    table = Listing(findings.effect_table(effects), findings.EFFECT_CAPTION, printed=True)
+    table = Listing(findings.effect_table(effects, {}), findings.EFFECT_CAPTION, printed=True)
     sentences = findings.behaviour(effects)
     return [
-        Section("Sequential effects", [*_patterns(kept, {}, {}), table], sentences),
+        Section("Sequential effects", [_patterns(kept, {}, {}), table], sentences),
         Section("Response times", [_distributions(kept, {}, {})]),
         *closing,
     ]
@@ -57,20 +45,21 @@ def describe_measures(tables: Mapping[str, pd.DataFrame]) -> list[Section]:
 
 def describe_fit(fitted: Fitted) -> list[Section]:
     """The data beside each model's predictions, and one person's belief."""
-    everyone = scored_trials(fitted.observed)
+    everyone = measures.scored_trials(fitted.observed)
     if everyone.empty:
         return []
     effects = findings.effects(everyone)
     subjects = everyone["subject"].unique()
     chosen = subjects[np.unique(np.linspace(0, len(subjects) - 1, MOST_PEOPLE).round().astype(int))]
-    data, predicted = paired(
+    data, predicted = measures.paired(
         everyone[everyone["subject"].isin(chosen)],
         {label: frame[frame["subject"].isin(chosen)] for label, frame in fitted.predicted.items()},
     )
     if data.empty:
         data, predicted = everyone, {}
     colours = plotting.colours(fitted.models)
-    content: list[Any] = []
+    key = {label: colours[label] for label in predicted}
+    content: list[str | Panels | Listing] = []
     if predicted:
         shown = data["subject"].nunique()
         some = f" This section shows {shown:,} of the {len(subjects):,} people."
@@ -80,61 +69,45 @@ def describe_fit(fitted: Fitted) -> list[Section]:
             "the data, the model misses something, whatever its evidence."
             + (some if shown < len(subjects) else "")
         )
-    content += [*_patterns(data, predicted, colours), _distributions(data, predicted, colours)]
+    content += [_patterns(data, predicted, key), _distributions(data, predicted, key)]
     seen = effects if len(data) == len(everyone) else findings.effects(data)
     expected = {label: findings.effects(frame) for label, frame in predicted.items()}
     content.append(Listing(findings.effect_table(seen, expected), findings.EFFECT_CAPTION))
     beliefs = findings.believers(fitted)
+    warnings = findings.missing_baseline(fitted) + findings.misfits(seen, expected)
     return [
-        Section(
-            "Data and predictions",
-            content,
-            findings.behaviour(effects),
-            [
-                *findings.missing_baseline(fitted),
-                *findings.misfits(seen, expected),
-            ],
-        ),
+        Section("Data and predictions", content, findings.behaviour(effects), warnings),
         Section("Beliefs", _belief(fitted, beliefs, colours), findings.beliefs(fitted, beliefs)),
     ]
 
 
-def _key(predicted: Mapping[str, Any], colours: Mapping[str, str]) -> dict[str, str]:
-    return {"data": plotting.INK} | {k: colours[k] for k in predicted} if predicted else {}
-
-
 def _patterns(
     data: pd.DataFrame, predicted: Mapping[str, pd.DataFrame], colours: Mapping[str, str]
-) -> list[Any]:
+) -> Panels | str:
     if (data["pattern"] < 0).all():
-        return [
-            "No trial follows four known stimuli of its block, so there are no patterns to show."
-        ]
-    x = np.arange(len(PATTERNS))
+        return "No trial follows four known stimuli of its block, so there are no patterns to show."
+    x = np.arange(len(measures.PATTERNS))
     halves = np.split(x, 2)
 
+    @cache
     def curves(label: str | None) -> pd.DataFrame:
-        if label not in drawn:
-            drawn[label] = pattern_curves(data if label is None else predicted[label])
-        return drawn[label]
-
-    drawn: dict[str | None, pd.DataFrame] = {}
+        return measures.pattern_curves(data if label is None else predicted[label])
 
     def draw(column: str, scale: float, name: str, axes: Axes) -> None:
         for label in predicted:
             for half in halves:
                 y = scale * curves(label)[column].to_numpy()[half]
                 axes.plot(half, y, color=colours[label])
-        y, error = (scale * curves(None)[each].to_numpy() for each in (column, f"{column}_se"))
+        y, error = (scale * curves(None)[n].to_numpy() for n in (column, f"{column}_se"))
+        style = {"fmt": "o" if predicted else "o-", "linewidth": 1, "ecolor": plotting.GREY}
         for half in halves:
-            line = {"fmt": "o" if predicted else "o-", "linewidth": 1, "ecolor": plotting.GREY}
-            plotting.observed(axes, half, y[half], error[half], clip_on=False, **line)
+            plotting.observed(axes, half, y[half], error[half], clip_on=False, **style)
         axes.axvline(7.5, color=plotting.FAINT, linewidth=0.8, zorder=0)
         for place, words in ((0.25, "Repetition"), (0.75, "Alternation")):
             axes.text(
                 place, 1.02, words, transform=axes.transAxes, ha="center", color=plotting.GREY
             )
-        axes.set_xticks(x, ["\n".join(pattern) for pattern in PATTERNS], linespacing=1.1)
+        axes.set_xticks(x, ["\n".join(pattern) for pattern in measures.PATTERNS], linespacing=1.1)
         axes.locator_params(axis="y", nbins=5)
         axes.set(xlim=(-0.7, 15.7), ylabel=name)
         if column == "error_rate":
@@ -142,10 +115,12 @@ def _patterns(
 
     beside = ", data beside each model" if predicted else ""
     plots = [
-        plotting.panel(partial(draw, column, scale, name), f"{name} after each pattern{beside}.")
-        for column, scale, name in [
-            ("median_rt", 1000, "Median response time (ms)"),
-            ("error_rate", 100, "Errors (%)"),
+        plotting.panel(
+            partial(draw, column, scale, label), f"{label} after each pattern{beside}.", name=name
+        )
+        for name, column, scale, label in [
+            ("sequence-effects-rt", "median_rt", 1000, "Median response time (ms)"),
+            ("sequence-effects-errors", "error_rate", 100, "Errors (%)"),
         ]
     ]
     n = data["subject"].nunique()
@@ -162,21 +137,20 @@ def _patterns(
     )
     if predicted:
         caption += " Lines are simulated, so their small wiggles are noise."
-    return [Panels(plots, caption, _key(predicted, colours))]
+    return Panels(plots, caption, data_key(colours))
 
 
 def _distributions(
     data: pd.DataFrame, predicted: Mapping[str, pd.DataFrame], colours: Mapping[str, str]
 ) -> Panels:
     limit = 1.05 * data["rt"].quantile(0.99)
-    outcomes = {"Correct responses": 1, "Errors": 0}
 
-    def draw(name: str, axes: Axes) -> None:
-        n = int((data["correct"] == outcomes[name]).sum())
+    def draw(correct: int, title: str, axes: Axes) -> None:
+        n = int((data["correct"] == correct).sum())
         edges = np.linspace(0, limit, int(np.clip(1.5 * np.sqrt(n), 12, 50)) + 1)
 
         def density(trials: pd.DataFrame) -> np.ndarray:
-            times = trials["rt"].to_numpy()[trials["correct"].to_numpy() == outcomes[name]]
+            times = trials["rt"].to_numpy()[trials["correct"].to_numpy() == correct]
             return np.histogram(times, edges)[0] / (max(len(trials), 1) * edges[1])
 
         axes.stairs(density(data), edges, fill=True, color=plotting.FAINT)
@@ -187,14 +161,15 @@ def _distributions(
         axes.set(
             xlim=(0, limit), ylim=(0, None), xlabel="Response time (s)", ylabel="Density (1/s)"
         )
-        axes.set_title(f"{name} ({count(n, 'trial')})")
+        axes.set_title(f"{title} ({count(n, 'trial')})")
 
-    size = (plotting.HALF[0], 2.5)
+    size, about = (plotting.HALF[0], 2.5), "Distribution of response times"
     plots = [
-        plotting.panel(
-            partial(draw, name), f"Distribution of response times: {name.lower()}.", size
-        )
-        for name in outcomes
+        plotting.panel(partial(draw, correct, title), f"{about}: {title.lower()}.", size, name)
+        for name, correct, title in [
+            ("rt-correct", 1, "Correct responses"),
+            ("rt-errors", 0, "Errors"),
+        ]
     ]
     caption = (
         "Response times of all trials together. The area of each distribution is its share of "
@@ -202,17 +177,17 @@ def _distributions(
     )
     if beyond := int((data["rt"] > limit).sum()):
         caption += f" Not shown: {count(beyond, 'response')} slower than {limit:.2f} s."
-    return Panels(plots, caption, _key(predicted, colours))
+    return Panels(plots, caption, data_key(colours))
 
 
-def _belief(fitted: Fitted, labels: list[str], colours: Mapping[str, str]) -> list[Any]:
+def _belief(fitted: Fitted, labels: list[str], colours: Mapping[str, str]) -> list[Panels]:
     """The predicted chance of a repetition over a stretch of a typical person's trials."""
     if not labels or "p_repeat" not in fitted.trials:
         return []
     person = list(fitted.person)
-    fits = fitted.fits[(fitted.fits["model"] == labels[0]) & (fitted.fits["status"] != "failed")]
-    if (fits["status"] == "ok").any():
-        fits = fits[fits["status"] == "ok"]
+    fits = fitted.fits[fitted.fits["model"] == labels[0]]
+    sound = fits["status"] == Status.OK
+    fits = fits[sound if sound.any() else fits["status"] != Status.FAILED]
     stability = fitted.estimates.query("parameter == 'stability'")
     ranked = fits[[*person, "model"]].merge(stability).sort_values("best")
     who = (ranked.iloc[len(ranked) // 2] if len(ranked) else fits.iloc[0])[person].to_dict()
@@ -224,7 +199,7 @@ def _belief(fitted: Fitted, labels: list[str], colours: Mapping[str, str]) -> li
         return np.all([np.ones(len(frame), dtype=bool), *same], axis=0)
 
     seen, trials = (f[f["subject"] == who["subject"]] for f in (fitted.observed, fitted.trials))
-    repetition = history(seen)[0][at_level(seen)]
+    repetition = measures.history(seen)[0][at_level(seen)]
     seen, trials = seen[at_level(seen)], trials[at_level(trials)]
     lines = {label: trials.loc[trials["model"] == label, "p_repeat"].to_numpy() for label in labels}
     lines = {label: line for label, line in lines.items() if len(line) == len(seen)}
@@ -247,9 +222,9 @@ def _belief(fitted: Fitted, labels: list[str], colours: Mapping[str, str]) -> li
         axes.locator_params(axis="x", integer=True, nbins=6)
         axes.set(ylim=(-0.13, 1.13), xlabel="Trial", ylabel="P(repetition)")
 
-    alt = "The predicted chance of a repetition, trial by trial."
+    size, alt = (plotting.HALF[0], 2.1), "The predicted chance of a repetition, trial by trial."
     plots = [
-        plotting.panel(partial(draw, start), alt, (plotting.HALF[0], 2.1))
+        plotting.panel(partial(draw, start), alt, size, f"belief-{start // STRETCH + 1}")
         for start in range(0, len(rows), STRETCH)
         if len(rows) - start >= 5
     ]

@@ -5,9 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from ideomotor.choice import unexplained
 from ideomotor.model import Fitted
 from ideomotor.paradigms.two_choice.measures import PATTERNS
 from ideomotor.sections import count, listed
+from ideomotor.stats.classical import mean_interval
+from ideomotor.status import Status
 
 EFFECTS = {
     "rt": "Median response time (ms)",
@@ -51,31 +54,20 @@ def effects(trials: pd.DataFrame) -> pd.DataFrame:
     return table.groupby("subject").mean()
 
 
-def interval(values: pd.Series) -> tuple[float, float]:
-    """The 95% t interval of the mean; NaN for fewer than three people."""
-    from scipy.special import stdtrit
-
-    values = values.dropna()
-    half = stdtrit(len(values) - 1, 0.975) * values.sem() if len(values) > 2 else np.nan
-    return values.mean() - half, values.mean() + half
-
-
 def _show(value: float, name: str = "") -> str:
     return "" if np.isnan(value) else f"{value:z,.{1 if name == 'errors' else 0}f}"
 
 
-def effect_table(
-    seen: pd.DataFrame, expected: Mapping[str, pd.DataFrame] | None = None
-) -> pd.DataFrame:
+def effect_table(seen: pd.DataFrame, expected: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """The data's `effects`, beside those that each model predicts."""
     rows = []
     for name, words in EFFECTS.items():
-        bounds = np.clip(interval(seen[name]), 0 if name == "errors" else -np.inf, None)
+        bounds = np.clip(mean_interval(seen[name]), 0 if name == "errors" else -np.inf, None)
         lower, upper = (_show(bound, name) for bound in bounds)
         row = {"Measure": words, "Data": _show(seen[name].mean(), name)}
         row["95% CI"] = lower and f"{lower} to {upper}"
-        for label, each in (expected or {}).items():
-            row[label] = _show(each[name].reindex(seen[name].dropna().index).mean(), name)
+        for label, predicted in expected.items():
+            row[label] = _show(predicted[name].reindex(seen[name].dropna().index).mean(), name)
         rows.append(row)
     table = pd.DataFrame(rows)
     return table.loc[table["Data"] != "", (table != "").any()]
@@ -83,12 +75,12 @@ def effect_table(
 
 def _with_interval(values: pd.Series, form: str = "{:+z,.0f}") -> str:
     """A mean in milliseconds, such as "+12 ms (95% CI +3 to +21)"."""
-    mean, lower, upper = map(form.format, [values.mean(), *interval(values)])
+    mean, lower, upper = map(form.format, [values.mean(), *mean_interval(values)])
     return f"{mean} ms" + (f" (95% CI {lower} to {upper})" if values.count() > 2 else "")
 
 
 def _benefit(values: pd.Series) -> str:
-    lower, upper = interval(values)
+    lower, upper = mean_interval(values)
     if np.isnan(lower):
         return f"The benefit of a repetition was {_with_interval(values)} (too few people to test)."
     if lower <= 0 <= upper:
@@ -127,11 +119,9 @@ def misfits(seen: pd.DataFrame, expected: Mapping[str, pd.DataFrame]) -> list[st
     }
     missed = []
     for name, (words, unit, matters) in watched.items():
-        gaps = [each[name] - seen[name] for each in expected.values()]
-        # Three standard errors, since several measures are looked at.
-        if gaps and all(g.count() > 4 and abs(g.mean()) > max(matters, 3 * g.sem()) for g in gaps):
-            gap = min((g.mean() for g in gaps), key=abs)
-            data, model = (_show(seen[name].mean() + shift, name) + unit for shift in (0, gap))
+        closest = unexplained(seen[name], (table[name] for table in expected.values()), matters)
+        if closest is not None:
+            data, model = (_show(mean, name) + unit for mean in (seen[name].mean(), closest))
             missed.append(f"{words} ({data} in the data, {model} at the closest)")
     return [f"No model fitted here reproduces {listed(missed)}."] if missed else []
 
@@ -149,19 +139,19 @@ def missing_baseline(fitted: Fitted) -> list[str]:
 
 def _evidence(fitted: Fitted) -> pd.Series:
     """Log evidence by model, summed over the people who have it in every model that has any."""
-    usable = fitted.fits[fitted.fits["status"] == "ok"].dropna(subset="log_evidence")
+    usable = fitted.fits[fitted.fits["status"] == Status.OK].dropna(subset="log_evidence")
     wide = usable.pivot(index=list(fitted.person), columns="model", values="log_evidence")
     return wide.dropna().sum(min_count=1).reindex(list(fitted.models))
 
 
 def believers(fitted: Fitted) -> list[str]:
     """The models that have a belief and some fit, those with the most evidence first."""
-    fitted_labels = set(fitted.fits.loc[fitted.fits["status"] != "failed", "model"])
+    fitted_labels = set(fitted.fits.loc[fitted.fits["status"] != Status.FAILED, "model"])
     return [
         label
         for label in _evidence(fitted).sort_values(ascending=False, kind="stable").index
         if label in fitted_labels
-        and any(each.name == "prior_mean" for each in fitted.models[label].parameters)
+        and "prior_mean" in {parameter.name for parameter in fitted.models[label].parameters}
     ]
 
 
@@ -170,26 +160,21 @@ def beliefs(fitted: Fitted, labels: list[str]) -> list[str]:
     if not labels:
         return []
     label, model = labels[0], fitted.models[labels[0]]
-    good = fitted.fits[(fitted.fits["model"] == label) & (fitted.fits["status"] == "ok")]
-    rows = fitted.estimates.merge(good[[*fitted.person, "model"]])
-    rows = rows.dropna(subset="lower")
-    stability, prior_mean = (
-        rows[rows["parameter"] == each] for each in ("stability", "prior_mean")
-    )
-    sentences = []
-    if len(stability):
-        sentences.append(_stability(stability))
+    good = fitted.fits[(fitted.fits["model"] == label) & (fitted.fits["status"] == Status.OK)]
+    rows = fitted.estimates.merge(good[[*fitted.person, "model"]]).dropna(subset="lower")
+    estimates = dict(list(rows.groupby("parameter")))
+    sentences = [_stability(estimates["stability"])] if "stability" in estimates else []
     # With other options, prior_mean is about something else, or a gain may reverse its effect.
     plain = (getattr(model, "tracks", "repetition"), getattr(model, "bias", "start"))
-    if len(prior_mean) and plain == ("repetition", "start"):
-        sentences.append(_expectation(prior_mean))
+    if "prior_mean" in estimates and plain == ("repetition", "start"):
+        sentences.append(_expectation(estimates["prior_mean"]))
     if not sentences:
         return []
     sentences[0] = f"Under {label}, {sentences[0][0].lower()}{sentences[0][1:]}"
     evidence = _evidence(fitted)
     plain_ddm = [
-        each
-        for each, other in fitted.models.items()
+        name
+        for name, other in fitted.models.items()
         if other.name == "ddm" and other.observations == model.observations
     ]
     if (evidence[plain_ddm] > evidence[label]).any():
@@ -197,16 +182,8 @@ def beliefs(fitted: Fitted, labels: list[str]) -> list[str]:
     return sentences
 
 
-def _whose(rows: pd.DataFrame) -> str:
-    if rows["subject"].is_unique:
-        return count(len(rows), "person", "people")
-    return count(len(rows), "estimate")
-
-
 def _one(rows: pd.DataFrame) -> str:
-    return "{:.2f} (95% interval {:.2f} to {:.2f})".format(
-        *rows[["estimate", "lower", "upper"]].iloc[0]
-    )
+    return "{estimate:.2f} (95% interval {lower:.2f} to {upper:.2f})".format_map(rows.iloc[0])
 
 
 def _stability(rows: pd.DataFrame) -> str:
@@ -225,9 +202,10 @@ def _expectation(rows: pd.DataFrame) -> str:
         lean = f"a bias toward {'alternation' if below else 'repetition'}"
         lean = lean if below or above else "no clear bias"
         return f"The expected rate of repetition is {_one(rows)}: {lean}."
+    nouns = ("person", "people") if rows["subject"].is_unique else ("estimate",)
     return (
         f"The expected rate of repetition (prior_mean) has a median of "
-        f"{rows['estimate'].median():.2f}. By their 95% intervals, {below:,} of {_whose(rows)} "
-        f"lean toward alternation, {above:,} toward repetition, and "
+        f"{rows['estimate'].median():.2f}. By their 95% intervals, {below:,} of "
+        f"{count(len(rows), *nouns)} lean toward alternation, {above:,} toward repetition, and "
         f"{len(rows) - below - above:,} neither way."
     )

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from functools import partial
 from types import MappingProxyType
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -12,14 +12,18 @@ import pandas as pd
 from ideomotor.engine import jax, jnp, padded
 from ideomotor.errors import InputError
 from ideomotor.model import Arrays, Model, Parameter, Prepared, Values, included
+from ideomotor.model.priors import Beta, HalfNormal, LogNormal, Normal, Uniform
 from ideomotor.options import option
-from ideomotor.paradigms.two_choice import cutoff, parameters, sequence
+from ideomotor.paradigms.two_choice import cutoff, sequence, simulation
 from ideomotor.paradigms.two_choice.paradigm import TwoChoice
 from ideomotor.paradigms.two_choice.plausibility import check_errors_are_kept, disorder
 from ideomotor.paradigms.two_choice.reading import SIDE
 from ideomotor.tables import EXCLUDED, FILE
 from ideomotor.tables.limits import enforce_block_length
 from ideomotor.theory import diffusion
+
+type Process = dict[str, jax.Array]
+"""Each trial's `start` and `trial_drift`, and any beliefs behind them."""
 
 NAVARRO = (
     "Navarro, D. J., & Fuss, I. G. (2009). Fast and accurate calculations for first-passage times "
@@ -39,8 +43,92 @@ _CUTOFF_METHODS = {
     "yes": " Each person's likelihood was truncated at their slowest scored response.",
     "no": "",
 }
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(6)
-_MOST_REDRAWS = 200
+
+STABILITY = Parameter(
+    "stability",
+    "Believed chance that the sequence's statistics stay the same from one trial to the next",
+    default=0.7,
+    prior=Uniform(0, 1),
+    symbol="α",
+)
+PRIOR_MEAN = Parameter(
+    "prior_mean",
+    "Chance of a repeat expected before any evidence (tracks=stimulus: of the second stimulus)",
+    default=0.5,
+    prior=Uniform(0, 1),
+    symbol="e",
+)
+DRIFT = Parameter(
+    "drift",
+    "Rate of evidence toward the correct response, at unit noise",
+    default=2.0,
+    prior=Uniform(0, 10),
+    symbol="v",
+    unit="1/s",
+    support=(0, math.inf),
+    per_term=True,
+)
+BOUNDARY = Parameter(
+    "boundary",
+    "Full distance between the two bounds, at unit noise",
+    default=1.3,
+    prior=LogNormal(math.log(1.3), 0.7),
+    symbol="a",
+    per_term=True,
+)
+NONDECISION = Parameter(
+    "nondecision",
+    "Time for encoding and responding",
+    default=0.25,
+    prior=LogNormal(math.log(0.25), 0.7),
+    symbol="t₀",
+    unit="s",
+    per_term=True,
+)
+LAPSE = Parameter(
+    "lapse",
+    "Share of trials with a random response at a random time",
+    default=0.02,
+    prior=Beta(1, 20),
+    symbol="λ",
+    held=True,
+    per_term=True,
+)
+DRIFT_GAIN = Parameter(
+    "drift_gain",
+    "Drift added per unit of the belief's log odds",
+    default=0.5,
+    prior=Normal(0, 1),
+    unit="1/s",
+    per_term=True,
+)
+DRIFT_SD = Parameter(
+    "drift_sd",
+    "SD of the drift across trials",
+    default=0.8,
+    prior=HalfNormal(1.5),
+    symbol="η",
+    unit="1/s",
+    per_term=True,
+)
+NONDECISION_RANGE = Parameter(
+    "nondecision_range",
+    "Width of the uniform spread of non-decision times across trials",
+    default=0.1,
+    prior=LogNormal(math.log(0.1), 0.7),
+    symbol="sₜ",
+    unit="s",
+    per_term=True,
+)
+
+TYPICAL = {
+    "stability": (0.3, 0.95),
+    "prior_mean": (0.3, 0.7),
+    "drift": (1.5, 3.5),
+    "boundary": (0.9, 1.6),
+    "nondecision": (0.18, 0.32),
+}
+"""The ranges from which simulated people are drawn."""
 
 
 class Ddm(Model):
@@ -87,13 +175,13 @@ class Ddm(Model):
 
     @property
     def parameters(self) -> Sequence[Parameter]:
-        chosen = [parameters.DRIFT]
+        chosen = [DRIFT]
         if self.method == "joint":
-            chosen += [parameters.BOUNDARY, parameters.NONDECISION, parameters.LAPSE]
+            chosen += [BOUNDARY, NONDECISION, LAPSE]
         if self.variability in ("drift", "both"):
-            chosen.append(parameters.DRIFT_SD)
+            chosen.append(DRIFT_SD)
         if self.variability in ("nondecision", "both"):
-            chosen.append(parameters.NONDECISION_RANGE)
+            chosen.append(NONDECISION_RANGE)
         return chosen
 
     @property
@@ -119,7 +207,7 @@ class Ddm(Model):
     def review(self, study: pd.DataFrame) -> None:
         check_errors_are_kept(study)
 
-    def _stimuli(self, table: pd.DataFrame) -> tuple[dict[str, Any], dict[str, int]]:
+    def _stimuli(self, table: pd.DataFrame) -> tuple[dict[str, np.ndarray], dict[str, int]]:
         """The arrays and constants that do not depend on the responses."""
         if "strength" not in table:
             return {"strength": np.ones(len(table))}, {}
@@ -158,17 +246,16 @@ class Ddm(Model):
             return False
         return self.cutoff == "yes" or cutoff.is_cut(table)
 
-    def derived(self, values: Values, data: Arrays) -> Mapping[str, Any]:
+    def derived(self, values: Values, data: Arrays) -> Mapping[str, jax.Array]:
         if self.method == "joint":
             return {}
         return {"boundary": data["log_odds"] / values["drift"], "nondecision": data["fastest"]}
 
-    def _process(self, values: Values, data: Arrays) -> dict[str, Any]:
-        """Each trial's `start` and `trial_drift`, and any beliefs behind them."""
+    def _process(self, values: Values, data: Arrays) -> Process:
         drift = values["drift"] * data["strength"]
         return {"start": jnp.full_like(drift, 0.5), "trial_drift": drift}
 
-    def _score(self, values: Values, data: Arrays) -> tuple[dict[str, Any], Any, Any]:
+    def _score(self, values: Values, data: Arrays) -> tuple[Process, jax.Array, jax.Array]:
         """The process, then the log joint density of the data with a decision, and with a lapse."""
         values = {"lapse": 0.0, **values, **self.derived(values, data)}
         process = self._process(values, data)
@@ -188,21 +275,14 @@ class Ddm(Model):
         lapse = values["lapse"]
         return process, jnp.log1p(-lapse) + density, jnp.log(lapse / (2 * data["slowest"]))
 
-    def log_likelihood(self, values: Values, data: Arrays) -> Any:
+    def log_likelihood(self, values: Values, data: Arrays) -> jax.Array:
         process, decision, lapse = self._score(values, data)
         terms = jnp.logaddexp(decision, lapse)
-        return terms - jnp.log(self._in_time(values, data, process)) if data.get("cut") else terms
+        if not data.get("cut"):
+            return terms
+        return terms - jnp.log(cutoff.chance_in_time(values, process, data["slowest"]))
 
-    def _in_time(self, values: Values, data: Arrays, process: Mapping[str, Any]) -> Any:
-        """The chance that each trial has a response by the slowest scored time."""
-        time, weights = (data["slowest"] - values["nondecision"]) * np.ones((1, 1)), np.ones(1)
-        if "nondecision_range" in values:
-            time, weights = time + values["nondecision_range"] * _NODES[:, None] / 2, _WEIGHTS / 2
-        passage = process["trial_drift"], values["boundary"], process["start"]
-        ended = weights @ diffusion.chance_ended(time, *passage, values.get("drift_sd", 0.0))
-        return values["lapse"] + (1 - values["lapse"]) * ended
-
-    def latents(self, values: Values, data: Arrays) -> Mapping[str, Any]:
+    def latents(self, values: Values, data: Arrays) -> Mapping[str, jax.Array]:
         process, decision, lapse = self._score(values, data)
         responded = jnp.where(data["scored"], 1.0, jnp.nan)
         return {**process, "lapse_probability": jax.nn.sigmoid(lapse - decision) * responded}
@@ -239,69 +319,27 @@ class Ddm(Model):
         return ()
 
     def draw_person(self, rng: np.random.Generator) -> dict[str, float]:
-        return {name: rng.uniform(*bounds) for name, bounds in parameters.TYPICAL.items()}
+        return {name: rng.uniform(*bounds) for name, bounds in TYPICAL.items()}
 
     def simulate(
         self, values: Values, table: pd.DataFrame, rng: np.random.Generator
     ) -> pd.DataFrame:
-        count = len(table)
         if self.method == "published":
-            fallback = {"log_odds": 3.0, "fastest": parameters.NONDECISION.default}
+            fallback = {"log_odds": 3.0, "fastest": NONDECISION.default}
             recipe = self._recipe(table) if "rt" in table else fallback
             values = {"lapse": 0.0, **values, **self.derived(values, recipe)}
         arrays, constants = self._stimuli(table)
         numbers = {name: np.float64(value) for name, value in values.items()}
         process = _compiled_process(self, numbers, padded(arrays), tuple(constants.items()))
-        drift, start = (np.asarray(process[name])[:count] for name in ("trial_drift", "start"))
-        if not self._is_cut(table):
-            return _with_responses(table, *_respond(values, drift, start, rng))
-        # The trials that were kept are simulated until they end in time, and the lost stay lost.
-        limit = table["rt"][included(table)].max()
-        correct, rt = table["correct"].to_numpy(bool, copy=True), table["rt"].to_numpy(copy=True)
-        late = np.flatnonzero(~cutoff.lost(table))
-        for _ in range(_MOST_REDRAWS):
-            correct[late], rt[late] = _respond(values, drift[late], start[late], rng, limit)
-            if not len(late := late[rt[late] > limit]):
-                return _with_responses(table, correct, rt)
-        raise InputError(f"At these values hardly any response comes within {limit:.3g} s.")
-
-
-def _respond(
-    values: Values,
-    drift: np.ndarray,
-    start: np.ndarray,
-    rng: np.random.Generator,
-    slowest: float | None = None,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each trial's accuracy and rt. Lapses come by `slowest`, or else by the slowest decision."""
-    count = len(drift)
-    drift = drift + values.get("drift_sd", 0.0) * rng.standard_normal(count)
-    time, correct = diffusion.sample_passages(rng, drift, np.full(count, values["boundary"]), start)
-    jitter = values.get("nondecision_range", 0.0) * rng.uniform(-0.5, 0.5, count)
-    rt = time + values["nondecision"] + jitter
-    lapses = rng.random(count) < values["lapse"]
-    slowest = slowest or (rt if lapses.all() else rt[~lapses]).max()
-    rt = np.where(lapses, slowest * (1 - rng.random(count)), rt)
-    return np.where(lapses, rng.random(count) < 0.5, correct), rt
+        drift, start = (
+            np.asarray(process[name])[: len(table)] for name in ("trial_drift", "start")
+        )
+        return simulation.respond(table, values, drift, start, rng, self._is_cut(table))
 
 
 @partial(jax.jit, static_argnums=(0, 3))
-def _compiled_process(model: Ddm, values: Values, arrays: Arrays, constants: tuple) -> Any:
+def _compiled_process(model: Ddm, values: Values, arrays: Arrays, constants: tuple) -> Process:
     return model._process(values, {**arrays, **dict(constants)})
-
-
-def _with_responses(table: pd.DataFrame, correct: np.ndarray, rt: np.ndarray) -> pd.DataFrame:
-    """`table` with these responses, under the stimuli's labels. Unanswered trials stay so."""
-    side = table[SIDE].to_numpy(float)
-    stimuli = table["stimulus"].to_numpy(object)
-    labels = [stimuli[side == code][0] if code in side else "other" for code in (0, 1)]
-    answered = ~np.isnan(side) & (table["rt"].notna().to_numpy() if "rt" in table else True)
-    response = np.where(correct == (side == 1), labels[1], labels[0])
-    return table.assign(
-        response=np.where(answered, response, None),  # type: ignore[call-overload]
-        correct=np.where(answered, correct, np.nan),
-        rt=np.where(answered, rt, np.nan),
-    )
 
 
 class FbmDdm(Ddm):
@@ -310,7 +348,7 @@ class FbmDdm(Ddm):
     name = "fbm-ddm"
     summary = "A fixed belief about the sequence biases the diffusion"
     references = (HUANG, YU, NAVARRO)
-    _learning: ClassVar[Sequence[Parameter]] = (parameters.PRIOR_MEAN,)
+    _learning: ClassVar[Sequence[Parameter]] = (PRIOR_MEAN,)
     _learner = "a fixed belief model, in which the rate never changes within a block"
 
     tracks: sequence.Tracks = option(
@@ -324,7 +362,7 @@ class FbmDdm(Ddm):
 
     @property
     def parameters(self) -> Sequence[Parameter]:
-        gain = [] if self.bias == "start" else [parameters.DRIFT_GAIN]
+        gain = [] if self.bias == "start" else [DRIFT_GAIN]
         return [*self._learning, *super().parameters, *gain]
 
     @property
@@ -346,12 +384,12 @@ class FbmDdm(Ddm):
         if warning := disorder(study, study[SIDE]):
             raise InputError(f"{study[FILE].iloc[0]}: {warning}")
 
-    def _stimuli(self, table: pd.DataFrame) -> tuple[dict[str, Any], dict[str, int]]:
+    def _stimuli(self, table: pd.DataFrame) -> tuple[dict[str, np.ndarray], dict[str, int]]:
         arrays, constants = sequence.sequence_arrays(table, self.tracks)
-        dynamic = parameters.STABILITY in self._learning
+        dynamic = STABILITY in self._learning
         return arrays | super()._stimuli(table)[0], constants if dynamic else {}
 
-    def _process(self, values: Values, data: Arrays) -> dict[str, Any]:
+    def _process(self, values: Values, data: Arrays) -> Process:
         process = super()._process(values, data)
         chance = sequence.predict(data, self.tracks, values["prior_mean"], values.get("stability"))
         shown = sequence.belief_in_shown(data, chance)
@@ -371,7 +409,7 @@ class DbmDdm(FbmDdm):
 
     name = "dbm-ddm"
     summary = "A dynamic belief, which expects the sequence to change, biases the diffusion"
-    _learning = (parameters.STABILITY, parameters.PRIOR_MEAN)
+    _learning = (STABILITY, PRIOR_MEAN)
     _learner = "a dynamic belief model, in which the rate may be redrawn before any trial"
 
     def review(self, study: pd.DataFrame) -> None:

@@ -4,43 +4,45 @@ import re
 
 import numpy as np
 import pandas as pd
+from pandas.api.typing import SeriesGroupBy
 
+from ideomotor.choice import cell, check_errors_are_not_dropped
 from ideomotor.errors import InputError
+from ideomotor.model import included
 from ideomotor.sections import count
-from ideomotor.tables import EXCLUDED, FILE, RUN, UNSEEN, Reason, Table, place
+from ideomotor.tables import EXCLUDED, FILE, RUN, UNSEEN, Reason, Table
 from ideomotor.tables.cells import listed
 
 CLEAR = 3.0
 """How many standard errors from chance count as clearly off it."""
 
 
-def above_chance(hits: pd.Series, trials: pd.Series | int) -> pd.Series:
-    """Standard errors above chance."""
-    return (2 * hits - trials) / np.sqrt(np.maximum(trials, 1))
+def above_chance(hits: pd.Series | SeriesGroupBy) -> pd.Series:
+    """By how many standard errors the 1s outnumber the 0s: in all, or in each group."""
+    return (2 * hits.sum() - hits.count()) / np.sqrt(np.maximum(hits.count(), 1))
 
 
 def review(table: Table, side: pd.Series) -> None:
     """Refuse the implausible, and add notes on the odd. `side` codes each trial's stimulus."""
-    _check_withheld(table, side)
+    rt = table.frame["rt"].where(included(table.frame))
+    _check_withheld(table, rt, side)
     _check_accuracy(table)
-    _check_deadline(table)
-    _check_late_errors(table)
+    _check_deadline(table, rt)
+    _check_late_errors(table, rt)
     _check_strength(table)
-    _remark(table, side)
+    _remark(table, rt, side)
 
 
 def check_sign(table: Table) -> None:
     """Refuse times whose sign codes the response: as timeouts, one bound's trials would be lost."""
-    frame = table.frame
-    rt = frame["rt"].where(frame[EXCLUDED] == "")
-    negative = rt < 0
-    sizes = -rt[negative]
+    rt = table.frame["rt"].where(included(table.frame))
+    sizes = -rt[rt < 0]
     # A timeout has one or two codes, and an anticipation is small.
     if sizes.nunique() >= 5 and sizes.median() > 0.5 * rt[rt > 0].median():
         raise InputError(
-            f"{place(frame, negative)}, column {table.columns['rt']!r}: {len(sizes):,} times are "
-            "negative but look like response times. If the sign marks errors or one response, add "
-            '--derive "rt=abs(rt)"; if they are no responses, --where "rt > 0".'
+            f"{cell(table, 'rt', rt < 0)}: {len(sizes):,} times are negative but look like "
+            'response times. If the sign marks errors or one response, add --derive "rt=abs(rt)"; '
+            'if they are no responses, --where "rt > 0".'
         )
 
 
@@ -49,13 +51,13 @@ def check_errors_are_timed(table: Table) -> None:
     frame = table.frame
     if "correct" not in frame:
         return
-    wrong = (frame["correct"] == 0) & (frame[EXCLUDED] == "")
+    wrong = (frame["correct"] == 0) & included(frame)
     if wrong.sum() < 10 or (frame["rt"][wrong] > 0).any() or not (frame["rt"] > 0).any():
         return
     # A timeout has no answer, or one code for it; errors have both.
     if "response" not in frame or frame["response"][wrong].nunique() > 1:
         raise InputError(
-            f"{place(frame, wrong)}, column {table.columns['rt']!r}: none of the {wrong.sum():,} "
+            f"{cell(table, 'rt', wrong)}: none of the {wrong.sum():,} "
             "errors has a time, so nobody would seem to err. Name the column that times every "
             'response with --column rt=NAME; or if these are all timeouts, add --where "rt > 0".'
         )
@@ -63,23 +65,18 @@ def check_errors_are_timed(table: Table) -> None:
 
 def check_errors_are_kept(frame: pd.DataFrame) -> None:
     """Refuse a selection of the right responses, as is usual for mean times, or of one answer."""
-    dropped, scored = (
-        frame.loc[frame[EXCLUDED] == reason, ["correct", "response", UNSEEN]]
-        for reason in (Reason.DROPPED, "")
-    )
+    trials = frame[["correct", "response", UNSEEN]]
+    scored, dropped = trials[included(frame)], trials[frame[EXCLUDED] == Reason.DROPPED]
     why = "The diffusion explains errors too, and without them its drift and boundary are too high."
-    if scored["correct"].all():
-        if (errors := (dropped["correct"] == 0).sum()) >= 5 and dropped["correct"].mean() < 0.5:
-            raise InputError(
-                f"--where drops all {errors:,} errors. {why} Leave that condition out."
-            )
-        if len(scored) >= 300 and (gaps := (scored[UNSEEN] > 0).sum()) >= 0.02 * len(scored):
-            raise InputError(
-                f"{frame[FILE].iloc[0]}: no response is wrong, and the trial numbers have {gaps:,} "
-                f"gaps, as if errors were deleted. {why} Fit the file that still has them; or if "
-                "there were none, add --column trial=@none."
-            )
-    kept, others = (each["response"].dropna().unique() for each in (scored, dropped))
+    check_errors_are_not_dropped(frame, 1 - frame["correct"], "errors", why)
+    gaps = (scored[UNSEEN] > 0).sum()
+    if scored["correct"].all() and len(scored) >= 300 and gaps >= 0.02 * len(scored):
+        raise InputError(
+            f"{frame[FILE].iloc[0]}: no response is wrong, and the trial numbers have {gaps:,} "
+            f"gaps, as if errors were deleted. {why} Fit the file that still has them; or if "
+            "there were none, add --column trial=@none."
+        )
+    kept, others = (rows["response"].dropna().unique() for rows in (scored, dropped))
     if len(kept) == 1 == len(others) and kept[0] != others[0] and not scored["correct"].all():
         raise InputError(
             f"--where keeps only the response {kept[0]!r}. The diffusion explains which answer "
@@ -87,17 +84,17 @@ def check_errors_are_kept(frame: pd.DataFrame) -> None:
         )
 
 
-def _check_withheld(table: Table, side: pd.Series) -> None:
+def _check_withheld(table: Table, rt: pd.Series, side: pd.Series) -> None:
     """Refuse go/no-go trials. Scored as two timed answers, the withheld one would be lost."""
     frame = table.frame
-    rt, silent = frame["rt"].where(frame[EXCLUDED] == ""), frame[EXCLUDED] == Reason.NO_RESPONSE
+    silent = frame[EXCLUDED] == Reason.NO_RESPONSE
     answer = 1 - (side - frame["correct"]).abs().where(rt.notna())
     person = pd.factorize(frame["subject"])[0]
 
     def refuse(rows: pd.Series, what: str) -> None:
         if rows.any():
             raise InputError(
-                f"{place(frame, rows)}, column {table.columns['rt']!r}: for subject "
+                f"{cell(table, 'rt', rows)}: for subject "
                 f"{frame['subject'][rows].iloc[0]!r} {what}, as in a go/no-go task. Two-choice "
                 "models and measures need two answers that are both timed. If only some blocks or "
                 "people are like this, leave them out with --where."
@@ -110,7 +107,7 @@ def _check_withheld(table: Table, side: pd.Series) -> None:
         only = given.transform("mean").where(given.transform("count") >= 10)
         withheld = silent & only.isin((0, 1)) & (side != only)
         wrong = (answer != side) & answer.notna()
-        misses, errors = (each.groupby(scope).transform("sum") for each in (withheld, wrong))
+        misses, errors = (rows.groupby(scope).transform("sum") for rows in (withheld, wrong))
         refuse(withheld & (misses >= 5) & (misses > errors), "one answer is given or withheld")
 
     # Or the withheld answer is logged with the deadline as its time, give or take a frame.
@@ -122,8 +119,8 @@ def _check_withheld(table: Table, side: pd.Series) -> None:
 
 def _check_accuracy(table: Table) -> None:
     frame = table.frame
-    correct = frame["correct"].where(frame[EXCLUDED] == "")
-    if above_chance(correct.sum(), correct.count()) < -2:
+    correct = frame["correct"].where(included(frame))
+    if above_chance(correct) < -2:
         column = table.columns.get("correct")
         remedy = (
             f'If column {column!r} marks errors, add --derive "correct=1 - correct"; if it is not '
@@ -136,7 +133,7 @@ def _check_accuracy(table: Table) -> None:
             f"which is below chance. {remedy}"
         )
     by_person = correct.groupby(frame["subject"], sort=False)
-    leads, trials = above_chance(by_person.sum(), by_person.count()), by_person.count()
+    leads, trials = above_chance(by_person), by_person.count()
     answers = frame["response"].groupby(frame["subject"], sort=False).nunique()
     for who, what in (
         (leads < -CLEAR, "Far below chance, as if the keys were swapped"),
@@ -148,13 +145,11 @@ def _check_accuracy(table: Table) -> None:
             table.notes.append(f"{what}: {listed(who.index[who])}.")
 
 
-def _check_deadline(table: Table) -> None:
+def _check_deadline(table: Table, rt: pd.Series) -> None:
     """Many responses at exactly the longest time are timeouts, if absurdly late or all wrong.
 
     So is even one that is absurdly late and all nines.
     """
-    frame = table.frame
-    rt = frame["rt"].where(frame[EXCLUDED] == "")
     slowest = rt == rt.max()
     absurd = rt.max() > 10 * rt.median()
     nines = absurd and re.fullmatch("9{2,}", f"{rt.max():.10g}".replace(".", ""))
@@ -162,20 +157,18 @@ def _check_deadline(table: Table) -> None:
         return
     what = f"The longest time, {rt.max():g} s, is on {count(slowest.sum(), 'trial')}"
     remedy = f'add --where "rt < {rt.max():.10g}"'
-    if absurd or (slowest.sum() >= 5 and not frame["correct"][slowest].any()):
+    if absurd or (slowest.sum() >= 5 and not table.frame["correct"][slowest].any()):
         raise InputError(
-            f"{place(frame, slowest)}, column {table.columns['rt']!r}: {what.lower()}, and seems "
+            f"{cell(table, 'rt', slowest)}: {what.lower()}, and seems "
             f"to mark a timeout. To learn from those trials without scoring them, {remedy}."
         )
     table.notes.append(f"{what}. If that marks a timeout, {remedy}.")
 
 
-def _check_late_errors(table: Table) -> None:
+def _check_late_errors(table: Table, rt: pd.Series) -> None:
     """Errors within a frame of the longest time are timeouts, noticed as the screen refreshed."""
-    frame = table.frame
-    rt = frame["rt"].where(frame[EXCLUDED] == "")
     late = rt > rt.max() - 0.02
-    if late.sum() < 8 or rt[late].nunique() == 1 or frame["correct"][late].any():
+    if late.sum() < 8 or rt[late].nunique() == 1 or table.frame["correct"][late].any():
         return
     what = (
         f"{late.sum():,} longest times are almost equal and all errors, as timeouts would be. To "
@@ -184,7 +177,7 @@ def _check_late_errors(table: Table) -> None:
     )
     # A handful among thousands may be chance, and would hardly move an estimate.
     if late.sum() > 0.005 * rt.count():
-        raise InputError(f"{place(frame, late)}, column {table.columns['rt']!r}: the {what}")
+        raise InputError(f"{cell(table, 'rt', late)}: the {what}")
     table.notes.append(f"The {what}")
 
 
@@ -192,25 +185,24 @@ def _check_strength(table: Table) -> None:
     frame = table.frame
     if "strength" not in frame:
         return
-    scored = frame[EXCLUDED] == ""
+    scored = included(frame)
     bad = scored & ~(frame["strength"] >= 0)
     if bad.any() or not frame["strength"][scored].any():
         raise InputError(
-            f"{place(frame, bad)}, column {table.columns['strength']!r}: a strength is a number, "
+            f"{cell(table, 'strength', bad)}: a strength is a number, "
             "zero or more, on every trial, and not always zero. For a signed one add --derive "
             '"strength=abs(strength)"; to fit without it, --column strength=@none.'
         )
     table.notes.append(f"Each trial's drift scales with column {table.columns['strength']!r}.")
 
 
-def _remark(table: Table, side: pd.Series) -> None:
+def _remark(table: Table, rt: pd.Series, side: pd.Series) -> None:
     """Say what is odd but not wrong."""
     frame, notes = table.frame, table.notes
     if silent := int((frame[EXCLUDED] == Reason.NO_RESPONSE).sum()):
         notes.append(f"Not scored for want of a response: {count(silent, 'trial')}.")
     if unknown := int(side.isna().sum()):
         notes.append(f"The stimulus cannot be known on {count(unknown, 'trial')}.")
-    rt = frame["rt"][frame[EXCLUDED] == ""]
     if fast := int((rt < 0.1).sum()):
         notes.append(f"Faster than 0.1 s, and kept: {count(fast, 'response')}.")
     if slow := int((rt > (limit := 20 * rt.median())).sum()):

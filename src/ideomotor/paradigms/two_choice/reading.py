@@ -1,9 +1,13 @@
 """Two-choice files to one coding of stimulus, response and accuracy."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
+from ideomotor.choice import cell
 from ideomotor.errors import InputError
+from ideomotor.model import included
 from ideomotor.paradigms.two_choice import plausibility
 from ideomotor.paradigms.two_choice.plausibility import CLEAR, above_chance
 from ideomotor.sections import count
@@ -20,7 +24,7 @@ from ideomotor.tables import (
     Role,
     Table,
     cells,
-    place,
+    public,
     read_table,
     set_aside,
 )
@@ -76,14 +80,14 @@ def read(data: Data, instructions: Reading) -> Table:
     plausibility.check_errors_are_timed(table)
     answered = frame["rt"] > 0
     if "response" in frame:
-        words = [each for each in frame["response"].dropna().unique() if cells.no_answer(each)]
+        words = [word for word in frame["response"].dropna().unique() if cells.no_answer(word)]
         given = frame["response"].notna() & ~frame["response"].isin(words)
         if "correct" in frame:  # A file may lack the column that the others have.
             evidence = pd.DataFrame({"given": given, "right": answered & (frame["correct"] == 1)})
             in_file = evidence.groupby(frame[FILE]).transform("any")
             given |= in_file["right"] & ~in_file["given"]
         answered &= given
-    counts = answered & (frame[EXCLUDED] == "")
+    counts = answered & included(frame)
     if not counts.any():
         raise InputError(
             f"{frame[FILE].iloc[0]}: no trial has a response and a positive time in column "
@@ -106,7 +110,7 @@ def read(data: Data, instructions: Reading) -> Table:
 def _coded(values: pd.Series, labels: list[str]) -> pd.Series:
     fold = str.lower if len({label.lower() for label in labels}) == len(labels) else str
     codes = {fold(label): float(code) for code, label in enumerate(labels)}
-    return cells.by_value(values, lambda each: each.map(fold).map(codes).astype(float))
+    return cells.by_value(values, lambda words: words.map(fold).map(codes).astype(float))
 
 
 def _named(codes: pd.Series, labels: list[str]) -> pd.Series:
@@ -137,10 +141,9 @@ def _choose_columns(table: Table, counts: pd.Series) -> None:
         given, right = (frame[name].str.lower() for name in ("response", "correct_response"))
         if set(given[counts]) <= set(right.dropna()):
             frame["correct"] = (given == right).astype(float).where(given.notna() & right.notna())
-    kept = frame[EXCLUDED] == ""
-    many = "stimulus" in frame and frame["stimulus"][kept].nunique() > 2
-    if many and ("correct_response" in frame or {"response", "correct"} <= set(frame)):
-        column, distinct = table.columns["stimulus"], frame["stimulus"][kept].nunique()
+    distinct = frame["stimulus"][included(frame)].nunique() if "stimulus" in frame else 0
+    if distinct > 2 and ("correct_response" in frame or {"response", "correct"} <= set(frame)):
+        column = table.columns["stimulus"]
         frame["_item"] = frame["stimulus"]
         notes.append(
             f"Column {column!r} has {distinct:,} values, so the kind of stimulus is the answer "
@@ -149,22 +152,21 @@ def _choose_columns(table: Table, counts: pd.Series) -> None:
     if "stimulus" not in frame and "correct_response" in frame:
         frame["stimulus"] = frame["correct_response"]
         table.columns["stimulus"] = table.columns["correct_response"]
-    found = [name for name in ("stimulus", "response", "correct") if name in frame]
-    if len(found) == 2 and "correct" in frame:
+    present = [name for name in ("stimulus", "response", "correct") if name in frame]
+    if len(present) == 2 and "correct" in frame:
         marks = frame["correct"][counts]
         if marks.isna().any() and marks.nunique() == 1:
+            mark = marks.max()
             raise InputError(
-                f"{place(frame, counts & frame['correct'].isna())}, column "
-                f"{table.columns.get('correct', 'correct')!r}: it is empty wherever it is not "
-                f'{marks.max():g}. If empty means {1 - marks.max():g}, add --derive "correct='
-                f'coalesce(correct, {1 - marks.max():g})"; if not, --where "not missing(correct)".'
+                f"{cell(table, 'correct', counts & frame['correct'].isna())}: it is empty wherever "
+                f'it is not {mark:g}. If empty means {1 - mark:g}, add --derive "correct='
+                f'coalesce(correct, {1 - mark:g})"; if not, --where "not missing(correct)".'
             )
-    if len(found) < 2:
-        others = [name for name in frame if not name.startswith("_") and name != EXCLUDED]
-        others = [name for name in others if name not in table.columns and name != "subject"]
+    if len(present) < 2:
+        others = [n for n in public(frame) if n not in (*table.columns, "subject", EXCLUDED)]
         raise InputError(
             f"{frame[FILE].iloc[0]} needs two of stimulus, response and correct, and has "
-            f"{'only ' + found[0] if found else 'none'}. Its other columns: "
+            f"{'only ' + present[0] if present else 'none'}. Its other columns: "
             f"{listed(others, 30) or 'none'}. Name one with --column stimulus=NAME (or response, "
             "or correct), or compute it with --derive."
         )
@@ -183,7 +185,7 @@ def _holds_accuracy(trials: pd.DataFrame) -> bool:
     )
 
 
-def _two_labels(table: Table, role: str, rows: pd.Series) -> list[str]:
+def _two_labels(table: Table, role: str, rows: pd.Series | np.ndarray) -> list[str]:
     """A role's labels on these rows, refusing a third."""
     frame = table.frame
     tally = frame[role][rows].value_counts()
@@ -200,12 +202,12 @@ def _two_labels(table: Table, role: str, rows: pd.Series) -> list[str]:
                 '--derive "stimulus=stimulus > 0".'
             )
         raise InputError(
-            f"{place(frame, stray)}, column {table.columns[role]!r}: a two-choice {role} has two "
+            f"{cell(table, role, stray)}: a two-choice {role} has two "
             f"values, not {len(tally):,}: {listed(tally.index)}. {remedy}"
         )
     labels = list(tally.index)
     if len(labels) == 1:  # The other may have been dropped by --where.
-        labels += [each for each in frame[role].value_counts().index if each != labels[0]][:1]
+        labels += [name for name in frame[role].value_counts().index if name != labels[0]][:1]
     return cells.in_order(pd.Series(labels, dtype="str"))
 
 
@@ -227,7 +229,7 @@ def _complete(table: Table, counts: pd.Series) -> None:
                 side = side.fillna(by_item.transform("first"))
         table.notes.append("Worked out each stimulus from the response and whether it was right.")
     else:
-        labels = _two_labels(table, "stimulus", frame[EXCLUDED] == "")
+        labels = _two_labels(table, "stimulus", included(frame))
         side = _coded(frame["stimulus"], labels)
         if "response" not in frame:
             frame["response"] = pd.Series(np.nan, index=frame.index, dtype="str")
@@ -249,7 +251,7 @@ def _same(first: pd.Series, second: pd.Series) -> pd.Series:
     return 1 - (first - second).abs()
 
 
-def _pairing(answers: list[str], sides: list[float], labels: list[str]) -> str:
+def _pairing(answers: Iterable[str], sides: Iterable[float], labels: list[str]) -> str:
     names = [*labels, f"not {labels[0]}"]
     return " and ".join(
         f"response {answer!r} with stimulus {names[int(side)]!r}"
@@ -273,9 +275,9 @@ def _pair_by_correct(
     scopes = {"": person * 0, "people": person, "blocks": frame[RUN]}
     for between, scope in scopes.items():
         share = implied.groupby([scope, answer]).transform("mean")
-        one_each = not (known & (share > 0) & (share < 1)).any()
+        one_side = not (known & (share > 0) & (share < 1)).any()
         distinct = answer[known].groupby([scope, implied]).nunique().le(1).all()
-        if one_each and distinct and (not between or known.sum() >= 4 * scope.nunique()):
+        if one_side and distinct and (not between or known.sum() >= 4 * scope.nunique()):
             if between:
                 table.notes.append(
                     f"Which response goes with which stimulus differs between {between}."
@@ -283,16 +285,14 @@ def _pair_by_correct(
             else:
                 pairs = implied[known].groupby(frame["response"]).first()
                 if list(_coded(pd.Series(pairs.index), labels)) != list(pairs):
-                    table.notes.append(
-                        f"Paired {_pairing(list(pairs.index), list(pairs), labels)}."
-                    )
+                    table.notes.append(f"Paired {_pairing(pairs.index, pairs, labels)}.")
             return share
     share = implied.groupby([person, answer]).transform("mean")
     odd = known & ((implied - share).abs() >= 0.5)
     odd = odd if odd.any() else known
     row = frame[odd].iloc[0]
     raise InputError(
-        f"{place(frame, odd)}, column {table.columns.get('correct', 'correct')!r}: response "
+        f"{cell(table, 'correct', odd)}: response "
         f"{row['response']!r} to stimulus {row['stimulus']!r} is marked "
         f"{'right' if row['correct'] else 'wrong'}, which contradicts this person's other trials "
         f"({count(odd.sum(), 'trial')} in all). Mend it, or leave out the column at fault "
@@ -306,17 +306,12 @@ def _pair_by_accuracy(
     """The side that each response stands for, where no column says which were right."""
     frame, source = table.frame, table.frame[FILE].iloc[0]
     answers = _two_labels(table, "response", counts)
-    alike = {each.lower() for each in answers} <= {each.lower() for each in labels}
+    alike = {name.lower() for name in answers} <= {name.lower() for name in labels}
     chosen = _coded(frame["response"], labels if alike else answers)
     hits = _same(chosen, side).where(counts)
-    by_person = hits.groupby(frame["subject"], sort=False)
-    leads = above_chance(by_person.sum(), by_person.count())
-    lead = above_chance(hits.sum(), hits.count())
+    lead, leads = above_chance(hits), above_chance(hits.groupby(frame["subject"], sort=False))
     ones = cells.as_flag(frame["response"])[counts]
-    by_side = ones.groupby(side)
-    if (above_chance(by_side.sum(), by_side.count()) > CLEAR).sum() == 2 and abs(
-        hits.mean() - 0.5
-    ) < 0.1:
+    if (above_chance(ones.groupby(side)) > CLEAR).sum() == 2 and abs(hits.mean() - 0.5) < 0.1:
         raise InputError(
             f"{source}, column {table.columns['response']!r}: it is {answers[-1]!r} on "
             f"{ones.mean():.0%} of trials whatever the stimulus, so it seems to hold accuracy. "

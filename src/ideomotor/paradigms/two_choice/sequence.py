@@ -1,49 +1,44 @@
 """What a learner sees of a stimulus sequence, and how strongly it expects each stimulus."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from ideomotor.choice import learning_arrays
 from ideomotor.engine import jax, jnp, padded_length
 from ideomotor.model import Arrays
 from ideomotor.paradigms.two_choice.reading import SIDE
-from ideomotor.tables import UNSEEN, block_starts, previous
+from ideomotor.tables import previous
 from ideomotor.theory import belief
 
 Tracks = Literal["repetition", "stimulus", "transitions"]
 
 
-def sequence_arrays(table: pd.DataFrame, tracks: Tracks) -> tuple[dict[str, Any], dict[str, int]]:
+def sequence_arrays(
+    table: pd.DataFrame, tracks: Tracks
+) -> tuple[dict[str, np.ndarray], dict[str, int]]:
     """Arrays and constants for `predict`.
 
     The event learned about is a repeat, or under `tracks=stimulus` the second stimulus. A repeat
     is undefined on a block's first trial and after an unseen stimulus; its outcome row is zero.
     """
-    side, unseen = table[SIDE].to_numpy(float), table[UNSEEN].to_numpy(float)
-    restart, last = block_starts(table), previous(side, table)
+    side = table[SIDE].to_numpy(float)
+    last = previous(side, table)
     event = side if tracks == "stimulus" else 1 - np.abs(side - last)
-    outcomes = np.stack([event == 0, event == 1], axis=1).astype(float)
-    contexts = np.stack([last == 0, last == 1], axis=1).astype(float)
-    if tracks == "transitions":
-        both = belief.counts_before(contexts[:, :, None] * outcomes[:, None, :], restart)
-        counts = (contexts[:, :, None] * both).sum(axis=1)
-    else:
-        counts = belief.counts_before(outcomes, restart)
-    position = belief.positions(restart)
-    arrays = {
-        "outcomes": outcomes,
-        "contexts": contexts,
-        "counts": counts,
-        "steps": unseen + 1,
-        "position": position,
-    }
-    longest = int(position.max()) + 1
-    size = padded_length(longest) if tracks == "transitions" else belief.node_count(longest)
-    return arrays, {"size": size}
+    outcomes, contexts = (1.0 * (codes[:, None] == [0, 1]) for codes in (event, last))
+    arrays, longest = learning_arrays(table, outcomes)
+    arrays["contexts"] = contexts
+    if tracks != "transitions":
+        return arrays, {"size": belief.node_count(longest)}
+    both = belief.counts_before(contexts[:, :, None] * outcomes[:, None], arrays["position"] == 0)
+    arrays["counts"] = (contexts[:, :, None] * both).sum(axis=1)
+    return arrays, {"size": padded_length(longest)}
 
 
-def predict(data: Arrays, tracks: Tracks, mean: Any, stability: Any = None) -> jax.Array:
+def predict(
+    data: Arrays, tracks: Tracks, mean: jax.Array, stability: jax.Array | None = None
+) -> jax.Array:
     """The predicted chance of the tracked event on each trial; no `stability` is a fixed belief."""
     mean = jnp.clip(mean, 1e-9, 1 - 1e-9)
     prior = belief.beta_prior(mean), jnp.ones(1)
