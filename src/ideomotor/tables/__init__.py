@@ -1,5 +1,7 @@
 """Files to checked tables: formats, column roles, units and trial order."""
 
+# ruff: noqa: F401
+
 from ideomotor.tables.expressions import Expression, cut, evaluate
 from ideomotor.tables.reader import read_plain, read_table
 from ideomotor.tables.schema import (
@@ -25,33 +27,3 @@ from ideomotor.tables.schema import (
     set_aside,
 )
 from ideomotor.tables.sequence import block_starts, previous
-
-__all__ = [
-    "COMMON_ROLES",
-    "CORRECT_ROLE",
-    "EXCLUDED",
-    "FILE",
-    "ROW",
-    "RT_ROLE",
-    "RUN",
-    "TRIAL",
-    "TRIAL_ROLE",
-    "UNSEEN",
-    "Data",
-    "Expression",
-    "Reading",
-    "Reason",
-    "Role",
-    "Source",
-    "Table",
-    "block_starts",
-    "cut",
-    "evaluate",
-    "make_room",
-    "place",
-    "previous",
-    "public",
-    "read_plain",
-    "read_table",
-    "set_aside",
-]

@@ -8,12 +8,12 @@ from ideomotor.sections import count
 from ideomotor.tables import cells, units
 from ideomotor.tables.cells import listed
 from ideomotor.tables.sequence import changes, combined
-from ideomotor.tables.study import Study
+from ideomotor.tables.study import RawStudy
 
 _COPIED = 5
 
 
-def required_columns(study: Study) -> None:
+def required_columns(study: RawStudy) -> None:
     """Every file has every required role."""
     for name, role in study.roles.items():
         if not role.required:
@@ -27,10 +27,10 @@ def required_columns(study: Study) -> None:
                 )
 
 
-def some_trials(study: Study, rows: np.ndarray) -> None:
+def some_trials(study: RawStudy, rows: np.ndarray) -> None:
     """At least one kept row is a trial."""
     if not len(rows):
-        roles = [role.name for role in study.own if study.sources(role.name)]
+        roles = [role.name for role in study.task_roles if study.sources(role.name)]
         empty = [name for name in roles if study.values(name).isna().all()]  # type: ignore[union-attr]
         what = ", ".join(f"{name} (column {study.sources(name)[0]!r})" for name in empty or roles)
         raise InputError(
@@ -40,7 +40,7 @@ def some_trials(study: Study, rows: np.ndarray) -> None:
         )
 
 
-def cells_are_sound(study: Study, rows: np.ndarray) -> None:
+def cells_are_sound(study: RawStudy, rows: np.ndarray) -> None:
     """On the rows that count, each cell suits its role."""
     counts = np.zeros(len(study.frame), dtype=bool)
     counts[rows] = True
@@ -94,7 +94,7 @@ def cells_are_sound(study: Study, rows: np.ndarray) -> None:
             )
 
 
-def people_are_distinct(study: Study, trials: pd.DataFrame) -> None:
+def people_are_distinct(study: RawStudy, trials: pd.DataFrame) -> None:
     """No two files claim the same person, session and block, or are copies of each other."""
     columns = study.sources("subject")
     guessed = columns and columns[0].lower() == "id" and not study.is_named("subject")
@@ -127,7 +127,7 @@ def people_are_distinct(study: Study, trials: pd.DataFrame) -> None:
         )
 
 
-def trials_are_numbered(study: Study, numbers: pd.Series, trials: pd.DataFrame) -> bool:
+def trials_are_numbered(study: RawStudy, numbers: pd.Series, trials: pd.DataFrame) -> bool:
     """Whether the trials have numbers; if some do, all that are kept must."""
     lacking = numbers.iloc[trials.index].isna()
     if lacking.all() or (lacking.any() and study.roles["trial"].kind == "label"):
@@ -149,7 +149,7 @@ def trials_are_numbered(study: Study, numbers: pd.Series, trials: pd.DataFrame) 
     return True
 
 
-def blocks_are_unbroken(study: Study, trials: pd.DataFrame) -> None:
+def blocks_are_unbroken(study: RawStudy, trials: pd.DataFrame) -> None:
     """Refuse a block that changes from trial to trial: learning would restart each time."""
     if len(trials) < 40 or not study.sources("block"):
         return
@@ -166,7 +166,7 @@ def blocks_are_unbroken(study: Study, trials: pd.DataFrame) -> None:
         )
 
 
-def without_duplicates(study: Study, trials: pd.DataFrame) -> pd.DataFrame:
+def without_duplicates(study: RawStudy, trials: pd.DataFrame) -> pd.DataFrame:
     """`trials` less those logged twice.
 
     When numbers restart, two trials can be alike in every cell by chance. So a copy is a row that

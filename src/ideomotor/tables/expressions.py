@@ -7,13 +7,13 @@ import re
 from collections.abc import Callable, Iterator
 from functools import reduce
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ideomotor.errors import InputError, unknown
 from ideomotor.tables import cells
+from ideomotor.tables.schema import public
 
 Lookup = Callable[[str], pd.Series]
 
@@ -29,12 +29,8 @@ _ARITHMETIC = {
 _ORDERINGS = {ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge}
 _MATHS = {"abs": np.abs, "log": np.log, "exp": np.exp, "sqrt": np.sqrt, "sign": np.sign}
 _MATHS |= {"floor": np.floor, "round": np.rint}
-_FUNCTIONS = {
-    "missing": (1, 1),
-    "lower": (1, 1),
-    "coalesce": (2, 99),
-    "cut": (2, 99),
-} | dict.fromkeys(_MATHS, (1, 1))
+_VARIADIC = ("coalesce", "cut")
+_FUNCTIONS = ("missing", "lower", *_VARIADIC, *_MATHS)
 _SYNTAX = {"and", "or", "not", "in", "if", "else", "is", "True", "False", "None"}
 _TOKEN = re.compile(r"""'[^']*'|"[^"]*"|`([^`]+)`|(?<![\w.])([^\W\d]\w*(?:\.\w+)*)""")
 _LONGEST = 10_000
@@ -50,15 +46,20 @@ def cut(values: pd.Series, *edges: float) -> pd.Series:
     return pd.cut(values, [-np.inf, *edges, np.inf], labels=labels)
 
 
-def evaluate(text: str, frame: pd.DataFrame) -> pd.Series:
-    """The value of an expression on each row of `frame`."""
+def columns_of(frame: pd.DataFrame) -> Lookup:
+    """Names as the columns of `frame`."""
 
     def lookup(name: str) -> pd.Series:
         if name not in frame:
-            raise unknown("column", name, frame.columns)
+            raise unknown("column", name, public(frame))
         return frame[name]
 
-    return Expression(text).values(lookup, frame.index)
+    return lookup
+
+
+def evaluate(text: str, frame: pd.DataFrame) -> pd.Series:
+    """The value of an expression on each row of `frame`."""
+    return Expression(text).values(columns_of(frame), frame.index)
 
 
 class Expression:
@@ -171,9 +172,9 @@ class Expression:
     def _call(self, name: str, arguments: list[ast.expr]) -> pd.Series:
         if name not in _FUNCTIONS:
             raise unknown("function", name, _FUNCTIONS)
-        fewest, most = _FUNCTIONS[name]
-        if not fewest <= len(arguments) <= most:
-            raise self._error(f"{name} takes {'one argument' if most == 1 else 'two or more'}")
+        several = name in _VARIADIC
+        if not arguments or (len(arguments) > 1) != several:
+            raise self._error(f"{name} takes {'two or more' if several else 'one argument'}")
         if name == "missing":
             return _alike(self._visit(arguments[0]))[0].isna()
         if name == "lower":
@@ -210,15 +211,13 @@ class Expression:
         elif isinstance(right, ast.Constant) and right.value is None:
             result, known = self._call("missing", [left]), True
         else:
-            if isinstance(op, ast.In | ast.NotIn) != isinstance(
-                right, ast.List | ast.Tuple | ast.Set
-            ):
+            is_list = isinstance(right, ast.List | ast.Tuple | ast.Set)
+            if isinstance(op, ast.In | ast.NotIn) != is_list:
                 raise self._error("'in' goes with a list, as in block in [1, 2]")
             first = self._visit(left)
             others = [self._visit(each) for each in getattr(right, "elts", [right])]
-            result = reduce(
-                operator.or_, (_equal(first, each) for each in others), first.isna() & False
-            )
+            matches = (_equal(first, other) for other in others)
+            result = reduce(operator.or_, matches, first.isna() & False)
             known = reduce(operator.and_, (each.notna() for each in others), first.notna())
         if isinstance(op, ast.NotEq | ast.NotIn | ast.IsNot):
             result = ~result
@@ -228,19 +227,16 @@ class Expression:
 
 def _alike(*columns: pd.Series) -> list[pd.Series]:
     """All as numbers if all are, otherwise all as text."""
-    convert: Any = cells.as_number if all(map(cells.is_numeric, columns)) else cells.as_text
-    return [convert(column) for column in columns]
+    numeric = all(map(cells.is_numeric, columns))
+    return [cells.as_number(column) if numeric else cells.as_text(column) for column in columns]
 
 
 def _equal(first: pd.Series, second: pd.Series) -> pd.Series:
     if cells.is_numeric(first) or cells.is_numeric(second):
-        first, second = (
-            cells.as_number(each)
-            if cells.is_numeric(each)
-            else cells.by_value(each, cells.number_or_truth)
-            for each in (first, second)
-        )
-        return first == second
+        other, numbers = (second, first) if cells.is_numeric(first) else (first, second)
+        if not cells.is_numeric(other):
+            other = cells.by_value(other, cells.number_or_truth)
+        return cells.as_number(other) == cells.as_number(numbers)
     first, second = (cells.as_text(each, keep=cells.MISSING) for each in (first, second))
     labels = pd.Series(first.dropna().unique(), dtype="str")
     if len(labels) > 1 and labels.str.lower().nunique() == 1:

@@ -6,26 +6,15 @@ models measure. Each interval counts as its nearest whole number of frames.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import ArrayLike
 
 from ideomotor.errors import InputError
 from ideomotor.sections import count
-from ideomotor.tables.schema import (
-    EXCLUDED,
-    FILE,
-    ROW,
-    RUN,
-    TRIAL,
-    UNSEEN,
-    Role,
-    Table,
-    make_room,
-    place,
-)
+from ideomotor.tables import EXCLUDED, FILE, ROW, RUN, TRIAL, UNSEEN, Role, Table, make_room, place
 from ideomotor.tables.sequence import changes
 
 MOST_FRAMES = 100_000
@@ -131,7 +120,7 @@ def check_timing(table: Table, names: Sequence[str]) -> None:
     """Refuse a study whose clocks make no sense, and note what is irregular in the rest."""
     # Arrow keeps the memory that held the files' text, which is as much again as the table.
     pa.default_memory_pool().release_unused()
-    people = [rows for _, rows in table.frame.groupby("subject", sort=False).indices.items()]
+    people = list(table.frame.groupby("subject", sort=False).indices.values())
     needed = table.frame[["time", *names, TRIAL, EXCLUDED, FILE, ROW]]
     flaws, rates, unevenness, seconds = np.zeros(3, dtype=int), [], 0.0, []
     for rows in people:
@@ -160,12 +149,8 @@ def trial_rows(table: pd.DataFrame, series: Sequence[str]) -> pd.DataFrame:
     starts = np.flatnonzero(begins)
     steady = [
         name
-        for name in table
-        if name not in series
-        and (
-            name in (EXCLUDED, FILE, ROW)
-            or not (changes(pd.factorize(table[name])[0]) & ~begins).any()
-        )
+        for name in table.columns.drop(list(series), errors="ignore")
+        if name in (EXCLUDED, FILE, ROW) or not changes(pd.factorize(table[name])[0])[~begins].any()
     ]
     trials = table[steady].take(starts).reset_index(drop=True)
     counts = np.logical_or.reduceat((table[EXCLUDED] == "").to_numpy(), starts)
@@ -173,15 +158,14 @@ def trial_rows(table: pd.DataFrame, series: Sequence[str]) -> pd.DataFrame:
 
 
 def annotate(
-    trials: pd.DataFrame, reasons: Mapping[str, Any] | None = None, **columns: Any
+    trials: pd.DataFrame, reasons: Mapping[str, ArrayLike] | None = None, **columns: ArrayLike
 ) -> pd.DataFrame:
     """`trials` with more columns, and each of the `reasons` given to those still included."""
     excluded = trials[EXCLUDED]
     for reason, applies in (reasons or {}).items():
         excluded = excluded.mask((excluded == "") & applies, reason)
-    return (
-        make_room(trials, columns).drop(columns=EXCLUDED).assign(**columns, **{EXCLUDED: excluded})
-    )
+    others = make_room(trials, columns).drop(columns=EXCLUDED)
+    return others.assign(**columns, **{EXCLUDED: excluded})
 
 
 @dataclass(frozen=True)
@@ -197,7 +181,7 @@ class Frames:
     seen: np.ndarray
     notes: list[str]
 
-    def rows(self, grid: Any) -> np.ndarray:
+    def rows(self, grid: ArrayLike) -> np.ndarray:
         """A grid's value at each row of the table."""
         return np.asarray(grid)[self.clock.trial, self.clock.frame]
 
@@ -241,14 +225,14 @@ def frames(table: pd.DataFrame, names: Sequence[str]) -> Frames:
     return Frames(timing, trials, values, seen, notes)
 
 
-def shifted(grid: np.ndarray, by: Any, fill: Any = None) -> np.ndarray:
+def shifted(grid: np.ndarray, by: ArrayLike, fill: float | None = None) -> np.ndarray:
     """Each trial from its frame `by` on, continued with its last value or with `fill`."""
     index = np.arange(grid.shape[1]) + np.reshape(by, (-1, 1))
     moved = np.take_along_axis(grid, index.clip(0, grid.shape[1] - 1), axis=1)
     return moved if fill is None else np.where(index < grid.shape[1], moved, fill)
 
 
-def sampled(trials: Mapping[str, Any], lengths: Any, step: float) -> pd.DataFrame:
+def sampled(trials: Mapping[str, ArrayLike], lengths: ArrayLike, step: float) -> pd.DataFrame:
     """A design: a row per sample of these `trials`, which have `lengths` samples each."""
     table = pd.DataFrame(trials)
     lengths = np.broadcast_to(lengths, len(table))

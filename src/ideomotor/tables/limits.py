@@ -5,11 +5,12 @@ import pandas as pd
 from ideomotor.errors import InputError
 from ideomotor.tables.schema import RUN
 
+STRUCTURED = "bytes in a spreadsheet or JSON file"
 LIMITS = {
     "files": 100_000,
     "bytes in a file": 2**30,
     "bytes in all": 4 * 2**30,
-    "bytes in a spreadsheet or JSON file": 2**28,
+    STRUCTURED: 2**28,
     "columns": 10_000,
     "rows or samples": 50_000_000,
     "cells in a sheet": 20_000_000,

@@ -8,14 +8,14 @@ from ideomotor.tables import cells
 from ideomotor.tables.cells import listed
 from ideomotor.tables.schema import EXCLUDED, FILE, ROW, RUN, TRIAL, UNSEEN
 from ideomotor.tables.sequence import changes
-from ideomotor.tables.study import FROM_FILE, Study
+from ideomotor.tables.study import FROM_FILE, RawStudy
 from ideomotor.tables.units import WORDS
 
 _PHASES = {"practice", "phase", "block", "blocktype", "trialtype", "task", "condition", "procedure"}
 _PRACTICE = "prac|training|warm.?up"
 
 
-def overview(study: Study, frame: pd.DataFrame, columns: dict[str, str]) -> list[str]:
+def overview(study: RawStudy, frame: pd.DataFrame, columns: dict[str, str]) -> list[str]:
     """What was read, from which columns and in which units, and what is odd in it."""
     trials = frame[changes(frame[TRIAL])] if study.is_series else frame
     people = count(trials["subject"].nunique(), "person", "people")

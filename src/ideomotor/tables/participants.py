@@ -95,10 +95,7 @@ class Participants:
         rows = theirs.get_indexer(ours)
         added = {}
         for name in self.columns:
-            column = pd.Series(self.frame[name].to_numpy(), name=name).reindex(rows)
-            if isinstance(self.frame[name].dtype, pd.CategoricalDtype):
-                column = column.astype(self.frame[name].dtype)
-            column = column.set_axis(data.index)
+            column = self.frame[name].reset_index(drop=True).reindex(rows).set_axis(data.index)
             if name in data and (wrong := disagree(data[name], column)).any():
                 at = int(np.argmax(wrong))
                 raise InputError(

@@ -29,7 +29,7 @@ from ideomotor.tables.schema import (
 )
 from ideomotor.tables.sequence import changes, combined
 from ideomotor.tables.sources import Formats, Reshape, gather, stack
-from ideomotor.tables.study import FROM_FILE, GROUPINGS, Study
+from ideomotor.tables.study import FROM_FILE, GROUPINGS, RawStudy
 
 
 def read_table(
@@ -47,7 +47,7 @@ def read_table(
     A role named `trial` orders the trials, and answers to the usual names without being told.
     """
     files = gather(data, formats, reshape)
-    study = Study(files, _all_roles(roles), instructions or Reading())
+    study = RawStudy(files, _all_roles(roles), instructions or Reading())
     checks.required_columns(study)
     kept = study.kept()
     order = _order(study, kept)
@@ -108,7 +108,7 @@ def _ranks(values: pd.Series | None, rows: np.ndarray) -> np.ndarray:
     return codes[rows]
 
 
-def _samples(study: Study, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _samples(study: RawStudy, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows that are samples, each trial's together, and whether each begins a trial."""
     if study.listed:
         return np.arange(len(kept)), changes(study.sheet, study.row)
@@ -126,7 +126,7 @@ def _samples(study: Study, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return rows, begins
 
 
-def _order(study: Study, kept: np.ndarray) -> pd.DataFrame:
+def _order(study: RawStudy, kept: np.ndarray) -> pd.DataFrame:
     """The rows that stay, as an index in their final order, with RUN, UNSEEN and TRIAL."""
     if study.is_series:
         rows, begins = _samples(study, kept)
@@ -200,17 +200,12 @@ def _order(study: Study, kept: np.ndarray) -> pd.DataFrame:
     if dropped := int((~kept[rows]).sum()):
         staying = int((~kept[order.index]).sum())
         unit = "sample" if study.is_series else "trial"
-        study.notes.append(
-            f"--where dropped {count(dropped, unit)}."
-            + (
-                f" Those between kept ones ({staying:,}) stay in the sequence, unscored."
-                * bool(staying)
-            )
-        )
+        between = f" Those between kept ones ({staying:,}) stay in the sequence, unscored."
+        study.notes.append(f"--where dropped {count(dropped, unit)}.{between * bool(staying)}")
     return order
 
 
-def _assemble(study: Study, rows: np.ndarray) -> pd.DataFrame:
+def _assemble(study: RawStudy, rows: np.ndarray) -> pd.DataFrame:
     """Each role's column under its own name, then the user's other columns."""
     everything = len(rows) == len(study.frame) and bool((np.diff(rows) == 1).all())
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.tables import cells
-from ideomotor.tables.study import Study
+from ideomotor.tables.study import RawStudy
 
 # Columns in which experiment software says what kind of event a row is.
 _KINDS = {"trialtype", "task", "event", "eventtype", "sender", "procedure", "screen", "testpart"}
@@ -15,14 +15,15 @@ _MISSED = re.compile(r"miss|omi[st]|time.?out|no.?resp", re.IGNORECASE)
 _FEW = 8
 
 
-def find_trials(study: Study, kept: np.ndarray) -> np.ndarray:
+def find_trials(study: RawStudy, kept: np.ndarray) -> np.ndarray:
     """Whether each row is a real trial, be it answered, timed out or dropped by `--where`.
 
     The complete rows that the user keeps show what a trial looks like. Another row is one too if
     it is the same kind of event and shares a label with them, or is blank as a timeout may be.
     """
     count = len(kept)
-    own = [(role, values) for role in study.own if (values := study.values(role.name)) is not None]
+    roles = study.task_roles
+    present = [(role, values) for role in roles if (values := study.values(role.name)) is not None]
 
     def filled(name: str) -> np.ndarray:
         values, raw = study.values(name), study.raw(name)
@@ -33,9 +34,9 @@ def find_trials(study: Study, kept: np.ndarray) -> np.ndarray:
     def either(masks: list[np.ndarray]) -> np.ndarray:
         return np.any(masks, axis=0) if masks else np.zeros(count, dtype=bool)
 
-    labels = [values for role, values in own if role.kind == "label"]
-    flags = [role.name for role, _ in own if role.kind == "flag"]
-    complete = ~either([~filled(role.name) for role, _ in own if role.required])
+    labels = [values for role, values in present if role.kind == "label"]
+    flags = [role.name for role, _ in present if role.kind == "flag"]
+    complete = ~either([~filled(role.name) for role, _ in present if role.required])
     if labels:
         complete &= either([values.notna().to_numpy() for values in labels])
     flagged = either([filled(name) for name in flags])
@@ -62,13 +63,8 @@ def find_trials(study: Study, kept: np.ndarray) -> np.ndarray:
     plausible = ~sure & subjects.notna().to_numpy()
     if numbers is not None and numbers[sure].notna().all():
         plausible &= numbers.notna().to_numpy()
-    blank = (
-        plausible
-        & ~strange
-        & ~familiar
-        & ~logged
-        & subjects.isin(subjects[sure].unique()).to_numpy()
-    )
+    has_trials = subjects.isin(subjects[sure].unique()).to_numpy()
+    blank = plausible & has_trials & ~(strange | familiar | logged)
     # Rows that come with nearly every trial are its other events, if any column says so.
     alternate = np.count_nonzero(plausible[:-1] & sure[1:]) >= max(0.9 * sure.sum() - 1, 5)
     played = {each for name in study.roles for each in study.sources(name)}

@@ -163,6 +163,5 @@ def _unseen(trials: pd.DataFrame, starts: np.ndarray, others: pd.DataFrame) -> n
 def within_kept(kept: np.ndarray, span: np.ndarray) -> np.ndarray:
     """Whether each row lies from the first to the last kept row of its span, ends included."""
     flags = pd.Series(kept)
-    return (
-        flags.groupby(span).cummax() & flags[::-1].groupby(span[::-1]).cummax()[::-1]
-    ).to_numpy()
+    begun, unfinished = flags.groupby(span).cummax(), flags[::-1].groupby(span[::-1]).cummax()
+    return (begun & unfinished[::-1]).to_numpy()

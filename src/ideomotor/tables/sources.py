@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +16,10 @@ import pyarrow.compute as pc
 
 from ideomotor.errors import InputError
 from ideomotor.sections import count
-from ideomotor.tables import bids, formats
+from ideomotor.tables import formats
 from ideomotor.tables.cells import listed
+from ideomotor.tables.formats import SUFFIXES, bids
+from ideomotor.tables.formats.typed import from_frame
 from ideomotor.tables.limits import enforce
 from ideomotor.tables.schema import Data
 
@@ -26,7 +29,6 @@ Formats = Mapping[str, Callable[[Path], pd.DataFrame]]
 Reshape = Callable[[pd.DataFrame], pd.DataFrame]
 """What a paradigm does to each file's raw columns, mostly text, before roles are found."""
 
-SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".json", ".jsonl", ".parquet", ".xlsx", ".xls", ".ods"}
 _DOUBTFUL = {".txt", ".dat", ".json"}
 _PAPERWORK = re.compile(
     r"(readme|licen[cs]e|copying|changes|changelog|citation)\b.*", re.IGNORECASE
@@ -38,15 +40,15 @@ _NOT_DATA = {"derivatives", "sourcedata", "stimuli", "code", "__MACOSX", "__pyca
 class Sheet:
     """One file or DataFrame.
 
-    `name` is for messages, and `person` is its id if it is one person's. A sheet that was `found`
-    in a folder may be passed over; one that the user named may not.
+    `name` is for messages, and `person` is its id if it is one person's. A sheet that was met
+    `in_folder` may be passed over; one that the user named may not.
     """
 
     name: str
     person: str
     table: pa.Table
     rows: np.ndarray
-    found: bool = False
+    in_folder: bool = False
     digest: str = ""
     roles: frozenset[str] = frozenset()
     """The roles that its sidecar says it has."""
@@ -59,7 +61,7 @@ class Sheets:
     sheets: list[Sheet]
     skipped: list[str] = field(default_factory=list)
 
-    def skip(self, unwanted: Sequence[bool]) -> None:
+    def skip(self, unwanted: Iterable[bool]) -> None:
         """Pass over the sheets that are marked."""
         marked = list(zip(self.sheets, unwanted, strict=True))
         self.skipped += [sheet.name for sheet, mark in marked if mark]
@@ -83,13 +85,13 @@ def _natural_order(name: str) -> list[tuple[int, str]]:
     return [(int(digits or 0), text) for digits, text in re.findall(r"(\d{1,30})|(\D+)", name)]
 
 
-def _ending(path: Path, own: Iterable[str]) -> str | None:
+def _ending(path: Path, endings: Iterable[str]) -> str | None:
     name = path.name.lower().removesuffix(".gz")
-    return next((ending for ending in own if name.endswith(ending.removesuffix(".gz"))), None)
+    return next((ending for ending in endings if name.endswith(ending.removesuffix(".gz"))), None)
 
 
-def walk(folder: Path, own: Iterable[str]) -> Iterator[Path]:
-    """A folder's tables, and its files with the endings `own`, in natural order."""
+def walk(folder: Path, endings: Iterable[str]) -> Iterator[Path]:
+    """A folder's tables, and its files with these `endings`, in natural order."""
     for place, folders, files in os.walk(folder):
         if "run.json" in files and Path(place) != folder:  # Our own results.
             folders.clear()
@@ -105,7 +107,7 @@ def walk(folder: Path, own: Iterable[str]) -> Iterator[Path]:
         )
         for name in sorted(files, key=_natural_order):
             path = Path(place, name)
-            wanted = _ending(path, own) or formats.suffix(path) in SUFFIXES
+            wanted = _ending(path, endings) or formats.suffix(path) in SUFFIXES
             clutter = name.startswith((".", "~$")) or _PAPERWORK.fullmatch(name)
             if wanted and not clutter and not bids.is_metadata(path) and path.is_file():
                 yield path
@@ -137,23 +139,35 @@ def _tidy(name: str, table: pa.Table) -> pa.Table:
     return pa.table(columns)
 
 
-def gather(data: Data, own: Formats | None = None, reshape: Reshape | None = None) -> Sheets:
-    """Load every file and DataFrame."""
-    own = own or {}
-    sources = [data] if isinstance(data, str | os.PathLike | pd.DataFrame) else data
-    if not isinstance(sources, Sequence) or not len(sources):
+def named_sources(data: Data) -> list[Path | pd.DataFrame]:
+    """The DataFrames, files and folders that the user named, all of which must exist."""
+    given = [data] if isinstance(data, str | os.PathLike | pd.DataFrame) else data
+    if not isinstance(given, Sequence) or not len(given):
         raise InputError("Give data to read: files, folders or DataFrames.")
-    study = Sheets([])
+    sources = []
+    for source in given:
+        if isinstance(source, str | os.PathLike):
+            source = Path(source).expanduser()
+            if not (source.is_file() or source.is_dir()):
+                raise InputError(f"There is no file or folder {str(source)!r}.")
+        elif not isinstance(source, pd.DataFrame):
+            raise InputError(f"Data are files, folders or DataFrames, not {type(source).__name__}.")
+        sources.append(source)
+    return sources
+
+
+def gather(data: Data, loaders: Formats | None = None, reshape: Reshape | None = None) -> Sheets:
+    """Load every file and DataFrame."""
+    loaders, sources, study = loaders or {}, named_sources(data), Sheets([])
     paths: dict[Path, tuple[Path, bool]] = {}
     for number, source in enumerate(sources, start=1):
         if isinstance(source, pd.DataFrame):
             name = "the DataFrame" if len(sources) == 1 else f"DataFrame {number}"
-            study.sheets.append(Sheet(name, str(number), *formats.from_frame(source)))
+            study.sheets.append(Sheet(name, str(number), *from_frame(source)))
             continue
-        if not isinstance(source, str | os.PathLike):
-            raise InputError(f"Data are files, folders or DataFrames, not {type(source).__name__}.")
-        for path, found in _files(Path(source).expanduser(), own):
-            paths.setdefault(path.resolve(), (path, found))
+        in_folder = source.is_dir()
+        for path in _files_in(source, loaders) if in_folder else [source]:
+            paths.setdefault(path.resolve(), (path, in_folder))
             enforce("files", len(paths), str(source))
     total = 0
     for path, _ in paths.values():
@@ -162,25 +176,25 @@ def gather(data: Data, own: Formats | None = None, reshape: Reshape | None = Non
     # An unreadable file is likely a note if it is a .txt, say, among data of another format.
     prose = _DOUBTFUL.difference(dict(Counter(map(formats.suffix, paths)).most_common(1)))
     people = file_people([path for path, _ in paths.values()])
-    for (path, found), person in zip(paths.values(), people, strict=True):
+    for (path, in_folder), person in zip(paths.values(), people, strict=True):
         packed = path.read_bytes()
         content = formats.unpack(path, packed)
         enforce("bytes in all", total := total + len(content) - len(packed), str(path))
         try:
-            table, rows = _load(path, content, own)
+            table, rows = _load(path, content, loaders)
         except InputError:
-            if not (found and formats.suffix(path) in prose):
+            if not (in_folder and formats.suffix(path) in prose):
                 raise
             study.skipped.append(str(path))
             continue
         digest = hashlib.sha256(packed).hexdigest()
         roles = bids.declared_roles(path)
-        study.sheets.append(Sheet(str(path), person, table, rows, found, digest, roles))
+        study.sheets.append(Sheet(str(path), person, table, rows, in_folder, digest, roles))
     for sheet in study.sheets:
         sheet.table = _tidy(sheet.name, sheet.table)
         if reshape and len(sheet.table):
             frame = reshape(sheet.table.to_pandas())
-            sheet.table, rows = formats.from_frame(frame)
+            sheet.table, rows = from_frame(frame)
             sheet.rows = sheet.rows if len(rows) == len(sheet.rows) else rows
     study.skip([not len(sheet.table) for sheet in study.sheets])
     if not study.sheets:
@@ -188,25 +202,18 @@ def gather(data: Data, own: Formats | None = None, reshape: Reshape | None = Non
     return study
 
 
-def _files(path: Path, own: Formats) -> Iterator[tuple[Path, bool]]:
-    if path.is_dir():
-        files = walk(path, own)
-        first = next(files, None)
-        if first is None:
-            endings = ", ".join(sorted({*SUFFIXES, *own}))
-            raise InputError(f"{path} holds no data files. These endings are read: {endings}.")
-        yield first, True
-        yield from ((each, True) for each in files)
-    elif path.is_file():
-        yield path, False
-    else:
-        raise InputError(f"There is no file or folder {str(path)!r}.")
+def _files_in(folder: Path, loaders: Formats) -> Iterator[Path]:
+    files = walk(folder, loaders)
+    if (first := next(files, None)) is None:
+        endings = ", ".join(sorted({*SUFFIXES, *loaders}))
+        raise InputError(f"{folder} holds no data files. These endings are read: {endings}.")
+    return chain([first], files)
 
 
-def _load(path: Path, content: bytes, own: Formats) -> formats.Loaded:
-    if ending := _ending(path, own):
-        return formats.from_frame(own[ending](path))
-    if bids.entities(path):
+def _load(path: Path, content: bytes, loaders: Formats) -> formats.Loaded:
+    if ending := _ending(path, loaders):
+        return from_frame(loaders[ending](path))
+    if bids.is_table(path):
         return bids.load(path, content)
     return formats.load(path, content)
 

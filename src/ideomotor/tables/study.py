@@ -1,15 +1,17 @@
 """A study's rows while they are being read: its columns, by their own names and by role."""
 
 from collections.abc import Sequence
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 
 from ideomotor.errors import InputError, unknown
 from ideomotor.sections import count
-from ideomotor.tables import cells, matching, series, units
+from ideomotor.tables import cells, matching, units
 from ideomotor.tables.cells import listed
 from ideomotor.tables.expressions import Expression
+from ideomotor.tables.formats import lists
 from ideomotor.tables.limits import enforce
 from ideomotor.tables.schema import COMMON_ROLES, Reading, Role
 from ideomotor.tables.sequence import combined
@@ -20,7 +22,7 @@ GROUPINGS = ("session", "block", "condition")
 _TIMES = ("duration", "clock")
 
 
-class Study:
+class RawStudy:
     """Every row of every sheet, in file order; a row per sample where cells held lists.
 
     Roles are matched and converted on demand, since `--derive` may both use and define them.
@@ -30,7 +32,7 @@ class Study:
     def __init__(self, files: Sheets, roles: Sequence[Role], instructions: Reading) -> None:
         self.roles = {role.name: role for role in roles}
         common = {role.name for role in COMMON_ROLES} | {"trial"}
-        self.own = [role for role in roles if role.name not in common]
+        self.task_roles = [role for role in roles if role.name not in common]
         self.notes: list[str] = []
         self.derived = {name: Expression(text) for name, text in instructions.derive.items()}
         where = [instructions.where] if isinstance(instructions.where, str) else instructions.where
@@ -67,13 +69,14 @@ class Study:
         """Drop the tables in a folder that are plainly not these data, such as a stimulus list."""
         used = {name for each in self.derived.values() for name in each.names} - set(self.roles)
 
+        @cache
         def score(headings: tuple[str, ...]) -> int:
-            found = {self._claims(role, headings)[:1] for role in self.own}
+            found = {self._claims(role, headings)[:1] for role in self.task_roles}
             found |= {tuple(matching.spelled(name, headings)[:1]) for name in used}
             return len(found - {()})
 
         # One folder may hold several tasks, whose columns overlap.
-        other = [s.found and not s.roles <= set(self.roles) for s in files.sheets]
+        other = [s.in_folder and not s.roles <= set(self.roles) for s in files.sheets]
         if all(other):
             raise InputError(
                 f"{files.sheets[0].name} was recorded for another paradigm, with the roles "
@@ -81,12 +84,8 @@ class Study:
                 "read such files anyway, name them in place of their folder."
             )
         files.skip(other)
-        headings = [tuple(sheet.table.column_names) for sheet in files.sheets]
-        scores = {each: score(each) for each in set(headings)}
-        enough = min(2, max(scores.values()))
-        files.skip(
-            [s.found and scores[h] < enough for s, h in zip(files.sheets, headings, strict=True)]
-        )
+        scores = [score(tuple(sheet.table.column_names)) for sheet in files.sheets]
+        files.skip(np.less(scores, min(2, max(scores))) & [s.in_folder for s in files.sheets])
 
     def is_named(self, role: str) -> bool:
         """Whether the user said which column plays a role."""
@@ -256,10 +255,8 @@ class Study:
         for name, expression in self.derived.items():
             role = self.roles.get(asked.get(name, name))
             in_seconds = not (role and role.kind in _TIMES)
-            values = expression.values(
-                lambda each, in_seconds=in_seconds: self.lookup(each, in_seconds),  # type: ignore[misc]
-                self.frame.index,
-            )
+            lookup = partial(self.lookup, in_seconds=in_seconds)
+            values = expression.values(lookup, self.frame.index)
             if in_seconds:
                 self._check_thresholds(expression)
             self.frame[name] = values
@@ -293,16 +290,14 @@ class Study:
             by_role = name in roles and name not in self.frame
             claims = self._claims(self.roles[name], tuple(self.frame)) if by_role else ()
             names += claims or matching.spelled(name, list(self.frame))
-        self.listed = [
-            name for name in dict.fromkeys(names) if series.holds_lists(self.frame[name])
-        ]
+        self.listed = [name for name in dict.fromkeys(names) if lists.holds_lists(self.frame[name])]
         if not self.listed:
             return
         for name in self.listed:
-            samples = series.most_items(self.frame[name])
+            samples = lists.most_items(self.frame[name])
             enforce("rows or samples", samples, f"Column {name!r}")
             enforce("cells", samples * self.frame.shape[1], f"Column {name!r}")
-        split = {name: series.split(self.frame[name]) for name in self.listed}
+        split = {name: lists.split(self.frame[name]) for name in self.listed}
         lengths = np.max([each for each, _ in split.values()], axis=0)
         spread = {}
         for name, (own, items) in split.items():

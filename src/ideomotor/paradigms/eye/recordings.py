@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.errors import InputError
-from ideomotor.tables.formats import decode, unpack
+from ideomotor.tables.formats import read_text, unpack
 
 GEOMETRY = ("centre_x_px", "centre_y_px", "distance_x_px", "distance_y_px")
 """The screen's centre, and the viewing distance in pixel widths and in pixel heights."""
@@ -28,7 +28,7 @@ _OURS = {"trial", "time", "x", "y", "target", "hand"}
 
 def read_eyelink(path: Path, eye: str = "best") -> pd.DataFrame:
     """An ASC file's samples. Each recording, from START to END, is a trial with its variables."""
-    text = decode(path, unpack(path, path.read_bytes())).replace("\r\n", "\n").replace("\r", "\n")
+    text = read_text(path).replace("\r\n", "\n").replace("\r", "\n")
     kinds = re.findall(r"^SAMPLES\s+(\w+)\s+(?:LEFT|RIGHT)(\s+RIGHT)?", text, re.MULTILINE)
     starts, screens, variables = _recordings(text)
     if not len(starts) or {kind for kind, _ in kinds} != {"GAZE"}:

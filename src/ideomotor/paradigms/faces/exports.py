@@ -16,10 +16,10 @@ from ideomotor.paradigms.faces.evidence import (
     from_probability,
 )
 from ideomotor.paradigms.faces.following import follow
-from ideomotor.paradigms.faces.instructions import divide, instructed
 from ideomotor.paradigms.faces.videos import identity, is_video
 from ideomotor.sections import count, listed
 from ideomotor.tables import FILE, TRIAL, Data, Reading, Role, Table, cells, place, read_table
+from ideomotor.tables.instructions import divide, instructed
 
 ROLES = (
     Role("time", "when, in the recording", "clock", series=True, aliases=("t", "timestamp")),

@@ -11,7 +11,6 @@ from ideomotor.errors import InputError, unknown
 from ideomotor.model import Context, Measured, Paradigm, Spread, included, level_names
 from ideomotor.options import option
 from ideomotor.paradigms.faces import alignment, exports, findings, measures, scoring, videos
-from ideomotor.paradigms.faces.instructions import divide, instructed
 from ideomotor.paradigms.faces.model_files import ModelFiles, find_models
 from ideomotor.paradigms.faces.networks import Classifier, Detector
 from ideomotor.sections import listed
@@ -27,6 +26,7 @@ from ideomotor.tables import (
     public,
     set_aside,
 )
+from ideomotor.tables.instructions import divide, instructed
 from ideomotor.tables.participants import key_text, near_miss
 
 _MOST_GROUPS = 8

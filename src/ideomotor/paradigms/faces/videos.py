@@ -1,10 +1,7 @@
 """Videos to a table with a row for each: whose it is, and when it began."""
 
 import hashlib
-import json
 import math
-import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,19 +10,12 @@ import pandas as pd
 from ideomotor.errors import InputError
 from ideomotor.paradigms.faces.decoding import probe
 from ideomotor.paradigms.faces.evidence import RECORDING, SCORED_BY, START
-from ideomotor.paradigms.faces.instructions import check_names, divide, instructed
 from ideomotor.paradigms.faces.scoring import COLUMNS
 from ideomotor.sections import count
-from ideomotor.tables import (
-    EXCLUDED,
-    FILE,
-    RUN,
-    Data,
-    Reading,
-    Table,
-    public,
-)
-from ideomotor.tables.sources import SUFFIXES, file_people, walk
+from ideomotor.tables import EXCLUDED, FILE, RUN, Data, Reading, Table, public
+from ideomotor.tables.formats import SUFFIXES, bids
+from ideomotor.tables.instructions import check_names, divide, instructed
+from ideomotor.tables.sources import file_people, named_sources, walk
 from ideomotor.tables.study import FROM_FILE
 
 ENDINGS = (
@@ -41,22 +31,17 @@ def is_video(name: object) -> bool:
 
 def find(data: Data) -> list[Path]:
     """The videos in `data`; none if it is tables. Tables in a folder of videos are not data."""
-    sources = [data] if isinstance(data, str | os.PathLike | pd.DataFrame) else data
     videos: dict[Path, Path] = {}
     tables = []
-    for source in sources if isinstance(sources, Sequence) else ():
-        path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
-        if path is None:
-            found = []
-        elif path.is_dir():
-            found = list(filter(is_video, walk(path, ENDINGS)))
-        elif not path.exists():
-            raise InputError(f"There is no file or folder {str(path)!r}.")
+    for source in named_sources(data):
+        if isinstance(source, pd.DataFrame):
+            tables.append("a DataFrame")
+        elif source.is_dir() and (paths := list(filter(is_video, walk(source, ENDINGS)))):
+            videos |= {path.resolve(): path for path in paths}
+        elif source.is_dir() or source.suffix.lower() in (*SUFFIXES, ".gz"):
+            tables.append(str(source))
         else:
-            found = [] if path.suffix.lower() in (*SUFFIXES, ".gz") else [path]
-        videos |= {each.resolve(): each for each in found}
-        if not found:
-            tables.append(path or "a DataFrame")
+            videos[source.resolve()] = source
     if videos and tables:
         raise InputError(
             f"Both videos and {tables[0]} were given. Measure videos and exports separately. "
@@ -67,11 +52,8 @@ def find(data: Data) -> list[Path]:
 
 def identity(name: str, person: str) -> dict[str, str]:
     """The subject, session and run in a BIDS file's `name`; for any other, just `person`."""
-    pairs = dict(re.findall(r"(?:^|_)(sub|ses|run)-([^_.]+)", name))
-    if not name.startswith("sub-") or "sub" not in pairs:
-        return {"subject": person}
-    named = {"session": pairs.get("ses"), "run": pairs.get("run")}
-    return {"subject": f"sub-{pairs['sub']}"} | {key: v for key, v in named.items() if v}
+    named = {key: label for key, label in bids.identity(name).items() if key != "task"}
+    return named or {"subject": person}
 
 
 def read(paths: Sequence[Path], reading: Reading) -> Table:
@@ -121,12 +103,7 @@ def checksum(path: Path) -> str:
 def _start(video: Path) -> float:
     """`StartTime` in the JSON file of the video's name; NaN if it is not given."""
     sidecar = video.with_suffix(".json")
-    if not sidecar.is_file():
-        return math.nan
-    try:
-        start = json.loads(sidecar.read_bytes()).get("StartTime")
-    except (ValueError, AttributeError) as error:
-        raise InputError(f"{sidecar} is not a JSON object ({error}). Mend it.") from None
+    start = bids.read_sidecar(sidecar).get("StartTime") if sidecar.is_file() else None
     if start is not None and (type(start) not in (int, float) or not abs(start) < 1e12):
         raise InputError(f"{sidecar}: StartTime must be a number of seconds, not {start!r}.")
     return math.nan if start is None else start

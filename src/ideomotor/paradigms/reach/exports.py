@@ -23,7 +23,7 @@ _USUAL_INTERVAL = 1000 / 60
 
 def read_mousetracker(path: Path) -> pd.DataFrame:
     """A `.mt` file's raw tracks: pixels and milliseconds, after each trial's own fields."""
-    text = formats.decode(path, formats.unpack(path, path.read_bytes()))
+    text = formats.read_text(path)
     sections: dict[str, list[list[str]]] = {}
     rows: list[list[str]] = []
     for row in csv.reader(text.splitlines(), quoting=csv.QUOTE_NONE):

@@ -4,10 +4,9 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -40,7 +39,7 @@ def header_row(rows: Sequence[Sequence[str]]) -> int:
     return best if best is not None else next(iter(wide), 0)
 
 
-def _records(text: str, delimiter: str, strict: bool = False) -> Any:
+def _records(text: str, delimiter: str, strict: bool = False) -> Iterator[list[str]]:
     csv.field_size_limit(LIMITS["bytes in a file"])
     lines = io.StringIO(text, newline="")
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)

@@ -11,23 +11,44 @@ import numpy as np
 import pyarrow as pa
 
 from ideomotor.errors import InputError
-from ideomotor.tables import delimited, formats
+from ideomotor.tables import formats
+from ideomotor.tables.formats import delimited
 
 _NAME = re.compile(r"sub-[^_]+(_[a-z]+-[^_]+)*_(events|beh|physio|stim)\.tsv(\.gz)?")
 _METADATA = re.compile(
     r"dataset_description\.json|participants\.json|sub-.*_(scans|sessions|channels|electrodes)\.tsv"
     r"|(sub|task)-[^_]+(_[a-z]+-[^_]+)*_[A-Za-z0-9]+\.json"
 )
-_COLUMNS = {"sub": "subject", "ses": "session", "run": "run", "task": "task"}
+_COLUMNS = {"ses": "session", "run": "run", "task": "task"}
 
 
 def _pairs(name: str) -> dict[str, str]:
     return dict(re.findall(r"(?:^|_)([a-z]+)-([^_.]+)", name))
 
 
-def entities(path: Path) -> dict[str, str]:
-    """The key-value pairs in the name of a BIDS table; empty for any other file."""
-    return _pairs(path.name) if _NAME.fullmatch(path.name) else {}
+def is_table(path: Path) -> bool:
+    """Whether a file is named as a BIDS table of events, behaviour or samples."""
+    return bool(_NAME.fullmatch(path.name))
+
+
+def identity(name: str) -> dict[str, str]:
+    """The subject, session, run and task in a file's name; nothing, unless it is a BIDS name.
+
+    The id is written as participants.tsv writes it, so that the two can be joined.
+    """
+    pairs = _pairs(name)
+    if not name.startswith("sub-") or "sub" not in pairs:
+        return {}
+    named = {column: pairs[key] for key, column in _COLUMNS.items() if key in pairs}
+    return {"subject": f"sub-{pairs['sub']}"} | named
+
+
+def read_sidecar(path: Path) -> dict[str, Any]:
+    """The JSON object in a file."""
+    try:
+        return {**json.loads(path.read_bytes())}
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{path} is not a JSON object ({error}). Mend it.") from None
 
 
 def _root(path: Path) -> Path | None:
@@ -48,24 +69,21 @@ def is_metadata(path: Path) -> bool:
 
 def _sidecar(path: Path) -> dict[str, Any]:
     """The JSON files that apply to a table, the nearer overriding the farther."""
-    kind, own, root = path.name.split(".")[0].rpartition("_")[2], entities(path), _root(path)
+    kind, root = path.name.split(".")[0].rpartition("_")[2], _root(path)
     parents = path.absolute().parents
     merged: dict[str, Any] = {}
     for folder in reversed(parents[: parents.index(root) + 1 if root else 1]):
         for each in sorted(folder.glob(f"*{kind}.json"), key=lambda each: len(each.name)):
-            if _pairs(each.name).items() <= own.items():
-                try:
-                    merged |= json.loads(each.read_bytes())
-                except (ValueError, TypeError) as error:
-                    raise InputError(f"{each} is not a JSON object ({error}). Mend it.") from None
+            if _pairs(each.name).items() <= _pairs(path.name).items():
+                merged |= read_sidecar(each)
     return merged
 
 
 def declared_roles(path: Path) -> frozenset[str]:
     """The `Roles` in a table's own sidecar, which say what paradigm it was recorded for."""
     with suppress(OSError, ValueError, LookupError, TypeError):
-        if entities(path):
-            return frozenset(json.loads(path.with_suffix(".json").read_bytes())["Roles"])
+        if is_table(path):
+            return frozenset(read_sidecar(path.with_suffix(".json"))["Roles"])
     return frozenset()
 
 
@@ -103,12 +121,10 @@ def _listed(path: Path, content: bytes) -> dict[str, dict[str, str]]:
 
 def load(path: Path, content: bytes) -> formats.Loaded:
     """A BIDS table, with columns from its name and from participants.tsv."""
-    text, named = formats.decode(path, content), entities(path)
+    text, named = formats.decode(path, content), identity(path.name)
     is_recording = re.search(r"_(physio|stim)\.tsv", path.name)
     table, rows = _recording(path, text) if is_recording else delimited.parse(path, text)
-    known = {column: named[key] for key, column in _COLUMNS.items() if key in named}
-    # The id is written as participants.tsv writes it, so that the two can be joined.
-    known = _participant(path, named["sub"]) | known | {"subject": f"sub-{named['sub']}"}
+    known = _participant(path, named["subject"].removeprefix("sub-")) | named
     present = {name.strip().casefold() for name in table.column_names}
     for name, value in known.items():
         if name.casefold() not in present:

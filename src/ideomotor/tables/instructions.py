@@ -1,11 +1,12 @@
-"""`--where` and `--derive` on evidence, which exists only after decoding or converting."""
+"""`--where` and `--derive` on columns that a paradigm works out after reading, as from a video."""
 
 from collections.abc import Collection
 
 import pandas as pd
 
 from ideomotor.errors import InputError, unknown
-from ideomotor.tables import EXCLUDED, Expression, Reading, Reason, evaluate, public
+from ideomotor.tables.expressions import Expression, columns_of, evaluate
+from ideomotor.tables.schema import EXCLUDED, Reading, Reason
 
 
 def divide(
@@ -40,15 +41,8 @@ def instructed(frame: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     """`frame` with the columns of `--derive`, and the rows that `--where` drops marked."""
     for name, text in reading.derive.items():
         frame = frame.assign(**{name: evaluate(text, frame)})
-    columns = frame
-
-    def lookup(name: str) -> pd.Series:
-        if name not in columns:
-            raise unknown("column", name, public(columns))
-        return columns[name]
-
     for text in reading.where:
-        kept = Expression(text).holds(lookup, frame.index)
+        kept = Expression(text).holds(columns_of(frame), frame.index)
         frame = frame.assign(**{EXCLUDED: frame[EXCLUDED].where(kept, Reason.DROPPED)})
         if (frame[EXCLUDED] != "").all():
             raise InputError(f"--where {text!r} leaves no frames.")

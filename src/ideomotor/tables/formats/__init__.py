@@ -1,0 +1,86 @@
+"""One file to one sheet of named columns. Text stays text: what it means depends on its role."""
+
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+
+from ideomotor.errors import InputError
+from ideomotor.tables.formats import delimited, logs, spreadsheets, typed
+from ideomotor.tables.formats.delimited import Loaded
+from ideomotor.tables.limits import enforce
+
+SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".json", ".jsonl", ".parquet", ".xlsx", ".xls", ".ods"}
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+
+def suffix(path: Path) -> str:
+    """The ending that says a file's format, under any `.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def unpack(path: Path, content: bytes) -> bytes:
+    """The content, unzipped if it is gzip."""
+    if content[:2] != b"\x1f\x8b":
+        return content
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(content)) as stream:
+            # Measured before it is held, so that a bomb costs no memory.
+            lines = 0
+            while chunk := stream.read(2**22):
+                enforce("bytes in a file", stream.tell(), str(path))
+                enforce("rows or samples", lines := lines + chunk.count(b"\n"), str(path))
+            stream.seek(0)
+            return stream.read()
+    except OSError, EOFError, zlib.error:
+        raise InputError(f"{path} is a damaged or unfinished gzip file. Copy it again.") from None
+
+
+def decode(path: Path, content: bytes) -> str:
+    """Bytes as text: UTF-8, UTF-16 or Windows-1252."""
+    from charset_normalizer import from_bytes
+
+    enforce("rows or samples", max(content.count(b"\n"), content.count(b"\r")), str(path))
+    # With a sample of one character, the first encoding in which all the bytes are valid wins.
+    # A larger one lets prose-like Windows-1252 beat a table of numbers in UTF-8.
+    text = from_bytes(
+        content,
+        steps=1,
+        chunk_size=1,
+        threshold=10,
+        cp_isolation=_ENCODINGS,
+        preemptive_behaviour=False,
+    ).best()
+    if text is None or "\0" in str(text)[:4096]:
+        raise InputError(f"{path} is not text in a known encoding. Save it as CSV, in UTF-8.")
+    return str(text).lstrip("\ufeff")
+
+
+def read_text(path: Path) -> str:
+    """A file's text, for a paradigm's own loader."""
+    return decode(path, unpack(path, path.read_bytes()))
+
+
+def load(path: Path, content: bytes) -> Loaded:
+    """An unpacked file's table."""
+    if content[:4] == b"PAR1":
+        return _guarded(path, "Parquet", typed.read_parquet, content)
+    if content[:4] in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        return _guarded(path, "a spreadsheet", spreadsheets.read, content)
+    text = decode(path, content)
+    if text.startswith("*** Header Start ***"):
+        return logs.read_eprime(path, text)
+    if suffix(path) in (".json", ".jsonl") or re.match(r'\s*\[\s*\{\s*"', text):
+        return _guarded(path, "JSON", logs.read_json, text)
+    return delimited.parse(path, text)
+
+
+def _guarded[T](path: Path, kind: str, read: Callable[[Path, T], Loaded], content: T) -> Loaded:
+    try:
+        return read(path, content)
+    except InputError:
+        raise
+    except Exception as error:  # Each library has its own errors for a damaged file.
+        raise InputError(f"{path} cannot be read as {kind} ({error}). Export it again.") from None

@@ -1,0 +1,65 @@
+"""DataFrames and Parquet files, whose columns have types, as text and numbers."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ideomotor.tables.formats.delimited import Loaded
+from ideomotor.tables.limits import enforce
+
+
+def from_frame(frame: pd.DataFrame) -> Loaded:
+    """A DataFrame's table. A named index counts as columns."""
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    frame = frame.reset_index(level=named) if named else frame
+    columns = [_arrow(frame.iloc[:, place]) for place in range(frame.shape[1])]
+    table = pa.table(columns, names=[str(name) for name in frame.columns])
+    return table, np.arange(len(frame)) + 1
+
+
+def _arrow(column: pd.Series) -> pa.Array:
+    try:
+        return _plain(pa.array(column, from_pandas=True))
+    except pa.ArrowException, OverflowError, TypeError:
+        texts = [
+            json.dumps(each, default=str) if isinstance(each, dict) else each for each in column
+        ]
+        return pa.array(pd.Series(texts, dtype=object).astype("str"))
+
+
+def _plain(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """Any Arrow column as text or numbers; lists become bracketed text."""
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        return _plain(column.cast(kind.value_type))
+    if pa.types.is_floating(kind) or pa.types.is_decimal(kind) or pa.types.is_null(kind):
+        return column.cast(pa.float64())
+    if pa.types.is_integer(kind) or pa.types.is_boolean(kind):
+        return column.cast(pa.int64())
+    if pa.types.is_duration(kind):
+        return pc.divide(
+            column.cast(pa.duration("ns")).cast(pa.int64()).cast("f8", safe=False), 1e9
+        )
+    if hasattr(kind, "value_type"):
+        lists = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+        lists = lists.cast(pa.list_(pa.string()))
+        filled = pa.ListArray.from_arrays(lists.offsets, lists.values.fill_null("nan"))
+        return pc.binary_join_element_wise("[", pc.binary_join(filled, ", "), "]", "")
+    return column.cast(pa.large_string())
+
+
+def read_parquet(path: Path, content: bytes) -> Loaded:
+    """A Parquet file, whose size is checked from its metadata first."""
+    from pyarrow import parquet
+
+    file = parquet.ParquetFile(pa.BufferReader(content))
+    groups = [file.metadata.row_group(each) for each in range(file.num_row_groups)]
+    values = [sum(g.column(each).num_values for g in groups) for each in range(len(file.schema))]
+    enforce("rows or samples", max(values, default=0), str(path))
+    enforce("cells", sum(values), str(path))
+    enforce("bytes in a file", sum(group.total_byte_size for group in groups), str(path))
+    return from_frame(file.read().to_pandas())
