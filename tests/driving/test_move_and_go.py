@@ -92,5 +92,5 @@ def test_reaction_times_that_hide_the_wait_are_refused():
 )
 def test_a_joystick_whose_push_is_negative_is_refused_before_any_measure(paradigm, model):
     study = ideomotor.simulate(model, 1, 6)
-    with pytest.raises(ideomotor.InputError, match="joystick=-joystick"):
+    with pytest.raises(ideomotor.InputError, match='"joystick": "-joystick"'):
         ideomotor.measure(paradigm, study.assign(joystick=-study["joystick"]))

@@ -85,7 +85,7 @@ def test_other_paradigms_take_participants_and_refuse_the_rest(tmp_path):
     ).assign(rt=np.linspace(0.3, 0.7, 40))
     people = pd.DataFrame({"subject": ["b", "a"], "age": [30, 20]})
     assert measure("two-choice", trials, participants=people).subjects["age"].tolist() == [20, 30]
-    for flag, arguments in {"--models": {"models": tmp_path}, "--align": {"align": trials}}.items():
+    for flag, arguments in {"`models`": {"models": tmp_path}, "`align`": {"align": trials}}.items():
         with pytest.raises(InputError, match=f"no use for {flag}"):
             measure("two-choice", trials, **arguments)
 

@@ -95,7 +95,7 @@ def test_a_model_that_cannot_be_fetched(monkeypatch, tmp_path):
 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", refuse)
     with pytest.raises(
-        InputError, match=r"face_detection_yunet could not be fetched.*--models DIR"
+        InputError, match=r'face_detection_yunet could not be fetched.*models="DIR"'
     ):
         measure(shared("faces/single_face.mp4"), models=None, out=tmp_path / "out")
     assert not (tmp_path / "out").exists()

@@ -100,7 +100,7 @@ def test_shrunken_estimates_are_refused_where_a_test_would_be_circular():
         fitted(terms=["mean", "sd", "grouppatient"]),
         fitted(terms=["mean", "sd"], levels=("easy", "hard")),
     ):
-        with pytest.raises(InputError, match="--effect"):
+        with pytest.raises(InputError, match="`effects`"):
             ideomotor.groups(result, "drift ~ group", participants=PEOPLE)
     result = ideomotor.groups(fitted(terms=["mean", "sd"]), "drift ~ group", participants=PEOPLE)
     assert any("hierarchical" in each for each in result.warnings)

@@ -34,7 +34,7 @@ def test_a_killed_run_resumes_to_the_same_complete_schedule(play, tmp_path):
         ideomotor.run("motion", "P7", study)
     with pytest.raises(InputError, match="only in case"):
         ideomotor.run("motion", "p7", study)
-    with pytest.raises(InputError, match="began with --seed = 5"):
+    with pytest.raises(InputError, match="began with `seed` = 5"):
         ideomotor.run("motion", "P7", study, resume=True, seed=6)
     with pytest.raises(InputError, match="began with coherences"):
         ideomotor.run("motion", "P7", study, resume=True, settings={"screen": {"width": 30}})

@@ -67,7 +67,7 @@ def test_the_published_recipe():
 
 def test_what_cannot_be_fitted_is_refused():
     study = ideomotor.simulate("reach-conflict", 1, 40)
-    with pytest.raises(InputError, match="n_left=NAME"):
+    with pytest.raises(InputError, match='"n_left": "NAME"'):
         ideomotor.fit(study, "reach:method=published")
     with pytest.raises(InputError, match="40 conditions"):
         ideomotor.fit(study.assign(condition=study["trial"]), "reach-conflict")

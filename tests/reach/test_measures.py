@@ -112,7 +112,7 @@ def test_targets_along_another_axis_are_refused():
     table = study(["a", "b", "c", "d"])
     table["x"] *= np.where(table["trial"] % 2, 1, -1)
     turned = table.rename(columns={"x": "ypos", "y": "xpos"})
-    with pytest.raises(InputError, match='--column "x=ypos" --column "y=xpos"'):
+    with pytest.raises(InputError, match=r'columns={"x": "ypos", "y": "xpos"}'):
         measured(turned)
     found = measured(turned, columns={"x": "ypos", "y": "xpos"})
     np.testing.assert_allclose(found[PLAIN], measured(table)[PLAIN])
@@ -204,7 +204,7 @@ def test_jspsych_events(suffix, tmp_path):
     [
         (pd.concat([TRIAL, TRIAL]), "row 7, column 'time': time runs backwards"),
         (TRIAL.assign(trial=range(6)), "single position"),
-        (TRIAL.assign(n_left=3), "n_right=NAME"),
+        (TRIAL.assign(n_left=3), '"n_right": "NAME"'),
         (TRIAL.assign(n_left=-1, n_right=2), "cannot be negative"),
         (pd.concat(TRIAL.assign(trial=n, n_left=9, n_right=2) for n in range(12)), "x=-x"),
         (pd.DataFrame({"mouse_tracking_data": ['[{"x": 1, "y"']}), "not a whole list"),

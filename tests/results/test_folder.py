@@ -41,7 +41,7 @@ def visible(folder):
 def test_other_results_are_not_replaced_unasked(tmp_path, change, word):
     result().save(tmp_path)
     before = contents(tmp_path)
-    with pytest.raises(InputError, match=f"not the same {word}.*--overwrite"):
+    with pytest.raises(InputError, match=f"not the same {word}.*overwrite=True"):
         Folder(tmp_path, RUN | change)
     assert contents(tmp_path) == before
 

@@ -180,7 +180,7 @@ def test_real_jspsych_export_as_json_and_csv(tmp_path):
 
 def test_real_opensesame_folder():
     folder = shared("two-choice/faulkenberry-opensesame")
-    with pytest.raises(InputError, match="subject=@file"):
+    with pytest.raises(InputError, match='"subject": "@file"'):
         ideomotor.check("two-choice", folder)
     people = ideomotor.check("two-choice", folder, columns={"subject": "@file"}).people
     assert list(people["trials"]) == [192] * 35

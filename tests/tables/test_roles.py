@@ -55,7 +55,7 @@ def test_ids_stay_as_typed_and_in_order(tmp_path_factory, ids):
 def test_an_id_in_two_files_needs_telling_apart(tmp_path):
     for name, seed in (("10", 0), ("9", 1)):
         trials(people=["a"], seed=seed).to_csv(tmp_path / f"{name}.csv", index=False)
-    with pytest.raises(InputError, match="subject=@file"):
+    with pytest.raises(InputError, match='"subject": "@file"'):
         read(tmp_path)
     frame = read(tmp_path, columns={"subject": "@file"}).frame
     assert list(frame["subject"].unique()) == ["9", "10"]

@@ -111,7 +111,7 @@ def test_a_dropped_first_trial_of_a_later_block_stays_but_a_dropped_block_goes()
 
 def test_where_can_pick_one_of_a_trials_several_rows():
     raw = numbered(np.repeat(range(6), 2), stage=[1, 2] * 6)
-    with pytest.raises(InputError, match="--where"):
+    with pytest.raises(InputError, match="`where`"):
         read(raw)
     frame = read(raw, where=["stage == 1"]).frame
     assert list(frame["trial"]) == list(range(6))
@@ -148,7 +148,7 @@ def test_a_file_without_the_others_trial_column_is_named(tmp_path):
 def test_a_block_that_changes_from_trial_to_trial_is_refused(absent):
     raw = trials(blocks=1, length=60).drop(columns=absent)
     raw["block"] = np.random.default_rng(0).choice(["congruent", "incongruent"], len(raw))
-    with pytest.raises(InputError, match="block=@none"):
+    with pytest.raises(InputError, match='"block": "@none"'):
         read(raw)
     assert read(raw, columns={"block": "@none"}).frame[RUN].nunique() == 2
 

@@ -109,7 +109,7 @@ def test_a_code_or_deadline_in_place_of_a_time_is_refused(time, correct):
 def test_accuracy_in_the_response_column():
     raw = CLEAN.assign(stimulus=(CLEAN["stimulus"] == "right") * 1, response=CLEAN["correct"])
     assert_as_clean(read(raw).frame)
-    with pytest.raises(InputError, match="--column correct=response"):
+    with pytest.raises(InputError, match=r'columns={"correct": "response"}'):
         read(raw.drop(columns="correct"))
     assert_as_clean(read(raw.drop(columns="correct"), columns={"correct": "response"}).frame)
     with pytest.raises(InputError, match="hold accuracy"):

@@ -304,7 +304,7 @@ def test_exit_statuses(study, tmp_path):
 def test_simulate_never_overwrites_other_data(tmp_path):
     file = tmp_path / "real.csv"
     file.write_text("precious")
-    with pytest.raises(InputError, match="--overwrite"):
+    with pytest.raises(InputError, match="overwrite=True"):
         ideomotor.simulate("ddm", out=file)
     assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [
         ("real.csv", "precious")

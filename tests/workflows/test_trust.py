@@ -115,8 +115,8 @@ def test_power_of_a_correlation_and_of_no_effect():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, "one of --difference"),
-        ({"difference": 1, "correlation": 0.2}, "one of --difference"),
+        ({}, "one of `difference`"),
+        ({"difference": 1, "correlation": 0.2}, "one of `difference`"),
         ({"correlation": 1.5}, "between -1 and 1"),
         ({"difference": 0.6}, "no group can differ"),
         ({"difference": 0.1, "subjects": 1}, "from 3 to"),

@@ -69,7 +69,8 @@ def main() -> None:
     except (InputError, OSError) as error:
         full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
         remedy = ". Make room for --out, then run the same command: finished fits are kept." * full
-        print(f"Error: {error}{remedy}", file=sys.stderr)
+        message = error.message if isinstance(error, InputError) else error
+        print(f"Error: {message}{remedy}", file=sys.stderr)
         sys.exit(2)
     finally:
         gc.freeze()

@@ -13,4 +13,6 @@ def check(
     """Show how files would be read, and what is odd in them, without fitting."""
     from ideomotor.workflows import check as workflow
 
-    print(workflow.check(paradigm, data, **common.reading(column, where, derive)).summary())
+    print(
+        workflow.check(paradigm, data, **common.reading(column, where, derive)).summary(shell=True)
+    )

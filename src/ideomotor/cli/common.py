@@ -110,5 +110,5 @@ def running(
 
 def finish(result: Result) -> None:
     """Print the summary, and exit with 3 if some fit failed or is unreliable."""
-    print(result.summary())
+    print(result.summary(shell=True))
     raise typer.Exit(0 if result.ok else 3)

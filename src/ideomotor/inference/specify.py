@@ -83,9 +83,9 @@ def _load(file: str, name: str, options: str) -> Model:
 
 def explain(error: Exception, module: str) -> str:
     """One line about an error in a model, with the last line of its `module` that was running."""
-    cause = str(error).strip().partition("\n")[0]
     if isinstance(error, InputError):
-        return cause
+        return error.message.strip().partition("\n")[0]
+    cause = str(error).strip().partition("\n")[0]
     places = [
         f" ({Path(frame.f_code.co_filename).name}, line {line})"
         for frame, line in traceback.walk_tb(error.__traceback__)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from ideomotor.errors import InputError
+from ideomotor.remedies import in_python
 from ideomotor.results import csv_files, text
 from ideomotor.results.digest import sha256
 from ideomotor.results.folder import POSTERIOR, REPORT, WORK, Folder, locate
@@ -59,7 +60,7 @@ class Result:
 
     def __getstate__(self) -> dict[str, Any]:
         """Plots hold closures, so a copy for another process carries the drawn report."""
-        return self.__dict__ | {"report": self.report, "sections": [self._gist]}
+        return self.__dict__ | {"report": self.report, "sections": [self._gist(shell=True)]}
 
     @property
     def ok(self) -> bool:
@@ -71,12 +72,12 @@ class Result:
     @property
     def findings(self) -> list[str]:
         """What was found, in sentences."""
-        return list(self._gist.findings)
+        return list(self._gist().findings)
 
     @property
     def warnings(self) -> list[str]:
         """What to bear in mind, in sentences."""
-        return list(self._gist.warnings)
+        return list(self._gist().warnings)
 
     @cached_property
     def report(self) -> str:
@@ -85,16 +86,18 @@ class Result:
 
         return page(self.title, self.sections, self.run, list(self.tables))
 
-    @property
-    def _gist(self) -> Section:
-        return text.gist(self.title, self.sections)
+    def _gist(self, shell: bool = False) -> Section:
+        return text.gist(self.title, self.sections, str if shell else in_python)
 
-    def summary(self) -> str:
-        """The findings, warnings and key table as plain text, and where the rest is."""
-        if self.path is None:
-            return text.summary(self._gist) + f"\n\nTables: {', '.join(self.tables)}"
-        places = f"Results: {self.path}\nReport:  {self.path / REPORT}"
-        return f"{text.summary(self._gist)}\n\n{places}"
+    def summary(self, shell: bool = False) -> str:
+        """The findings, warnings and key table as plain text, and where the rest is.
+
+        With `shell`, options are named as the command line takes them.
+        """
+        rest = f"Tables: {', '.join(self.tables)}"
+        if self.path is not None:
+            rest = f"Results: {self.path}\nReport:  {self.path / REPORT}"
+        return f"{text.summary(self._gist(shell))}\n\n{rest}"
 
     def __repr__(self) -> str:
         return self.summary()
@@ -102,7 +105,7 @@ class Result:
     def _repr_html_(self) -> str:
         from ideomotor.report.page import card
 
-        return card(self._gist, self.tables, self.path)
+        return card(self._gist(), self.tables, self.path)
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> Result:
         """Write the result folder. Other results there are replaced only with `overwrite`."""
@@ -120,7 +123,7 @@ class Result:
             (empty / POSTERIOR).write_bytes(_netcdf(self.posterior))
         contents = {
             "kind": self.kind,
-            "summary": text.to_json(self._gist),
+            "summary": text.to_json(self._gist(shell=True)),
             "tables": tables,
             "posterior": list(self.posterior or ()),
             "files": {file.name: sha256(file) for file in sorted(empty.iterdir())},

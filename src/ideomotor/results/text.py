@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,14 +56,14 @@ def _column(column: pd.Series) -> list[str]:
     return ["" if pd.isna(value) else show(value) for value in column]
 
 
-def gist(title: str, sections: Sequence[Section]) -> Section:
-    """Every finding, warning and printed table, once each."""
+def gist(title: str, sections: Sequence[Section], word: Callable[[str], str] = str) -> Section:
+    """Every finding, warning and printed table, once each. `word` rewords the sentences."""
     blocks = [block for section in sections for block in section.content]
     return Section(
         title,
         [block for block in blocks if isinstance(block, Listing) and block.printed],
-        list(dict.fromkeys(each for section in sections for each in section.findings)),
-        list(dict.fromkeys(each for section in sections for each in section.warnings)),
+        list(dict.fromkeys(word(text) for section in sections for text in section.findings)),
+        list(dict.fromkeys(word(text) for section in sections for text in section.warnings)),
     )
 
 

@@ -143,7 +143,7 @@ class Expression:
                 except InputError as error:
                     if name.lower() in ("true", "false"):
                         return pd.Series(float(name.lower() == "true"), index=self._index)
-                    raise InputError(f"In {self.text!r}: {error}") from None
+                    raise InputError(f"In {self.text!r}: {error.message}") from None
             case ast.UnaryOp(op=ast.Not() | ast.Invert(), operand=operand):
                 return ~self._truth(self._visit(operand))
             case ast.UnaryOp(op=sign, operand=operand):

@@ -238,7 +238,9 @@ class RawStudy:
         found = matching.spelled(name, list(self.frame))
         if len(found) != 1:
             error = unknown("column", name, self.frame)
-            raise InputError(f"{error} Text goes in quotes, and a name with spaces in `backticks`.")
+            raise InputError(
+                f"{error.message} Text goes in quotes, and a name with spaces in `backticks`."
+            )
         return cells.natural(self.frame[found[0]])
 
     def _check_thresholds(self, expression: Expression) -> None:

@@ -9,6 +9,7 @@ import pandas as pd
 from ideomotor.inference.people import instructions
 from ideomotor.model import Paradigm, included
 from ideomotor.paradigms import find_paradigm
+from ideomotor.remedies import in_python
 from ideomotor.tables import EXCLUDED, FILE, RUN, TRIAL, Data, Table, public
 
 _SHOWN = 12
@@ -34,7 +35,7 @@ class Checked:
     @property
     def notes(self) -> list[str]:
         """How the files were read, and what is odd in them."""
-        return self.table.notes
+        return list(map(in_python, self.table.notes))
 
     @property
     def people(self) -> pd.DataFrame:
@@ -62,8 +63,8 @@ class Checked:
             people["median_rt"] = scored.groupby("subject")["rt"].median()
         return people.reset_index()
 
-    def summary(self) -> str:
-        """All of it as text."""
+    def summary(self, shell: bool = False) -> str:
+        """All of it as text. With `shell`, options are named as the command line takes them."""
         frame, people = self.table.frame, self.people
         roles = pd.DataFrame(
             [
@@ -79,7 +80,7 @@ class Checked:
             if name in people
         ]
         parts = [
-            "\n".join(self.notes),
+            "\n".join(self.table.notes if shell else self.notes),
             _aligned(roles),
             _aligned(people.head(_SHOWN).round(3))
             + f"\n... and {len(people) - _SHOWN:,} more" * (len(people) > _SHOWN),

@@ -97,7 +97,7 @@ def _aligned(paradigm: Paradigm, data: Data | None, reading: Reading) -> Table |
     try:
         return find_paradigm(paradigm.aligns_with).read(data, reading)
     except InputError as error:
-        message = str(error)
+        message = error.message
         for flag in ("column", "where", "derive"):
             message = message.replace(f"--{flag}", f"--align-{flag}")
         raise InputError(f"--align: {message}") from None

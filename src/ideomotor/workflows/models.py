@@ -10,6 +10,7 @@ import pandas as pd
 
 from ideomotor.inference.specify import ModelName, resolve_model
 from ideomotor.paradigms import find_model, model_names
+from ideomotor.remedies import in_python
 
 
 @dataclass(frozen=True, repr=False)
@@ -22,15 +23,19 @@ class Description:
     def __getitem__(self, name: str) -> pd.DataFrame:
         return self.tables[name]
 
-    def __repr__(self) -> str:
+    def summary(self, shell: bool = False) -> str:
+        """All of it as text. With `shell`, commands are named as the command line takes them."""
         blocks = [f"{name.capitalize()}\n{_text(t)}" for name, t in self.tables.items() if len(t)]
-        return "\n\n".join([self.heading, *blocks])
+        return "\n\n".join([self.heading if shell else in_python(self.heading), *blocks])
+
+    def __repr__(self) -> str:
+        return self.summary()
 
     def _repr_html_(self) -> str:
         tables = (
             f"<h4>{n.capitalize()}</h4>{t.to_html(index=False)}" for n, t in self.tables.items()
         )
-        return f"<p>{html.escape(self.heading)}</p>{''.join(tables)}"
+        return f"<p>{html.escape(in_python(self.heading))}</p>{''.join(tables)}"
 
 
 def _text(table: pd.DataFrame) -> str:

@@ -162,7 +162,7 @@ def _effect(
                 raise InputError("a group has nobody in it. Leave the level out with --where.")
         except InputError as error:
             raise InputError(
-                f"Effects are fitted at each --by level. At {where}, {error}"
+                f"Effects are fitted at each --by level. At {where}, {error.message}"
             ) from None
     return Effect(formula, values, origins, whole)
 
@@ -176,7 +176,7 @@ def _per_fit(formula: Formula, frame: pd.DataFrame, people: Sequence[Person]) ->
     for name in formula.columns:
         if name not in public(frame):
             error = unknown("column", name, public(frame).columns)
-            raise InputError(f"{error} Columns about people go in --participants FILE.")
+            raise InputError(f"{error.message} Columns about people go in --participants FILE.")
         groups = frame[name].take(np.concatenate(owned)).groupby(whose)
         if (mixed := groups.nunique() > 1).any():
             raise InputError(

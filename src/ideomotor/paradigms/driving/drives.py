@@ -144,7 +144,7 @@ def first_car(study: pd.DataFrame, wanted: str) -> Car:
             return read_car(frames.frames(person, SERIES), wanted)
         except InputError as error:
             source = f"{person[FILE].iloc[0]}, " if FILE in person else ""
-            failures.append(f"{source}person {subject}: {error}.")
+            failures.append(f"{source}person {subject}: {error.message}.")
     raise InputError(failures[0])
 
 
