@@ -80,7 +80,7 @@ def test_the_car_is_read_despite_whole_pixels_and_uneven_frames(car):
     [
         ({"joystick": "joystick/10"}, r"10\*joystick"),
         ({"joystick": "joystick*3276.8"}, "beyond the limit"),
-        ({"joystick": "-joystick"}, "joystick=-joystick"),
+        ({"joystick": "-joystick"}, '"joystick": "-joystick"'),
         ({"position": "position+10.62"}, "counts from the line"),
         ({"position": "position*465/10.62"}, "no start in cm"),
         ({"position": "position/100"}, "no start in cm"),

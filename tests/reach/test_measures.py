@@ -206,7 +206,7 @@ def test_jspsych_events(suffix, tmp_path):
         (TRIAL.assign(trial=range(6)), "single position"),
         (TRIAL.assign(n_left=3), '"n_right": "NAME"'),
         (TRIAL.assign(n_left=-1, n_right=2), "cannot be negative"),
-        (pd.concat(TRIAL.assign(trial=n, n_left=9, n_right=2) for n in range(12)), "x=-x"),
+        (pd.concat(TRIAL.assign(trial=n, n_left=9, n_right=2) for n in range(12)), '"x": "-x"'),
         (pd.DataFrame({"mouse_tracking_data": ['[{"x": 1, "y"']}), "not a whole list"),
     ],
 )
