@@ -1,4 +1,4 @@
-"""What a report is made of. Paradigms and workflows write sections; `results` renders them."""
+"""What a report is made of. Paradigms and workflows write sections; `report` renders them."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -69,6 +69,20 @@ class Section:
     content: Sequence[str | Plot | Panels | Listing | Items] = ()
     findings: Sequence[str] = ()
     warnings: Sequence[str] = ()
+
+
+def storable(frame: pd.DataFrame) -> pd.DataFrame:
+    """`frame` as a file holds it: a named index as columns, text names and no Python objects."""
+    named = any(name is not None and name not in frame for name in frame.index.names)
+    frame = frame.reset_index(drop=not named).rename(columns=str).rename_axis(columns=None)
+    if frame.columns.has_duplicates:
+        raise ValueError(f"A table names a column twice: {list(frame.columns)}")
+    for name in frame.columns[frame.dtypes == "object"]:
+        column = frame[name].infer_objects()
+        if column.dtype == object:
+            column = column.convert_dtypes()
+        frame[name] = column.astype("str") if column.dtype == object else column
+    return frame
 
 
 def count(number: SupportsInt, one: str, many: str = "") -> str:

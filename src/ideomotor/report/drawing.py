@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
 from ideomotor.plotting import GREY, INK, PALETTE
-from ideomotor.results.text import CONTROL
+from ideomotor.report.text import CONTROL
 from ideomotor.sections import Plot
 
 STYLE: dict[str, Any] = {

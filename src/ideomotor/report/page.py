@@ -11,7 +11,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ideomotor import __version__
-from ideomotor.results import text
+from ideomotor.report import text
 from ideomotor.sections import Plot, Section
 
 LISTED_ROWS = 120

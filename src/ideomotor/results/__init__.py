@@ -2,14 +2,13 @@
 
 from ideomotor.results.csv_files import write_table
 from ideomotor.results.folder import Folder
-from ideomotor.results.record import FORMAT_VERSION, describe_reading, provenance
+from ideomotor.results.record import FORMAT_VERSION, provenance
 from ideomotor.results.result import Result, load
 
 __all__ = [
     "FORMAT_VERSION",
     "Folder",
     "Result",
-    "describe_reading",
     "load",
     "provenance",
     "write_table",

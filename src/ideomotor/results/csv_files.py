@@ -15,25 +15,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from ideomotor.sections import storable
 from ideomotor_lab.atomic import replacing
 
 FORMULA = r"^'*[ \n]*[=+\-@\t\r]"
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 ESCAPED = r"^'('*[ \n]*[=+\-@\t\r])"
-
-
-def storable(frame: pd.DataFrame) -> pd.DataFrame:
-    """`frame` as a file holds it: a named index as columns, text names and no Python objects."""
-    named = any(name is not None and name not in frame for name in frame.index.names)
-    frame = frame.reset_index(drop=not named).rename(columns=str).rename_axis(columns=None)
-    if frame.columns.has_duplicates:
-        raise ValueError(f"A table names a column twice: {list(frame.columns)}")
-    for name in frame.columns[frame.dtypes == "object"]:
-        column = frame[name].infer_objects()
-        if column.dtype == object:
-            column = column.convert_dtypes()
-        frame[name] = column.astype("str") if column.dtype == object else column
-    return frame
 
 
 def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:

@@ -14,7 +14,7 @@ import pandas as pd
 
 from ideomotor import __version__
 from ideomotor.errors import InputError
-from ideomotor.sections import Items, Listing, Section
+from ideomotor.report.reading import input_files
 from ideomotor.tables import RUN, UNSEEN, Table, public
 
 FORMAT_VERSION = 1
@@ -81,12 +81,8 @@ def identity(run: Mapping[str, Any]) -> dict[str, Any]:
         "command": run.get("command"),
         "settings": run.get("settings"),
         "seed": run.get("seed"),
-        "data": [_files(run), run.get("table_sha256")],
+        "data": [input_files(run), run.get("table_sha256")],
     }
-
-
-def _files(run: Mapping[str, Any]) -> list[list[str]]:
-    return sorted([PureWindowsPath(name).name, sha] for name, sha in run.get("inputs", {}).items())
 
 
 def digest(value: Any) -> str:
@@ -112,17 +108,3 @@ def read_record(path: Path) -> dict[str, Any] | None:
     if not isinstance(files, dict) or any(PureWindowsPath(name).name != name for name in files):
         return None
     return record
-
-
-def describe_reading(run: Mapping[str, Any]) -> list[Section]:
-    """The report's account of how the files were read; empty where none were."""
-    content: list[str | Listing | Items] = []
-    if run.get("notes"):
-        content.append(Items(run["notes"]))
-    if run.get("columns"):
-        roles = pd.DataFrame(list(run["columns"].items()), columns=["Role", "Column"])
-        content.append(Listing(roles, "The column that played each role."))
-    if files := _files(run):
-        hashes = pd.DataFrame(files, columns=["File", "SHA-256"])
-        content.append(Listing(hashes, "Each input's checksum", source=RECORD, folded=True))
-    return [Section("How the files were read", content)] if content else []

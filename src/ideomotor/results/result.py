@@ -13,11 +13,12 @@ import pandas as pd
 
 from ideomotor.errors import InputError
 from ideomotor.remedies import in_python
-from ideomotor.results import csv_files, text
+from ideomotor.report import text
+from ideomotor.results import csv_files
 from ideomotor.results.digest import sha256
 from ideomotor.results.folder import POSTERIOR, REPORT, WORK, Folder, locate
 from ideomotor.results.record import FORMAT_VERSION, RECORD, plain, read_record
-from ideomotor.sections import Section, listed
+from ideomotor.sections import Section, listed, storable
 
 if TYPE_CHECKING:
     from xarray import Dataset
@@ -42,7 +43,7 @@ class Result:
         if unfit := [name for name in tables if not re.fullmatch(r"\w[\w-]*", name)]:
             raise ValueError(f"A table's name must suit a file: {unfit}")
         self.kind = kind
-        self.tables = {name: csv_files.storable(frame) for name, frame in tables.items()}
+        self.tables = {name: storable(frame) for name, frame in tables.items()}
         self.run: dict[str, Any] = plain({**run, "format_version": FORMAT_VERSION})
         self.sections = list(sections)
         self.posterior = posterior or None
@@ -115,7 +116,7 @@ class Result:
         """Write every file into an empty folder. This is `save` without its safeguards."""
         tables = {}
         for name, frame in self.tables.items():
-            frame = csv_files.storable(frame)
+            frame = storable(frame)
             csv_files.write_table(frame, empty / f"{name}.csv")
             tables[name] = {"rows": len(frame), "columns": csv_files.schema(frame)}
         (empty / REPORT).write_bytes(self.report.encode(errors="replace"))

@@ -8,7 +8,8 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from ideomotor.report.groups import Comparison, describe_groups
-from ideomotor.results import Folder, Result, describe_reading, provenance
+from ideomotor.report.reading import describe_reading
+from ideomotor.results import Folder, Result, provenance
 from ideomotor.results.record import fingerprint
 from ideomotor.stats.joining import gather
 from ideomotor.stats.mixed import cautions

@@ -13,7 +13,8 @@ from ideomotor.errors import InputError
 from ideomotor.inference.people import instructions
 from ideomotor.model import Context, Paradigm
 from ideomotor.paradigms import find_paradigm
-from ideomotor.results import Folder, Result, describe_reading, load, provenance
+from ideomotor.report.reading import describe_reading
+from ideomotor.results import Folder, Result, load, provenance
 from ideomotor.runner import Runner
 from ideomotor.sections import count
 from ideomotor.tables import Data, Reading, Table, set_aside

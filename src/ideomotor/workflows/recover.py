@@ -18,8 +18,9 @@ from ideomotor.inference.refit import Population, Refit, distributions, refit_al
 from ideomotor.inference.simulation import design
 from ideomotor.inference.space import Space
 from ideomotor.model.priors import Prior
+from ideomotor.report.reading import describe_reading
 from ideomotor.report.trust import describe_recovery
-from ideomotor.results import Folder, Result, describe_reading, provenance
+from ideomotor.results import Folder, Result, provenance
 from ideomotor.runner import Runner
 from ideomotor.stats.agreement import correlation
 from ideomotor.tables import Data

@@ -15,8 +15,9 @@ from ideomotor.inference.people import divide, instructions, levels
 from ideomotor.inference.person.fit import generator
 from ideomotor.model import included
 from ideomotor.model.priors import Prior
+from ideomotor.report.reading import describe_reading
 from ideomotor.report.trust import describe_reliability
-from ideomotor.results import Folder, Result, describe_reading, provenance
+from ideomotor.results import Folder, Result, provenance
 from ideomotor.runner import Runner
 from ideomotor.sections import listed
 from ideomotor.stats.agreement import correlation, intraclass

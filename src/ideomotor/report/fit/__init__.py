@@ -8,7 +8,7 @@ import pandas as pd
 
 from ideomotor.report.fit import checks, comparison, methods, parameters, population
 from ideomotor.report.fit.study import Study
-from ideomotor.results.record import describe_reading
+from ideomotor.report.reading import describe_reading
 from ideomotor.sections import Section
 
 if TYPE_CHECKING:

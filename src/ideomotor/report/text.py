@@ -8,8 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from ideomotor.results.csv_files import storable
-from ideomotor.sections import Listing, Section, number
+from ideomotor.sections import Listing, Section, number, storable
 
 WIDTH = 96
 PRINTED_ROWS = 20
