@@ -1,21 +1,19 @@
-PYTHON ?= python3
+# A version or a path. uv finds that Python, whatever python3 is, or else downloads it.
+PYTHON ?= $(shell cat .python-version)
 VENV ?= .venv
-# The extras of pyproject.toml that the tests need.
-EXTRAS = dev cluster eye faces $(LAB)
-# The tasks' tests need Xvfb. PsychoPy needs Python 3.12 or earlier, and a compiler off x86-64.
-LAB = $(shell $(BIN)/python -c 'import platform, shutil, sys; print("lab" * bool(shutil.which("Xvfb") and sys.version_info < (3, 13) and platform.machine() == "x86_64"))')
+# Without a uv of the user's, one is installed for this checkout.
+UV := $(shell uv --version >/dev/null 2>&1 && command -v uv || echo .venv-uv/bin/uv)
 
 BIN = $(VENV)/bin
-INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+INSTALL = "$(UV)" pip install --quiet --compile-bytecode --python $(BIN)/python -c constraints.txt
 PYTEST = $(BIN)/python -m pytest -n 2 --dist loadfile
-comma := ,
-space := $() $()
 
 .PHONY: demo test test-slow lint benchmark docs
 
 demo: $(VENV)/.core
 	$(BIN)/ideomotor demo --out demo --overwrite
 
+# Where there is Xvfb, the tests install PsychoPy as `ideomotor run` does, and play the tasks.
 test: lint
 	$(PYTEST)
 
@@ -29,28 +27,30 @@ lint: $(VENV)/.extras
 	$(BIN)/lint-imports
 
 # make benchmark ROWS="likelihood posteriors"
-benchmark: $(VENV)/.benchmark
+benchmark: $(VENV)/.extras
 	$(BIN)/python -m benchmarks $(ROWS)
 
 docs: $(VENV)/.docs
 	$(BIN)/mkdocs build --strict
 
-$(VENV)/.created:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Name one, as in: make demo PYTHON=python3.12")'
-	$(PYTHON) -m venv $(VENV)
+# In this folder, pyenv's python3 fails unless it has the version in .python-version.
+.venv-uv/bin/uv:
+	cd / && python3 -m venv --clear "$(CURDIR)/.venv-uv"
+	.venv-uv/bin/python -m pip install --quiet --disable-pip-version-check -c constraints.txt uv
+
+# An environment of another Python, as an earlier release made, is replaced.
+$(VENV)/.python: .python-version | $(filter .venv-uv/%,$(UV))
+	@$(BIN)/python --version 2>/dev/null | grep -qF " $$(cat .python-version)." \
+		|| "$(UV)" venv --quiet --clear --python "$(PYTHON)" $(VENV)
 	@touch $@
 
-$(VENV)/.core: pyproject.toml constraints.txt $(VENV)/.created
+$(VENV)/.core: pyproject.toml constraints.txt $(VENV)/.python
 	$(INSTALL) -e .
 	@touch $@
 
-$(VENV)/.extras: pyproject.toml constraints.txt Makefile $(VENV)/.created
-	$(INSTALL) -e '.[$(subst $(space),$(comma),$(strip $(EXTRAS)))]'
+$(VENV)/.extras: pyproject.toml constraints.txt $(VENV)/.python
+	$(INSTALL) -e '.[dev,cluster,eye,faces,lab]'
 	@touch $@ $(VENV)/.core
-
-$(VENV)/.benchmark: $(VENV)/.extras
-	$(INSTALL) uv
-	@touch $@
 
 $(VENV)/.docs: $(VENV)/.core
 	$(INSTALL) -e '.[docs]'

@@ -37,7 +37,7 @@ class BenchmarkError(Exception):
     """A row could not run, or its two sides disagree."""
 
 
-def require(condition: Any, message: str) -> None:
+def require(condition: object, message: str) -> None:
     """Fail the row unless `condition` holds: a fast wrong answer earns no figure."""
     if not condition:
         raise BenchmarkError(message)
@@ -58,7 +58,7 @@ class Cost:
         return self * (1 / count)
 
 
-def timed(work: Callable[[], Any], seconds: float = 0.0) -> tuple[Any, tuple[float, float]]:
+def timed[T](work: Callable[[], T], seconds: float = 0.0) -> tuple[T, tuple[float, float]]:
     """The value of `work()` and its mean (CPU, wall) time, repeating it for `seconds` of CPU."""
     cpu, wall, calls = time.process_time(), time.perf_counter(), 0
     while not calls or time.process_time() - cpu < seconds:
@@ -101,25 +101,25 @@ class Timings:
 
 @dataclass(frozen=True)
 class Peer:
-    """An environment with the packages of peers/NAME.txt, on this Python or the version given."""
+    """An environment with the packages of peers/NAME.txt, on this Python."""
 
     name: str
-    python: str | None = None
 
     def interpreter(self) -> Path:
         """Its Python, installed on first use and again when the pins change."""
-        pins, home = HERE / "peers" / f"{self.name}.txt", HERE / ".environments" / self.name
+        pins = HERE / "peers" / f"{self.name}.txt"
+        home = HERE / ".environments" / f"{self.name}-{sysconfig.get_python_version()}"
         python, installed = home / "bin" / "python", home / "installed.txt"
         if not installed.exists() or installed.read_text() != pins.read_text():
-            uv = shutil.which("uv", path=sysconfig.get_path("scripts")) or shutil.which("uv")
-            require(uv, "Peers are installed with uv: pip install uv")
+            from uv import find_uv_bin
+
             print(f"Installing {self.name} in {home}", file=sys.stderr)
-            variable = "BENCHMARK_PYTHON_" + (self.python or "").replace(".", "")
-            base = os.environ.get(variable, self.python) if self.python else sys.executable
-            made = subprocess.run([uv, "venv", "-q", "--clear", "--no-project", "-p", base, home])
-            require(not made.returncode, f"Put python{self.python} on PATH, or set {variable}.")
-            made = subprocess.run([uv, "pip", "install", "-q", "-p", python, "-r", pins])
-            require(not made.returncode, f"Could not install {pins}.")
+            for step in (
+                ["venv", "--clear", "--no-project", "--python", sys.executable, home],
+                ["pip", "install", "--compile-bytecode", "--python", python, "-r", pins],
+            ):
+                done = subprocess.run([find_uv_bin(), "--quiet", *step])
+                require(not done.returncode, f"Could not install {pins}.")
             installed.write_text(pins.read_text())
         return python
 
@@ -132,7 +132,7 @@ def _watch_memory(pid: int, sizes: list[int], done: threading.Event) -> None:
         with suppress(psutil.Error):
             parent = psutil.Process(pid)
             family = [parent, *parent.children(recursive=True)]
-            sizes.append(sum(each.memory_info().rss for each in family))
+            sizes.append(sum(member.memory_info().rss for member in family))
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from typing import Any
 
 from benchmarks.harness import Bench, Peer
 
-HSSM = Peer("hssm", python="3.12")
+HSSM = Peer("hssm")
 PEOPLE, TRIALS = 42, 240
 LAPSE = 0.02
 

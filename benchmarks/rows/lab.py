@@ -5,7 +5,7 @@ The tests' scripted participant plays each task's whole default design, practice
 the next flip: reading devices, the task's logic and its drawing calls, but not the flip, in which
 Xvfb renders in software. The figure is the worst task's 99th percentile of wall time over the
 frames of its trials. Memory is the largest rise in resident size, from a tenth of the way through
-a task's trials to any later one. It needs the extra `lab` and Xvfb.
+a task's trials to any later one. It needs Xvfb.
 """
 
 from benchmarks.harness import Bench, Limit, require
@@ -25,7 +25,7 @@ def run(bench: Bench) -> list[Limit]:
             line = f"{task} --subject 1 --out study"
             done = screen.play(display, bench.folder, line, screen.settings(), **script)
             require(done.status == 0, done.output)
-            cpu[task], work[task] = (1000 * each for each in done.log["work"])
+            cpu[task], work[task] = (1000 * seconds for seconds in done.log["work"])
             memory = done.log["memory"][len(done.log["memory"]) // 10 :]
             growth[task] = (max(memory) - memory[0]) / 1e6
             print(
@@ -33,7 +33,7 @@ def run(bench: Bench) -> list[Limit]:
                 f"{cpu[task]:.2f} ms CPU; {memory[0] / 1e6:.0f} + {growth[task]:.1f} MB",
                 flush=True,
             )
-    slowest, largest = (max(each, key=each.get) for each in (work, growth))
+    slowest, largest = (max(costs, key=costs.get) for costs in (work, growth))
     note = (
         f"The slowest task was {slowest}, and {largest} gained the most memory. "
         f"In CPU time the worst percentile was {max(cpu.values()):.2f} ms."

@@ -1,6 +1,7 @@
-"""A scripted participant, who runs the real command line and answers with real input events.
+"""A scripted participant, who answers a task with real input events.
 
-    python -m tests.lab.participant '{"clock": "virtual"}' run motion --subject 01 --out study
+This file runs under PsychoPy's Python. `screen.play` has the real command line start it, through
+`--python`, and it then runs the task's own process.
 
 It acts once a frame on what the stage is showing, so nothing waits on the clock. Keys and the
 pointer go through the X server, and the joystick is SDL's virtual one. Its script may have:
@@ -10,7 +11,7 @@ pointer go through the X server, and the joystick is SDL's virtual one. Its scri
     stick, card use the joystick; the bank card's length in pixels
     late        with that clock, the share of frames that miss a refresh
     wrong       the [part, block, trial]s to get wrong, and `hasty` those to answer too soon
-    stop        [how, block, trial]: "kill", "escape" or "unplug" during that main trial
+    stop        [how, block, trial]: "kill", "crash", "escape" or "unplug" during that main trial
     shot        [phase, frames into it, path]: save that picture
     driver      [goal, motivation]
     timed       log the percentiles of the real work per frame, less the participant's own
@@ -21,6 +22,7 @@ import ctypes
 import json
 import math
 import os
+import runpy
 import signal
 import sys
 import time
@@ -32,11 +34,10 @@ from scipy.linalg import solve_discrete_are
 from Xlib import XK, X, display
 from Xlib.ext import xtest
 
-from ideomotor import cli
-from ideomotor.lab import devices, stage
-from ideomotor.lab.sitting import Sitting
-from ideomotor.lab.tasks.driving import SpeedAndStop
+from ideomotor_lab import devices, stage
 from ideomotor_lab.designs.driving import CARS, DISTANCE, FRAME
+from ideomotor_lab.sitting import Sitting
+from ideomotor_lab.tasks.driving import SpeedAndStop
 
 PAGES = {"instructions", "block", "rest", "end", "mouse_stick", "mouse_gaze", "stick_again"}
 CALIBRATION = {"stick_rest": 0, "stick_push": 10, "stick_pull": -10}
@@ -81,7 +82,8 @@ class VirtualStick:
     """A stick without a hat, whose third axis is inverted, off centre and short of its range."""
 
     def __init__(self):
-        pygame = devices._sdl()
+        import pygame
+
         pygame.joystick.init()
         self.sdl = sdl = ctypes.CDLL(pygame.joystick.__file__)
         sdl.SDL_JoystickOpen.restype = ctypes.c_void_p
@@ -241,6 +243,8 @@ class Participant:
         if self.where != ["main", *where] or self.phase not in ("stimulus", "moving", "driving"):
             return False
         if how == "kill":
+            os.kill(os.getppid(), signal.SIGKILL)
+        if how in ("kill", "crash"):
             os.kill(os.getpid(), signal.SIGKILL)
         self.stick.unplug() if how == "unplug" else self.press("Escape")
         return True
@@ -306,11 +310,12 @@ class Participant:
 
 
 def main():
-    script = json.loads(sys.argv.pop(1))
+    script, sys.argv = json.loads(sys.argv[1]), sys.argv[2:]
+    runpy.run_path(sys.argv[0])  # Its settings must come before SDL and PsychoPy.
     participant = Participant(script)
     participant.attend()
     try:
-        cli.main()
+        runpy.run_path(sys.argv[0], run_name="__main__")
     finally:
         sockets = len(psutil.Process().net_connections())
         seen = {"jax": "jax" in sys.modules, "sockets": sockets, "cpu": time.process_time()}

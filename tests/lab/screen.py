@@ -2,22 +2,47 @@
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib.util import find_spec
+from functools import cache
 from pathlib import Path
 
+from ideomotor import InputError
+from ideomotor.lab.environment import interpreter
+
 ROOT = Path(__file__).parents[2]
+# The launcher checks a Python with -c, and then gives it the folder that holds the package.
+_STAND_IN = """#!/bin/sh
+[ "$1" = -c ] && exec {python} "$@"
+PYTHONPATH="$1" exec {python} {participant} "$@"
+"""
+
+
+@cache
+def python():
+    """PsychoPy's Python: the one that LAB_PYTHON names, or the one that `ideomotor run` makes."""
+    return interpreter(os.environ.get("LAB_PYTHON"))
 
 
 def lacking():
     """Why no task can be played here, or an empty text."""
-    if not find_spec("psychopy"):
-        return "needs PsychoPy: the extra `lab`, on Python 3.12 or earlier"
-    return "" if shutil.which("Xvfb") else "needs Xvfb, a virtual screen"
+    if not shutil.which("Xvfb"):
+        return "needs Xvfb, a virtual screen"
+    try:
+        python()
+    except InputError as error:
+        return f"needs PsychoPy: {error}"
+    return ""
+
+
+def variables(display, home):
+    """The environment of a quiet process on this screen, which leaves the user's home alone."""
+    quiet = {"SDL_AUDIODRIVER": "dummy", "LP_NUM_THREADS": "0", "OPENBLAS_NUM_THREADS": "1"}
+    return os.environ | quiet | {"DISPLAY": display, "HOME": str(home)}
 
 
 @contextmanager
@@ -50,13 +75,17 @@ def play(display, folder, line, settings="", prefix=(), patience=300, **script):
         words += ["--settings", "lab.toml"]
     log.unlink(missing_ok=True)
     (home := folder / ".home").mkdir(exist_ok=True)
-    variables = {"DISPLAY": display, "HOME": str(home), "PYTHONPATH": str(ROOT)}
-    variables |= {"SDL_AUDIODRIVER": "dummy", "LP_NUM_THREADS": "0", "OPENBLAS_NUM_THREADS": "1"}
-    participant = ["-m", "tests.lab.participant", json.dumps(script | {"log": str(log)})]
+    participant = [ROOT / "tests/lab/participant.py", json.dumps(script | {"log": str(log)})]
+    (stand_in := home / "python").write_text(
+        _STAND_IN.format(
+            python=shlex.quote(str(python())), participant=shlex.join(map(str, participant))
+        )
+    )
+    stand_in.chmod(0o755)
     done = subprocess.run(
-        [*prefix, sys.executable, *participant, "run", *words],
+        [*prefix, sys.executable, "-m", "ideomotor", "run", *words, "--python", stand_in],
         cwd=folder,
-        env=os.environ | variables,
+        env=variables(display, home),
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,

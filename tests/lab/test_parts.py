@@ -1,8 +1,5 @@
 """What needs no window: settings, names, files, schedules and stimuli."""
 
-import os
-import subprocess
-import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,13 +8,15 @@ from scipy.spatial.distance import pdist
 
 import ideomotor
 from ideomotor import InputError
-from ideomotor.lab import files, settings
-from ideomotor.lab.gaze import gaze_of
-from ideomotor.lab.sitting import generator
-from ideomotor.lab.tasks import TASKS, dots
-from ideomotor.lab.tasks.moving_dots import MovingDots
+from ideomotor.lab import settings
+from ideomotor_lab import files
 from ideomotor_lab.designs import dots as reaching
 from ideomotor_lab.designs import driving
+from ideomotor_lab.errors import Refused
+from ideomotor_lab.gaze import gaze_of
+from ideomotor_lab.sitting import generator
+from ideomotor_lab.tasks import TASKS, dots
+from ideomotor_lab.tasks.moving_dots import MovingDots
 from tests.support import command
 
 
@@ -63,11 +62,11 @@ def test_the_defaults_agree_with_the_simulations():
 @pytest.mark.parametrize("rate", [60, 144])
 @pytest.mark.parametrize(("coherence", "direction"), [(0, 1), (0.256, -1), (1, 1)])
 def test_moving_dots_have_their_density_speed_and_coherence(rate, coherence, direction):
-    own = SimpleNamespace(**settings.load()["motion"])
+    design = SimpleNamespace(**settings.load()["motion"])
     rng, lag = np.random.default_rng(0), round(0.05 * rate)
     trials = [
         [patch.advance(frame / rate, coherence, direction) for frame in range(40)]
-        for patch in (MovingDots(own, 1 / rate, rng) for _ in range(100))
+        for patch in (MovingDots(design, 1 / rate, rng) for _ in range(100))
     ]
     shown = np.vstack([frame for frames in trials for frame in frames])
     assert np.hypot(*shown.T).max() <= 2.5
@@ -114,11 +113,6 @@ def test_nor_can_a_link(tmp_path):
         ideomotor.run("motion", 1, tmp_path / "study")
 
 
-def test_two_runs_cannot_share_a_session(tmp_path):
-    with files.Files(tmp_path, "1", "1", "dots").lock(), pytest.raises(InputError, match="Another"):
-        ideomotor.run("motion", 1, tmp_path)
-
-
 def test_a_mistyped_id_is_not_resumed(tmp_path):
     with pytest.raises(InputError, match="no run to resume"):
         ideomotor.run("motion", 1, tmp_path, resume=True)
@@ -138,7 +132,7 @@ def test_a_failed_write_leaves_whole_trials(tmp_path, monkeypatch):
     assert [each.read_text() for each in tmp_path.iterdir()] == [written]
     assert files.saved_trials(path, columns) == [{"block": 1, "trial": 1, "correct": None}]
     path.write_text(written.replace("\t", ","))
-    with pytest.raises(InputError, match="changed since it was recorded"):
+    with pytest.raises(Refused, match="changed since it was recorded"):
         files.saved_trials(path, columns)
 
 
@@ -180,14 +174,3 @@ def test_written_settings_are_the_defaults_and_replace_nothing(tmp_path):
     assert command("run", "--write-settings", path).returncode == 0
     assert settings.load(path) == settings.load()
     assert command("run", "--write-settings", path).returncode == 2
-
-
-def test_without_a_screen_or_psychopy_there_is_one_message(tmp_path):
-    if sys.platform != "linux":
-        pytest.skip("other systems always have a screen")
-    line = [sys.executable, "-m", "ideomotor", "run", "motion", "--preview"]
-    variables = os.environ | {"DISPLAY": "", "HOME": str(tmp_path)}
-    done = subprocess.run(line, env=variables, capture_output=True, text=True, check=False)
-    assert done.returncode == 2
-    assert "Traceback" not in done.stderr
-    assert "Could not open a window" in done.stderr or "needs PsychoPy" in done.stderr

@@ -1,21 +1,22 @@
 """The stage's drawing, in a real window."""
 
-import os
 import subprocess
-import sys
 
-FEW_DOTS = """
-from ideomotor.lab import settings, stage
-shown = stage.Stage(settings.load({"screen": {"width": 32, "vsync": False}}))
+from ideomotor.lab import settings
+from tests.lab import screen
+
+FEW_DOTS = f"""
+from contextlib import ExitStack
+from ideomotor_lab.stage import Stage
+shown = Stage({settings.load({"screen": {"width": 32, "vsync": False}})!r}, ExitStack())
 for _ in range(200):
     shown.field(1)
-shown.close()
+shown.cleanup.close()
 """
 
 
 def test_a_field_of_few_dots_always_opens(display, tmp_path):
-    variables = os.environ | {"DISPLAY": display, "HOME": str(tmp_path)}
-    done = subprocess.run(
-        [sys.executable, "-c", FEW_DOTS], env=variables, capture_output=True, text=True, check=False
-    )
+    variables = screen.variables(display, tmp_path) | {"PYTHONPATH": str(screen.ROOT / "src")}
+    line = [screen.python(), "-c", FEW_DOTS]
+    done = subprocess.run(line, env=variables, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr

@@ -9,8 +9,8 @@ import pytest
 import ideomotor
 from ideomotor import InputError
 from ideomotor.lab import settings as configuration
-from ideomotor.lab.sitting import generator
-from ideomotor.lab.tasks import TASKS
+from ideomotor_lab.sitting import generator
+from ideomotor_lab.tasks import TASKS
 from tests.lab.screen import settings, sidecar, table
 
 MOTION = """[motion]
@@ -56,6 +56,13 @@ def test_a_killed_run_resumes_to_the_same_complete_schedule(play, tmp_path):
     assert sidecar(study, "motion")["Seed"] == 5
     with pytest.raises(InputError, match="is complete"):
         ideomotor.run("motion", "P7", study, resume=True)
+
+
+def test_a_crash_is_reported_with_what_was_saved(play):
+    line = "motion --subject 1 --out study"
+    done = play(line, settings(MOTION), clock="virtual", stop=["crash", 1, 3])
+    assert done.status == 3, done.output
+    assert "ended unexpectedly.\n2 of 9 trials" in done.output
 
 
 def test_an_unplugged_stick_loses_one_trial_and_the_mouse_can_go_on(play, tmp_path):

@@ -32,6 +32,10 @@ def run(
         int | None,
         typer.Option(min=0, metavar="N", help="With the ids, fixes the schedule.  [default: 0]"),
     ] = None,
+    python: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A Python that has PsychoPy, so that none is installed."),
+    ] = None,
     write_settings: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Write every default to a new file, to edit."),
@@ -63,6 +67,7 @@ def run(
         practice=not skip_practice,
         webcam=webcam,
         preview=preview,
+        python=python,
     )
     print(sitting.summary())
     raise typer.Exit(3 if sitting.stopped else 0)

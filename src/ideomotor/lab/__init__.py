@@ -1,1 +1,1 @@
-"""The experiments on screen. Nothing here imports JAX, and only a real window needs PsychoPy."""
+"""Starts the experiments. What happens on screen is in `ideomotor_lab`."""

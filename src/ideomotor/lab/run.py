@@ -1,26 +1,26 @@
 """Collect data: the checks before a window opens, the record of a run, and resuming it."""
 
-import gc
 import os
-import platform
+import re
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-from ideomotor import __version__
+from filelock import AcquireReturnProxy, FileLock, Timeout
+
 from ideomotor.errors import InputError, unknown
 from ideomotor.lab import settings as configuration
-from ideomotor.lab.files import Files, label, read_json, write_json
+from ideomotor.lab.environment import call, interpreter
 from ideomotor.lab.settings import Settings
-from ideomotor.lab.sitting import Sitting, columns, generator
-from ideomotor.lab.stage import Stage, Stopped
-from ideomotor.lab.tasks import TASKS, Task
-from ideomotor.lab.webcam import Webcam
+from ideomotor_lab.errors import Refused
+from ideomotor_lab.files import Files, Row, read_json
+from ideomotor_lab.present import present
+from ideomotor_lab.sitting import Sitting, columns, generator
+from ideomotor_lab.tasks import TASKS, Task
 
-_PREVIEW_WIDTH = 34.0
+_CRASHED = "PsychoPy's process ended unexpectedly"
 
 
 @dataclass
@@ -64,12 +64,14 @@ def run(
     practice: bool = True,
     webcam: bool = False,
     preview: bool = False,
+    python: str | os.PathLike[str] | None = None,
 ) -> Run:
     """Run a task on screen, and save each trial under `out` in BIDS layout.
 
     `settings` is a TOML file, or a dictionary of its sections. The schedule depends on `seed`
     (0 by default), `subject` and `session`. `resume` goes on with an unfinished run, under its own
     seed and design. `blocks` ends the sitting after so many. A `preview` saves nothing.
+    `python` is an interpreter that has PsychoPy; without it, the first run installs one.
     """
     name = task.lower().replace("_", "-")
     if name not in TASKS:
@@ -77,72 +79,64 @@ def run(
     if blocks is not None and blocks < 1:
         raise InputError(f"--blocks is at least 1, not {blocks}.")
     given = None if settings is None else configuration.load(settings)
+    if preview and (resume or webcam):
+        raise InputError("A preview saves nothing, so drop --resume and --webcam.")
     with ExitStack() as cleanup:
         if preview:
-            if resume or webcam:
-                raise InputError("A preview saves nothing, so drop --resume and --webcam.")
             subject, out = "preview", cleanup.enter_context(tempfile.TemporaryDirectory())
         if subject is None or out is None:
             raise InputError("Give --subject ID and --out DIR, or try the task with --preview.")
-        who = label("--subject", subject, "sub"), label("--session", session, "ses")
-        files = Files(Path(out).expanduser(), *who, name)
-        cleanup.enter_context(files.lock())
-
-        earlier = _earlier(files, resume)
-        chosen, seed = _agreed(files, earlier, given, seed)
-        game, identity = TASKS[name](chosen), (seed, *who, name)
-        schedule = read_json(files.schedule) if earlier else game.schedule(generator(*identity))
-        sitting = Sitting(game, game.preview(schedule) if preview else schedule, files, identity)
-        if not sitting.left:
-            raise InputError(f"{files.data} is complete. For another visit, add --session 2.")
-        record = earlier or _sidecar(game, seed)
-        # A resumed run keeps the record of how it began; each sitting notes what was different.
-        record.setdefault(
-            "Settings", {key: chosen[key] for key in ("screen", "devices", name, "wording")}
-        )
-        sitting.number = len(record["Sittings"]) + 1
-
-        stage = Stage(chosen, files.clock())
-        cleanup.callback(stage.close)
-        notes, stopped = [], ""
+        who = _label("--subject", subject, "sub"), _label("--session", session, "ses")
         try:
-            notes += _find_width(stage, game, record, preview)
-            devices = game.open(stage, cleanup)
-            files.create()
-            if webcam:
-                camera = Webcam(video := files.next_video(), chosen["devices"], stage.now)
-                cleanup.callback(camera.close)
-                stage.watchers.append(camera.check)
-                devices["Video"] = video.name
-            changed = {
-                key: chosen[key] for key, was in record["Settings"].items() if chosen[key] != was
-            }
-            record["Sittings"].append(
-                _describe(stage) | devices | {"Practice": practice, "ChangedSettings": changed}
-            )
-            if not earlier:
-                write_json(files.schedule, schedule)
-            write_json(files.sidecar, record)
-            with _short_collections():
-                sitting.play(practice and not preview, blocks)
-            with suppress(Stopped):
-                sitting.farewell()
-        except (Stopped, KeyboardInterrupt) as reason:
-            stopped = str(reason) or "Interrupted"
-        notes += _timing(stage, sitting)
-    done = len(sitting.schedule) - len(sitting.left)
-    return Run(name, None if preview else files.data, done, len(sitting.schedule), stopped, notes)
+            files = Files(Path(out).expanduser(), *who, name)
+            cleanup.enter_context(_lock(files))
+            earlier = _earlier(files, resume)
+            chosen, seed = _agreed(files, earlier, given, seed)
+            game, identity = TASKS[name](chosen), (seed, *who, name)
+            plans = read_json(files.schedule) if earlier else game.schedule(generator(*identity))
+            plans = game.preview(plans) if preview else plans
+            sitting = Sitting(game, plans, files, identity)
+            if not sitting.left:
+                raise InputError(f"{files.data} is complete. For another visit, add --session 2.")
+            record = earlier or _sidecar(game, seed, chosen)
+            show = partial(present, sitting, chosen, record, practice, blocks, webcam, preview)
+            stopped, notes = call(interpreter(python), show) or (_CRASHED, [])
+            left = Sitting(game, plans, files, identity).left
+        except Refused as error:
+            raise InputError(str(error)) from None
+    path = None if preview else files.data
+    return Run(name, path, len(plans) - len(left), len(plans), stopped, notes)
 
 
-def _earlier(files: Files, resume: bool) -> dict[str, Any]:
-    """The sidecar of the run to resume. A run without a single trial just begins again."""
-    found = next((path for path in (files.data, files.practice) if path.exists()), None)
-    if found and not resume:
+def _label(option: str, given: object, prefix: str) -> str:
+    """A BIDS label, which can name no other folder."""
+    text = str(given).removeprefix(f"{prefix}-")
+    if not re.fullmatch(r"[A-Za-z0-9]{1,40}", text):
         raise InputError(
-            f"{found} exists, and is never overwritten. If this is the same person, go on with "
+            f"{option} {str(given)!r} is no BIDS label. Use up to 40 letters (a to z) and digits, "
+            "as in 01 or P07."
+        )
+    return text
+
+
+def _lock(files: Files) -> AcquireReturnProxy:
+    """Keep other runs out of this session, until the value's context ends."""
+    files.source.mkdir(parents=True, exist_ok=True)
+    try:
+        return FileLock(files.source / ".lock").acquire(timeout=0)
+    except Timeout:
+        raise InputError(f"Another run is writing to {files.data.parent}. End it first.") from None
+
+
+def _earlier(files: Files, resume: bool) -> Row:
+    """The sidecar of the run to resume. A run without a single trial just begins again."""
+    saved = next((path for path in (files.data, files.practice) if path.exists()), None)
+    if saved and not resume:
+        raise InputError(
+            f"{saved} exists, and is never overwritten. If this is the same person, go on with "
             "--resume, or begin another visit with --session. If not, use another --subject."
         )
-    if resume and not (found or files.sidecar.exists()):
+    if resume and not (saved or files.sidecar.exists()):
         raise InputError(
             f"There is no run to resume: {files.data} does not exist. Check --subject, --session "
             "and --out, or drop --resume."
@@ -156,16 +150,15 @@ def _earlier(files: Files, resume: bool) -> dict[str, Any]:
 
 
 def _agreed(
-    files: Files, earlier: dict[str, Any], given: Settings | None, seed: int | None
+    files: Files, earlier: Row, given: Settings | None, seed: int | None
 ) -> tuple[Settings, int]:
     """The settings and seed. A resumed run may change its screen, devices and wording only."""
     if not earlier:
         return given or configuration.load(), seed or 0
     latest = earlier["Settings"] | earlier["Sittings"][-1]["ChangedSettings"]
     stored = configuration.load(latest)
-    pairs = {
-        key: (was, (given or stored)[files.task][key]) for key, was in stored[files.task].items()
-    }
+    design = (given or stored)[files.task]
+    pairs = {key: (was, design[key]) for key, was in stored[files.task].items()}
     pairs["--seed"] = (earlier["Seed"], earlier["Seed"] if seed is None else seed)
     for key, (was, now) in pairs.items():
         if was != now:
@@ -176,70 +169,11 @@ def _agreed(
     return given or stored, earlier["Seed"]
 
 
-def _sidecar(task: Task, seed: int) -> dict[str, Any]:
+def _sidecar(task: Task, seed: int, settings: Settings) -> Row:
     described = {
         name: {"Description": meaning} | ({"Units": unit} if unit else {})
         for name, (meaning, unit) in columns(task).items()
     }
-    return {"TaskName": task.name, "Roles": task.roles, **described, "Seed": seed, "Sittings": []}
-
-
-def _find_width(stage: Stage, task: Task, record: dict[str, Any], preview: bool) -> list[str]:
-    """Give the stage its width in cm, and refuse a screen that cannot hold the task."""
-    (width, height), notes = task.extent(), []
-    last = record["Sittings"][-1] if record["Sittings"] else {}
-    if not stage.width and preview:
-        stage.width = max(_PREVIEW_WIDTH, width, 1.01 * height * stage.pixels[0] / stage.pixels[1])
-        notes.append("Sizes were not to scale, since the settings give no [screen] width.")
-    elif not stage.width and last.get("ScreenPixels") == list(stage.pixels):
-        stage.width = last["ScreenWidth"]
-    elif not stage.width:
-        stage.measure_width()
-        notes.append(f"To skip the card next time, set [screen] width = {stage.width:.1f}")
-    if width > stage.width or height > stage.height:
-        raise InputError(
-            f"{task.name} needs {width:.1f} × {height:.1f} cm, and the screen is {stage.width:.1f} "
-            f"× {stage.height:.1f}. Check width and distance under [screen] in the settings, or "
-            "use a larger screen."
-        )
-    return notes
-
-
-def _describe(stage: Stage) -> dict[str, Any]:
-    import psychopy
-
-    return {
-        "StartTime": round(stage.now(), 6),
-        "ScreenPixels": stage.pixels,
-        "ScreenWidth": stage.width,
-        "FrameRate": round(1 / stage.period, 3),
-        "SynchronisedToScreen": stage.synchronised,
-        "System": platform.platform(),
-        "Versions": {"ideomotor": __version__, "psychopy": psychopy.__version__},
-    }
-
-
-def _timing(stage: Stage, sitting: Sitting) -> list[str]:
-    notes = []
-    if sitting.frames:
-        total = sitting.frames + sitting.dropped
-        notes.append(
-            f"Dropped {sitting.dropped:,} of {total:,} frames at {1 / stage.period:.1f} Hz."
-        )
-    if stage.screen["vsync"] and not stage.synchronised:
-        notes.append(
-            "The screen did not report its refreshes, so frame times may be a refresh early. "
-            "Turn on vertical sync in the graphics driver."
-        )
-    return notes
-
-
-@contextmanager
-def _short_collections() -> Iterator[None]:
-    """Keep the libraries' objects from the garbage collector, which takes frames to visit them."""
-    gc.collect()
-    gc.freeze()
-    try:
-        yield
-    finally:
-        gc.unfreeze()
+    sections = {key: settings[key] for key in ("screen", "devices", task.name, "wording")}
+    progress = {"Seed": seed, "Sittings": [], "Settings": sections}
+    return {"TaskName": task.name, "Roles": task.roles} | described | progress

@@ -10,11 +10,12 @@ from typing import Any
 
 from ideomotor.errors import InputError, unknown
 from ideomotor.tables.formats import decode
+from ideomotor_lab.files import Row
+from ideomotor_lab.stage import PLACEHOLDER
 
-type Settings = dict[str, dict[str, Any]]
-type Source = str | os.PathLike[str] | Mapping[str, Any]
+type Settings = dict[str, Row]
+type Source = str | os.PathLike[str] | Mapping[str, object]
 
-PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _MOST_BYTES = 1 << 20
 _CHOICES = {
     "script": ("LTR", "RTL", "Arabic"),
@@ -73,18 +74,15 @@ def load(source: Source | None = None) -> Settings:
         if section not in settings:
             raise InputError(f"{name}: {unknown('section', section, settings)}")
         for key, value in changes.items():
-            if key not in settings[section]:
-                raise InputError(
-                    f"{name}, [{section}]: {unknown('setting', key, settings[section])}"
-                )
-            where, default = f"{name}, [{section}] {key}", settings[section][key]
+            if key not in (known := settings[section]):
+                raise InputError(f"{name}, [{section}]: {unknown('setting', key, known)}")
             check = _wording if section == "wording" else _checked
-            settings[section][key] = check(where, key, value, default)
+            known[key] = check(f"{name}, [{section}] {key}", key, value, known[key])
     _check_together(name, settings)
     return settings
 
 
-def _parse(path: Path) -> dict[str, Any]:
+def _parse(path: Path) -> Row:
     path = path.expanduser()
     if not path.is_file() or path.stat().st_size > _MOST_BYTES:
         raise InputError(
@@ -100,7 +98,7 @@ def _parse(path: Path) -> dict[str, Any]:
         ) from None
 
 
-def _typed(where: str, value: Any, default: Any) -> Any:
+def _typed(where: str, value: object, default: object) -> Any:
     if type(default) is float and type(value) is int:
         return float(value)
     if type(value) is not type(default):
@@ -108,24 +106,24 @@ def _typed(where: str, value: Any, default: Any) -> Any:
     return value
 
 
-def _checked(where: str, key: str, value: Any, default: Any) -> Any:
+def _checked(where: str, key: str, value: object, default: object) -> object:
     if isinstance(default, list):
         # `practice_trials = 0` turns practice off in every task.
         items = value if isinstance(value, list) else [value]
-        return [_checked(where, key, each, default[0]) for each in items]
-    value = _typed(where, value, default)
-    if key in _CHOICES and value not in _CHOICES[key]:
-        raise InputError(f"{where}: {unknown('value', value, _CHOICES[key])}")
-    if key in _RANGES and not _RANGES[key][0] <= value <= _RANGES[key][1]:
+        return [_checked(where, key, item, default[0]) for item in items]
+    typed = _typed(where, value, default)
+    if key in _CHOICES and typed not in _CHOICES[key]:
+        raise InputError(f"{where}: {unknown('value', typed, _CHOICES[key])}")
+    if key in _RANGES and not _RANGES[key][0] <= typed <= _RANGES[key][1]:
         low, high = _RANGES[key]
         raise InputError(
-            f"{where} must be from {low:g} to {high:g}, not {value:g}. Times are seconds, lengths "
+            f"{where} must be from {low:g} to {high:g}, not {typed:g}. Times are seconds, lengths "
             "are cm and shares run from 0 to 1."
         )
-    return value
+    return typed
 
 
-def _wording(where: str, key: str, text: Any, default: str) -> str:
+def _wording(where: str, key: str, text: object, default: str) -> object:
     known = PLACEHOLDER.findall(default)
     for word in PLACEHOLDER.findall(_typed(where, text, default)):
         if word not in known:
@@ -135,9 +133,9 @@ def _wording(where: str, key: str, text: Any, default: str) -> str:
 
 def _check_together(name: str, settings: Settings) -> None:
     for task in ("motion", "search"):
-        own = settings[task]
-        blocks = len(own["practice_trials"]) * any(own["practice_trials"])
-        if blocks > min(len(own["practice_coherences"]), len(own["practice_criteria"])):
+        design = settings[task]
+        blocks = len(design["practice_trials"]) * any(design["practice_trials"])
+        if blocks > min(len(design["practice_coherences"]), len(design["practice_criteria"])):
             raise InputError(
                 f"{name}, [{task}]: give practice_coherences and practice_criteria a value for "
                 f"each of the {blocks} in practice_trials."

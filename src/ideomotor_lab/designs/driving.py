@@ -9,6 +9,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ideomotor_lab.designs import numbered
+
 FRAME = 1 / 60
 FULL = 10.0
 """The joystick's limit."""
@@ -66,14 +68,10 @@ def move_and_go_trials(
     Speeds are log-spaced and shuffled within a block. Uniform ones would leave almost no slow cars,
     and it takes slow and fast ones to tell sensory speed from the threshold.
     """
-    block, trial = np.divmod(np.arange(trials or 120), 60)
-    speeds = [rng.permutation(np.geomspace(*SPEEDS, count)) for count in np.bincount(block)]
-    return {
-        "block": block + 1,
-        "trial": trial + 1,
-        "speed": np.concatenate(speeds),
-        "wait": rng.uniform(*WAITS, len(trial)),
-    }
+    numbers = numbered(trials or 120, 60)
+    counts = np.bincount(numbers["block"] - 1)
+    speed = np.concatenate([rng.permutation(np.geomspace(*SPEEDS, count)) for count in counts])
+    return numbers | {"speed": speed, "wait": rng.uniform(*WAITS, len(speed))}
 
 
 def speed_and_stop_trials(
@@ -85,10 +83,6 @@ def speed_and_stop_trials(
     trials of 6 s, at a stop sign and a wall in turn.
     """
     length, duration, ends = (20, 10.0, 1) if schedule == "chapter-6" else (15, 6.0, 2)
-    block, trial = np.divmod(np.arange(trials or 60), length)
-    return {
-        "block": block + 1,
-        "trial": trial + 1,
-        "condition": np.array(["stop-sign", "wall"])[block % ends],
-        "duration": np.full(len(trial), duration),
-    }
+    numbers = numbered(trials or 60, length)
+    condition = np.array(["stop-sign", "wall"])[(numbers["block"] - 1) % ends]
+    return numbers | {"condition": condition, "duration": np.full(len(condition), duration)}

@@ -5,6 +5,8 @@ import math
 
 import numpy as np
 
+from ideomotor_lab.designs import numbered
+
 BLOCK_LENGTH = 90
 
 
@@ -22,8 +24,8 @@ def schedule(
     rates = block_rates(locations)
     trials = trials or len(rates) * BLOCK_LENGTH
     rates = rates[rng.permutation(math.ceil(trials / BLOCK_LENGTH)) % len(rates)]
-    block, trial = np.divmod(np.arange(trials), BLOCK_LENGTH)
-    return {"block": block + 1, "trial": trial + 1, **targets(rates[block], rng)}
+    numbers = numbered(trials, BLOCK_LENGTH)
+    return numbers | targets(rates[numbers["block"] - 1], rng)
 
 
 def targets(rates: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:

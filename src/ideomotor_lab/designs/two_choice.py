@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ideomotor_lab.designs import numbered
+
 BLOCK_LENGTH = 120
 STIMULI = ("left", "right")
 
@@ -12,9 +14,9 @@ def schedule(
     rng: np.random.Generator, trials: int | None, block_length: int = BLOCK_LENGTH
 ) -> dict[str, np.ndarray]:
     """Blocks of 120 random stimuli; two blocks by default, as the chapter analysed."""
-    block, trial = np.divmod(np.arange(trials or 2 * block_length), block_length)
-    stimulus = np.array(STIMULI)[rng.integers(2, size=len(trial))]
-    return {"block": block + 1, "trial": trial + 1, "stimulus": stimulus}
+    trials = trials or 2 * block_length
+    stimulus = np.array(STIMULI)[rng.integers(2, size=trials)]
+    return numbered(trials, block_length) | {"stimulus": stimulus}
 
 
 def graded_schedule(

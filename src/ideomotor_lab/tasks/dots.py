@@ -1,15 +1,13 @@
 """Reach to the side with more dots (Alonso-Diaz, Cantlon & Piantadosi 2015)."""
 
 import math
-from contextlib import ExitStack
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
-from ideomotor.lab.files import Row
-from ideomotor.lab.stage import Stage
-from ideomotor.lab.tasks.base import Columns, Outcome, Task, rows
 from ideomotor_lab.designs import dots
+from ideomotor_lab.files import Row
+from ideomotor_lab.tasks.base import Columns, Outcome, Task, rows, series
 
 CLOUD, DOT, _GAP = 3.0, 0.22, 0.1
 """In cm: a cloud's radius, the radius of the more numerous dots, and the least gap."""
@@ -33,7 +31,7 @@ def cloud(count: int, radius: float, rng: np.random.Generator) -> np.ndarray:
 def radii(plan: Row) -> list[float]:
     """The left and right dots' radii: alike, or such that both sides cover the same area."""
     counts = plan["n_left"], plan["n_right"]
-    return [DOT * math.sqrt(max(counts) / each) if plan["equal_area"] else DOT for each in counts]
+    return [DOT * math.sqrt(max(counts) / n) if plan["equal_area"] else DOT for n in counts]
 
 
 class Dots(Task):
@@ -55,21 +53,19 @@ class Dots(Task):
     }
 
     def schedule(self, rng: np.random.Generator) -> list[Row]:
-        return rows(dots.schedule(rng, self.own.trials))
+        return rows(dots.schedule(rng, self.design.trials))
 
     def preview(self, main: list[Row]) -> list[Row]:
         return main[:5]
 
     def extent(self) -> tuple[float, float]:
-        return 2 * (self.own.target_offset + _TARGET), self.own.reach + 2 * _TARGET
+        return 2 * (self.design.target_offset + _TARGET), self.design.reach + 2 * _TARGET
 
-    def open(self, stage: Stage, cleanup: ExitStack) -> dict[str, Any]:
-        self.stage, self._field = stage, stage.field(2 * dots.MOST_DOTS, "circle")
-        self.start = (0.0, -self.own.reach / 2)
-        self.targets = {
-            side: (sign * self.own.target_offset, self.own.reach / 2)
-            for side, sign in _SIDES.items()
-        }
+    def open(self) -> Row:
+        self._field = self.stage.field(2 * dots.MOST_DOTS, "circle")
+        offset, height = self.design.target_offset, self.design.reach / 2
+        self.start = (0.0, -height)
+        self.targets = {side: (sign * offset, height) for side, sign in _SIDES.items()}
         return {}
 
     def _at(self, centre: tuple[float, float], radius: float) -> bool:
@@ -82,23 +78,21 @@ class Dots(Task):
         self.stage.cursor()
 
     def trial(self, plan: Row, rng: np.random.Generator) -> Outcome:
-        stage, own, pointer = self.stage, self.own, self.stage.pointer
+        stage, design, pointer = self.stage, self.design, self.stage.pointer
         counts, sizes = (plan["n_left"], plan["n_right"]), radii(plan)
-        middles = [(sign * (CLOUD + 1.2), own.reach / 2 - CLOUD) for sign in _SIDES.values()]
+        middles = [(sign * (CLOUD + 1.2), design.reach / 2 - CLOUD) for sign in _SIDES.values()]
         clouds = zip(counts, sizes, middles, strict=True)
         centres = np.vstack([cloud(count, size, rng) + middle for count, size, middle in clouds])
         widths = 2 * np.repeat(sizes, counts)
-        self.await_steady(lambda: self._at(self.start, _START), own.hold, self._draw)
+        self.await_steady(lambda: self._at(self.start, _START), design.hold, self._draw)
 
-        samples: dict[str, list[float]] = {"time": [], "x": [], "y": []}
+        samples = []
         onset = offset = moved = math.inf
         place, response, lifted = None, None, False
-        while response is None and stage.before(onset + own.timeout):
-            visible = stage.before(onset + own.exposure)
-            stage.phase, clicks = (
-                "stimulus" if visible else "reach",
-                (pointer.presses, pointer.releases),
-            )
+        while response is None and stage.before(onset + design.timeout):
+            visible = stage.before(onset + design.exposure)
+            stage.phase = "stimulus" if visible else "reach"
+            clicks = pointer.presses, pointer.releases
             self._draw()
             if visible:
                 self._field(centres, widths)
@@ -106,15 +100,13 @@ class Dots(Task):
             offset = offset if visible else min(offset, shown)
             if place != (pointer.x, pointer.y):
                 place, moved = (pointer.x, pointer.y), shown
-            sample = (shown - onset, 10 * pointer.x, 10 * (pointer.y - self.start[1]))
-            for column, value in zip(samples.values(), sample, strict=True):
-                column.append(value)
+            samples.append((shown - onset, 10 * pointer.x, 10 * (pointer.y - self.start[1])))
             side = next((s for s, at in self.targets.items() if self._at(at, _TARGET)), None)
             if clicks != (pointer.presses, pointer.releases) or shown - moved >= _SETTLE:
                 response = side
             lifted |= side is None and pointer.releases > clicks[1]
-        stage.phase = "feedback"
-        offset = min(offset, stage.flip())
+        offset = min(offset, stage.clear())
         more = "right" if plan["n_right"] > plan["n_left"] else "left"
-        values = {"response": response, "correct": response and response == more}
-        return Outcome(onset, values | {"exposure": offset - onset, "lifted": lifted}, samples)
+        values: Row = {"response": response, "correct": response and response == more}
+        values |= {"exposure": offset - onset, "lifted": lifted}
+        return Outcome(onset, values, series(samples, "time", "x", "y"))

@@ -1,28 +1,15 @@
 """Joysticks and tones, through SDL. PsychoPy's joystick class fails on sticks without a hat."""
 
-import os
-from contextlib import ExitStack
-from typing import Any
-
 import numpy as np
 
-from ideomotor.errors import InputError
-from ideomotor.lab.stage import Stage, Stopped
 from ideomotor_lab.designs.driving import FULL
+from ideomotor_lab.errors import Refused, Stopped
+from ideomotor_lab.files import Row
+from ideomotor_lab.stage import Stage
 
 _TRAVEL = 0.3
 """How far an axis, which runs from −1 to 1, must move each way to be the joystick's."""
 _RATE = 44_100
-
-
-def _sdl() -> Any:
-    # SDL gets no window, so it must read the stick without focus, and leave signals to Python.
-    os.environ["SDL_VIDEODRIVER"] = "dummy"
-    os.environ["SDL_JOYSTICK_ALLOW_BACKGROUND_EVENTS"] = os.environ["SDL_NO_SIGNAL_HANDLERS"] = "1"
-    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-    import pygame
-
-    return pygame
 
 
 class MouseStick:
@@ -34,8 +21,8 @@ class MouseStick:
     def __init__(self, stage: Stage) -> None:
         self.stage = stage
 
-    def calibrate(self) -> dict[str, Any]:
-        self.stage.page("mouse_stick", self.stage.words("mouse_stick"))
+    def calibrate(self) -> Row:
+        self.stage.page("mouse_stick")
         return {"Name": self.name}
 
     @property
@@ -54,17 +41,18 @@ class Stick:
 
     name = "stick"
 
-    def __init__(self, stage: Stage, number: int, cleanup: ExitStack) -> None:
-        self.stage, self._pygame = stage, _sdl()
-        for module in (self._pygame.display, self._pygame.joystick):
-            module.init()
-            cleanup.callback(module.quit)
-        if number >= (count := self._pygame.joystick.get_count()):
-            raise InputError(
+    def __init__(self, stage: Stage) -> None:
+        import pygame
+
+        self.stage, self._pygame, number = stage, pygame, stage.devices["joystick_number"]
+        pygame.display.init()
+        pygame.joystick.init()
+        if number >= (count := pygame.joystick.get_count()):
+            raise Refused(
                 f"Joystick {number} was not found ({count} plugged in). Plug it in, or write "
                 'joystick = "mouse" under [devices] in the file given to --settings.'
             )
-        self._stick = self._pygame.joystick.Joystick(number)
+        self._stick = pygame.joystick.Joystick(number)
         self._id = self._stick.get_instance_id()
         self._axis, self._known, self._units = 0, [-1.0, 0.0, 1.0], [-FULL, 0.0, FULL]
         stage.watchers.append(self._poll)
@@ -75,10 +63,10 @@ class Stick:
                 raise Stopped("The joystick was unplugged")
 
     def _held(self, name: str) -> np.ndarray:
-        self.stage.page(name, self.stage.words(name))
-        return np.array([self._stick.get_axis(each) for each in range(self._stick.get_numaxes())])
+        self.stage.page(name)
+        return np.array([self._stick.get_axis(axis) for axis in range(self._stick.get_numaxes())])
 
-    def calibrate(self) -> dict[str, Any]:
+    def calibrate(self) -> Row:
         """Find the axis, its direction, its rest and both of its ends."""
         while True:
             rest, push, pull = map(self._held, ("stick_rest", "stick_push", "stick_pull"))
@@ -86,7 +74,7 @@ class Stick:
             travel *= (push - rest) * (pull - rest) < 0
             if travel.max(initial=0) > _TRAVEL:
                 break
-            self.stage.page("stick_again", self.stage.words("stick_again"))
+            self.stage.page("stick_again")
         self._axis = axis = int(travel.argmax())
         pairs = sorted([(pull[axis], -FULL), (rest[axis], 0.0), (push[axis], FULL)])
         self._known, self._units = map(list, zip(*pairs, strict=True))
@@ -104,16 +92,16 @@ class Stick:
 class Tones:
     """A crisp high beep for right, and a longer low one for wrong."""
 
-    def __init__(self, cleanup: ExitStack) -> None:
-        pygame = _sdl()
+    def __init__(self) -> None:
+        import pygame
+
         try:
             pygame.mixer.init(_RATE, -16, 1, 256, allowedchanges=0)
         except pygame.error as error:
-            raise InputError(
+            raise Refused(
                 f"The feedback tones cannot be played ({error}). Connect a speaker, or write "
                 "sound = false under [devices] in the file given to --settings."
             ) from None
-        cleanup.callback(pygame.mixer.quit)
         self._sounds = {
             correct: pygame.mixer.Sound(buffer=_tone(hertz, seconds))
             for correct, hertz, seconds in ((True, 1200, 0.08), (False, 250, 0.2))

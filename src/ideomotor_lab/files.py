@@ -11,7 +11,6 @@ import csv
 import json
 import math
 import os
-import re
 import shutil
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,29 +18,17 @@ from itertools import count, groupby
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
-from ideomotor import __version__
-from ideomotor.errors import InputError
+from ideomotor_lab import __version__
 from ideomotor_lab.atomic import flush, replacing
+from ideomotor_lab.errors import Refused
 
 Row = dict[str, Any]
+"""Plain values by name, as JSON holds them: a trial, or a section of the settings."""
 
 _MISSING = "n/a"
 
 
-def label(option: str, given: object, prefix: str) -> str:
-    """A BIDS label, which can name no other folder."""
-    text = str(given).removeprefix(f"{prefix}-")
-    if not re.fullmatch(r"[A-Za-z0-9]{1,40}", text):
-        raise InputError(
-            f"{option} {str(given)!r} is no BIDS label. Use up to 40 letters (a to z) and digits, "
-            "as in 01 or P07."
-        )
-    return text
-
-
-def write_json(path: Path, content: Any) -> None:
+def write_json(path: Path, content: object) -> None:
     with replacing(path) as scratch:
         text = json.dumps(content, indent=2, ensure_ascii=False, default=str)
         scratch.write_text(text + "\n", encoding="utf-8")
@@ -52,18 +39,18 @@ def read_json(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())
     except (OSError, ValueError) as error:
-        raise InputError(
+        raise Refused(
             f"{path} is missing or damaged ({error}). Restore it, or begin another --session."
         ) from None
 
 
-def _cell(value: Any) -> str:
+def _cell(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.6f}".rstrip("0").rstrip(".") if math.isfinite(value) else _MISSING
     return _MISSING if value is None else str(int(value) if isinstance(value, bool) else value)
 
 
-def _append(path: Path, columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+def _append(path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     with path.open("ab+") as file:
         if not file.tell():
             file.write("\t".join(columns).encode() + b"\n")
@@ -78,7 +65,7 @@ def add_trial(
 ) -> None:
     """Put a trial on the disk: one line, or with `samples` a line for each."""
     length = max(map(len, samples.values()), default=1) or 1
-    cells: list[Sequence[Any]] = [
+    cells: list[Sequence[object]] = [
         (samples[name] or [None]) if name in samples else [_cell(row[name])] * length
         for name in columns
     ]
@@ -113,7 +100,7 @@ def saved_trials(path: Path, columns: Sequence[str]) -> list[Row]:
                 for row in [next(rows)]
             ]
     except (ValueError, csv.Error) as error:
-        raise InputError(
+        raise Refused(
             f"{path} has been changed since it was recorded ({error}), so nothing is added to it. "
             "Restore it, or begin another --session."
         ) from None
@@ -125,36 +112,28 @@ class Files:
     def __init__(self, out: Path, subject: str, session: str, task: str) -> None:
         self.out, self.task = out, task
         person = Path(f"sub-{subject}", f"ses-{session}")
-        self._folder, self._source = out / person / "beh", out / "sourcedata" / person
+        self._folder, self.source = out / person / "beh", out / "sourcedata" / person
         self._stem = f"sub-{subject}_ses-{session}_task-{task.replace('-', '')}"
         self.data = self._folder / f"{self._stem}_beh.tsv"
         self.sidecar = self.data.with_suffix(".json")
-        self.practice = self._source / f"{self._stem}_desc-practice_beh.tsv"
-        self.schedule = self._source / f"{self._stem}_schedule.json"
-        self.frames = self._source / f"{self._stem}_frames.tsv"
-        for folder in (self._folder, self._source):
+        self.practice = self.source / f"{self._stem}_desc-practice_beh.tsv"
+        self.schedule = self.source / f"{self._stem}_schedule.json"
+        self.frames = self.source / f"{self._stem}_frames.tsv"
+        for folder in (self._folder, self.source):
             if not folder.resolve().is_relative_to(out.resolve()):
-                raise InputError(f"{folder} is a link that leads outside {out}. Remove the link.")
+                raise Refused(f"{folder} is a link that leads outside {out}. Remove the link.")
         # On Windows and macOS these would be one folder.
         for path in (out / person.parent, out / person):
             for other in path.parent.glob("*"):
                 if other.name != path.name and other.name.lower() == path.name.lower():
-                    raise InputError(
+                    raise Refused(
                         f"{other} exists, and differs from {path.name} only in case. Spell it the "
                         "same way, or choose another id."
                     )
 
-    def lock(self) -> Any:
-        """Keep other runs out of this session, until the value's context ends."""
-        self._source.mkdir(parents=True, exist_ok=True)
-        try:
-            return FileLock(self._source / ".lock").acquire(timeout=0)
-        except Timeout:
-            raise InputError(f"Another run is writing to {self._folder}. End it first.") from None
-
     def clock(self) -> float:
         """Seconds since the session's first run began: one clock for its tasks and videos."""
-        path = self._source / "clock.json"
+        path = self.source / "clock.json"
         if not path.exists():
             write_json(path, {"UnixTimeAtZero": time.time()})
         return time.time() - read_json(path)["UnixTimeAtZero"]
@@ -168,12 +147,12 @@ class Files:
             write_json(description, {"Name": name, "BIDSVersion": "1.10.0", "GeneratedBy": made})
         if not (ignored := self.out / ".bidsignore").exists():
             ignored.write_text("*_video.*\n")
-        for folder in (self._folder, self._source):
+        for folder in (self._folder, self.source):
             for leftover in folder.glob(".*.partial"):
                 leftover.unlink()
 
     def next_video(self) -> Path:
-        paths = (self._folder / f"{self._stem}_split-{each}_video.mkv" for each in count(1))
+        paths = (self._folder / f"{self._stem}_split-{split}_video.mkv" for split in count(1))
         return next(path for path in paths if not path.exists())
 
     def add_frames(self, labels: Row, frames: Iterable[Sequence[float]]) -> None:

@@ -1,16 +1,14 @@
 """Which of three patches moves the target's way? (Huang 2014, section 2.3)"""
 
 import math
-from contextlib import ExitStack
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
-from ideomotor.lab.files import Row
-from ideomotor.lab.stage import Stage
-from ideomotor.lab.tasks.base import Columns, GazeTask, Outcome, Practice, graded_practice, rows
-from ideomotor.lab.tasks.moving_dots import Patch
-from ideomotor_lab.designs import search as design
+from ideomotor_lab.designs import search
+from ideomotor_lab.files import Row
+from ideomotor_lab.tasks.base import Columns, GazeTask, Outcome, Practice, rows
+from ideomotor_lab.tasks.moving_dots import Patch
 
 ANGLES = (45, 165, 285)
 """Of locations 1, 2 and 3, in degrees anticlockwise from the right."""
@@ -41,38 +39,34 @@ class Search(GazeTask):
     }
 
     def schedule(self, rng: np.random.Generator) -> list[Row]:
-        trials, direction = design.schedule(rng, self.own.trials), self.own.direction
+        trials, direction = search.schedule(rng, self.design.trials), self.design.direction
         if direction == "either":
             direction = str(rng.choice(["left", "right"]))
-        return rows(trials | {"coherence": self.own.coherence, "direction": direction})
-
-    def practice(self) -> list[Practice]:
-        return graded_practice(self.own)
+        return rows(trials | {"coherence": self.design.coherence, "direction": direction})
 
     def practice_schedule(
         self, block: Practice, main: list[Row], rng: np.random.Generator
     ) -> list[Row]:
-        rates = rng.choice(design.block_rates())
-        shared = {"condition": "biased" if np.ptp(rates) else "uniform"}
-        shared |= {"coherence": block.coherence, "direction": main[0]["direction"]}  # type: ignore[dict-item]
-        return rows({"target": design.draw(np.tile(rates, (block.trials, 1)), rng) + 1, **shared})
+        rates = np.tile(rng.choice(search.block_rates()), (block.trials, 1))
+        motion = {"coherence": block.coherence, "direction": main[0]["direction"]}
+        return rows(search.targets(rates, rng) | motion)
 
     def preview(self, main: list[Row]) -> list[Row]:
-        levels = (1.0, 0.5, 0.3, self.own.coherence)
+        levels = (1.0, 0.5, 0.3, self.design.coherence)
         return [plan | {"coherence": level} for plan, level in zip(main, levels, strict=False)]
 
     def extent(self) -> tuple[float, float]:
-        reach = self.centimetres(self.own.eccentricity + self.own.diameter / 2)
+        reach = self.centimetres(self.design.eccentricity + self.design.diameter / 2)
         return 2 * reach + 4, 2 * reach
 
-    def open(self, stage: Stage, cleanup: ExitStack) -> dict[str, Any]:
-        own = self.own
-        self._radius = self.centimetres(own.eccentricity)
+    def open(self) -> Row:
+        design = self.design
+        self._radius = self.centimetres(design.eccentricity)
         turns = np.radians(ANGLES)
         self.centres = [(self._radius * math.cos(a), self._radius * math.sin(a)) for a in turns]
-        self._size = self.centimetres(own.diameter / 2)
-        self._patch = Patch(stage, own, 2 * self._size / own.diameter)
-        return super().open(stage, cleanup)
+        self._size = self.centimetres(design.diameter / 2)
+        self._patch = Patch(self.stage, design, 2 * self._size / design.diameter)
+        return super().open()
 
     def instructions(self, first: Row) -> str:
         return self.stage.words("search", direction=self.stage.words(f"{first['direction']}_word"))
@@ -84,7 +78,7 @@ class Search(GazeTask):
             return 0
         if not away < self._radius + 2 * self._size:
             return None
-        return 1 + int(np.argmin([math.dist(self.gaze.position, each) for each in self.centres]))
+        return 1 + int(np.argmin([math.dist(self.gaze.position, at) for at in self.centres]))
 
     def _draw_cross(self) -> None:
         self.stage.cross()
@@ -104,10 +98,11 @@ class Search(GazeTask):
 
     def trial(self, plan: Row, rng: np.random.Generator) -> Outcome:
         stage = self.stage
-        self.await_steady(lambda: self._looked_at() == 0, self.own.fixation, self._draw_cross)
+        self.await_steady(lambda: self._looked_at() == 0, self.design.fixation, self._draw_cross)
         stage.phase, onset, began, key = "stimulus", math.inf, math.inf, None
         visits: list[int] = []
-        fixated, candidate, since = 0, 0, stage.shown
+        candidate: int | None = 0
+        fixated, since = 0, stage.shown
         while key is None:
             self._draw(plan, fixated, max(stage.upcoming - began, 0))
             onset = min(onset, shown := stage.flip())
@@ -117,12 +112,12 @@ class Search(GazeTask):
             key = stage.pressed("space", since=began)
             # A blink or a passing saccade is too short to count.
             if (place := self._looked_at()) != candidate:
-                candidate, since = place, shown  # type: ignore[assignment]
-            if candidate not in (None, fixated) and shown - since >= self.own.dwell - 1e-3:
+                candidate, since = place, shown
+            dwelt = shown - since >= self.design.dwell - 1e-3
+            if dwelt and candidate is not None and candidate != fixated:
                 fixated = candidate
                 self._patch.restart(rng)
-        stage.phase = "feedback"
-        stage.flip()
+        stage.clear()
         rt, correct = key[1] - began, visits[-1] == int(plan["target"])
         values = {
             "choice": visits[0],
@@ -133,17 +128,10 @@ class Search(GazeTask):
             "first_fixation_at": began - onset,
             "fixations": ">".join(map(str, visits)),
             "switches": len(visits) - 1,
-            "points": design.points(rt, len(visits) - 1, correct),
+            "points": search.points(rt, len(visits) - 1, correct),
             "gaze_source": self.gaze.name,
         }
         return Outcome(onset, values)
 
-    def feedback(self, row: Row, total: float) -> None:
-        stage = self.stage
-        text = stage.words("search_feedback", points=round(row["points"]), total=round(total))
-
-        def draw() -> None:
-            stage.ring(*self.centres[int(row["target"]) - 1], self._size, "limegreen")
-            stage.text(text)
-
-        stage.hold(stage.now() + self.own.feedback, draw)
+    def mark(self, row: Row) -> None:
+        self.stage.ring(*self.centres[int(row["target"]) - 1], self._size, "limegreen")

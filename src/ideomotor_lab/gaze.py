@@ -2,11 +2,10 @@
 
 import copy
 import math
-from contextlib import ExitStack
 from typing import Any
 
-from ideomotor.errors import InputError
-from ideomotor.lab.stage import Stage, Stopped
+from ideomotor_lab.errors import Refused, Stopped
+from ideomotor_lab.stage import Stage
 
 Sample = tuple[float, float, float]
 """The time on the task's clock, x and y. A lost eye is at NaN."""
@@ -43,29 +42,30 @@ class Tracker(MouseGaze):
 
     name = "tracker"
 
-    def __init__(self, stage: Stage, devices: dict[str, Any], cleanup: ExitStack) -> None:
+    def __init__(self, stage: Stage) -> None:
+        import esprima  # noqa: F401  # Without it, ioHub's gaze would freeze with no error.
         from psychopy import iohub, monitors, plugins
 
         plugins.activatePlugins()  # Each maker's tracker is a plugin.
-        self._calibrates = devices["calibrate_gaze"]
+        devices = stage.devices
         # ioHub's process learns the geometry from a saved monitor.
         monitor = monitors.Monitor("ideomotor", stage.width, stage.screen["distance"])
         monitor.setSizePix(stage.pixels)
         monitor.save()
         stage.window.monitor = monitor
-        own = {**copy.deepcopy(devices["tracker"]), "name": "tracker"}
+        options = {**copy.deepcopy(devices["tracker"]), "name": "tracker"}
         failure = (
             f"ioHub could not start {devices['gaze']}. Check that the tracker is connected, that "
             "its PsychoPy plugin is installed, and [devices] tracker in the settings."
         )
         try:
-            self._hub = iohub.launchHubServer(window=stage.window, **{devices["gaze"]: own})
+            self._hub = iohub.launchHubServer(window=stage.window, **{devices["gaze"]: options})
         except (RuntimeError, OSError) as error:
-            raise InputError(f"{failure} ({error})") from None
-        cleanup.callback(self._hub.quit)
+            raise Refused(f"{failure} ({error})") from None
+        stage.cleanup.callback(self._hub.quit)
         self._tracker = self._hub.getDevice("tracker")
         if self._tracker is None:
-            raise InputError(failure)
+            raise Refused(failure)
         self._offset = stage.now() - iohub.Computer.getTime()
         self._tracker.setRecordingState(True)
         self._heard = stage.now()
@@ -74,7 +74,7 @@ class Tracker(MouseGaze):
     def calibrate(self) -> None:
         from psychopy.iohub.util import hideWindow, showWindow
 
-        if self._calibrates:
+        if self.stage.devices["calibrate_gaze"]:
             self._tracker.setRecordingState(False)
             hideWindow(self.stage.window)
             self._tracker.runSetupProcedure()
@@ -85,11 +85,12 @@ class Tracker(MouseGaze):
             self._heard = self.stage.now()
 
     def _poll(self) -> None:
-        events = self._tracker.getEvents()
+        scale = self.stage.scale
         self.fresh = [
-            (each.time + self._offset, *(value / self.stage.scale for value in gaze_of(each)))  # type: ignore[misc]
-            for each in events
-            if "Sample" in type(each).__name__
+            (event.time + self._offset, x / scale, y / scale)
+            for event in self._tracker.getEvents()
+            if "Sample" in type(event).__name__
+            for x, y in [gaze_of(event)]
         ]
         if self.fresh:
             self.position, self._heard = self.fresh[-1][1:], self.stage.now()

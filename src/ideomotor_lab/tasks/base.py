@@ -1,20 +1,17 @@
 """What a task gives the runner: a schedule, practice, words, and one trial at a time."""
 
 import math
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import SimpleNamespace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
-import pandas as pd
+from numpy.typing import ArrayLike
 
-from ideomotor.lab.files import Row
-from ideomotor.lab.gaze import MouseGaze, Tracker
-from ideomotor.lab.settings import Settings
-from ideomotor.lab.stage import Stage
-from ideomotor.tables import EXCLUDED, public
+from ideomotor_lab.files import Row
+from ideomotor_lab.gaze import MouseGaze, Tracker
+from ideomotor_lab.stage import Stage
 
 Columns = dict[str, tuple[str, str]]
 """Each column's meaning and unit."""
@@ -26,7 +23,7 @@ class Outcome:
 
     onset: float
     values: Row
-    samples: dict[str, list[float]] = field(default_factory=dict)
+    samples: Mapping[str, Sequence[float]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -38,13 +35,19 @@ class Practice:
     coherence: float = math.nan
 
 
-def rows(columns: Mapping[str, Any] | pd.DataFrame) -> list[Row]:
-    """A design's columns as a plain dictionary per trial."""
-    return public(pd.DataFrame(columns)).drop(columns=EXCLUDED, errors="ignore").to_dict("records")
+def rows(columns: Mapping[str, ArrayLike]) -> list[Row]:
+    """A design's columns as a plain dictionary per trial. A single value holds for all."""
+    cells = [column.tolist() for column in np.broadcast_arrays(*columns.values())]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True)]
+
+
+def series(samples: Sequence[Sequence[float]], *names: str) -> dict[str, Sequence[float]]:
+    """A trial's samples as named columns."""
+    return dict(zip(names, zip(*samples, strict=True), strict=True))
 
 
 class Task:
-    """A task with its settings. Only `open` and what follows it need a window."""
+    """A task with its settings. Only `open` and what follows it need the `stage`."""
 
     name: ClassVar[str]
     analysis: ClassVar[str]
@@ -54,9 +57,9 @@ class Task:
     """The columns that tell a reader which paradigm the file is for."""
     stage: Stage
 
-    def __init__(self, settings: Settings) -> None:
-        self.own = SimpleNamespace(**settings[self.name])
-        self.devices, self.distance = settings["devices"], settings["screen"]["distance"]
+    def __init__(self, settings: dict[str, Row]) -> None:
+        self.design = SimpleNamespace(**settings[self.name])
+        self.distance = settings["screen"]["distance"]
 
     def schedule(self, rng: np.random.Generator) -> list[Row]:
         """Every trial in order, with its `block` and `trial`."""
@@ -66,7 +69,7 @@ class Task:
         """The width and height of screen that it needs, in cm."""
         raise NotImplementedError
 
-    def open(self, stage: Stage, cleanup: ExitStack) -> dict[str, Any]:
+    def open(self) -> Row:
         """Make the stimuli and calibrate the devices, and describe those for the sidecar."""
         raise NotImplementedError
 
@@ -77,13 +80,18 @@ class Task:
         return self.stage.words(self.name.replace("-", "_"))
 
     def practice(self) -> list[Practice]:
-        return [Practice(self.own.practice_trials)] if self.own.practice_trials else []
+        """One block; or in a task with moving dots, one for each coherence."""
+        design = self.design
+        if isinstance(design.practice_trials, int):
+            return [Practice(design.practice_trials)] if design.practice_trials else []
+        columns = design.practice_trials, design.practice_criteria, design.practice_coherences
+        return [Practice(*block) for block in zip(*columns, strict=False) if block[0]]
 
     def practice_schedule(
         self, block: Practice, main: list[Row], rng: np.random.Generator
     ) -> list[Row]:
         """The trials of one attempt. The runner numbers them."""
-        return [main[each] for each in rng.integers(len(main), size=block.trials)]
+        return [main[index] for index in rng.integers(len(main), size=block.trials)]
 
     def preview(self, main: list[Row]) -> list[Row]:
         """A few trials that show what the task is like."""
@@ -112,21 +120,25 @@ class Task:
 
 
 class GazeTask(Task):
-    """A task that follows the eyes."""
+    """A task that follows the eyes, and gives points."""
 
-    def open(self, stage: Stage, cleanup: ExitStack) -> dict[str, Any]:
-        self.stage, name = stage, self.devices["gaze"]
-        self.gaze = MouseGaze(stage) if name == "mouse" else Tracker(stage, self.devices, cleanup)
+    def open(self) -> Row:
+        name = self.stage.devices["gaze"]
+        self.gaze = (MouseGaze if name == "mouse" else Tracker)(self.stage)
         if name == "mouse":
-            stage.page("mouse_gaze", stage.words("mouse_gaze"))
+            self.stage.page("mouse_gaze")
         return {"Gaze": name}
 
     def prepare_block(self, first: Row) -> str:
         self.gaze.calibrate()
         return ""
 
+    def mark(self, row: Row) -> None:
+        """Draw where the target was."""
+        raise NotImplementedError
 
-def graded_practice(own: SimpleNamespace) -> list[Practice]:
-    """The practice blocks of a task with moving dots."""
-    blocks = zip(own.practice_trials, own.practice_criteria, own.practice_coherences, strict=False)
-    return [Practice(*block) for block in blocks if block[0]]
+    def feedback(self, row: Row, total: float) -> None:
+        stage, name = self.stage, f"{self.name.replace('-', '_')}_feedback"
+        text = stage.words(name, points=round(row["points"]), total=round(total))
+        end = stage.now() + self.design.feedback
+        stage.hold(end, lambda: self.mark(row), lambda: stage.text(text))

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from ideomotor.lab.stage import Stage
+from ideomotor_lab.stage import Stage
 
 _STEP = 0.05
 """Seconds until a set of dots is shown again: three frames at 60 Hz."""
@@ -20,10 +20,10 @@ class MovingDots:
     frame rate, so that density per second and the size of a step do not.
     """
 
-    def __init__(self, own: SimpleNamespace, period: float, rng: np.random.Generator) -> None:
-        self._diameter, self._speed, self._rng = own.diameter, own.speed, rng
+    def __init__(self, design: SimpleNamespace, period: float, rng: np.random.Generator) -> None:
+        self._diameter, self._speed, self._rng = design.diameter, design.speed, rng
         sets = max(1, round(_STEP / period))
-        expected = own.density * own.diameter**2 * period
+        expected = design.density * design.diameter**2 * period
         counts = np.diff(np.floor(expected * np.arange(sets + 1) + rng.random())).astype(int)
         self._dots = [self._scattered(count) for count in counts]
         self._times, self._frame = np.full(sets, np.nan), 0
@@ -46,13 +46,13 @@ class MovingDots:
 class Patch:
     """Draws moving dots anywhere on a stage."""
 
-    def __init__(self, stage: Stage, own: SimpleNamespace, per_degree: float) -> None:
-        self._stage, self._own, self._per_degree = stage, own, per_degree
-        self._field = stage.field(math.ceil(own.density * own.diameter**2 * stage.period))
+    def __init__(self, stage: Stage, design: SimpleNamespace, per_degree: float) -> None:
+        self._stage, self._design, self._per_degree = stage, design, per_degree
+        self._field = stage.field(math.ceil(design.density * design.diameter**2 * stage.period))
 
     def restart(self, rng: np.random.Generator) -> None:
-        self._dots = MovingDots(self._own, self._stage.period, rng)
+        self._dots = MovingDots(self._design, self._stage.period, rng)
 
     def draw(self, coherence: float, direction: int, centre: tuple[float, float] = (0, 0)) -> None:
         dots = self._dots.advance(self._stage.upcoming, coherence, direction)
-        self._field(dots * self._per_degree + centre, self._own.dot_pixels / self._stage.scale)
+        self._field(dots * self._per_degree + centre, self._design.dot_pixels / self._stage.scale)

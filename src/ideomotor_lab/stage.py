@@ -1,27 +1,27 @@
 """The window: its clock and frames, the keys and pointer, and drawing in cm from its centre."""
 
 import math
-import os
+import re
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import pairwise
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
+from PIL.Image import Image
 
-from ideomotor.errors import InputError
-from ideomotor.lab.settings import PLACEHOLDER, Settings
+from ideomotor_lab.errors import Refused, Stopped
+from ideomotor_lab.files import Row
 
+PLACEHOLDER = re.compile(r"\{(\w+)\}")
 CARD = 8.56
 """The long side of a bank card, in cm (ISO/IEC 7810 ID-1)."""
 _MARGIN = 0.006
 """Seconds before a refresh at which listening stops, so that the frame is not late."""
 _LISTEN = 0.0005
-
-
-class Stopped(Exception):
-    """The run cannot go on, and the current trial is given up. The message says why."""
 
 
 class Frame(NamedTuple):
@@ -42,15 +42,9 @@ class Pointer:
     releases: int = 0
 
 
-def _psychopy() -> Any:
-    os.environ.setdefault("PSYCHOPYNOPACKAGES", "1")
-    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-    try:
-        from psychopy import logging, prefs
-    except ImportError:
-        raise InputError(
-            "Running a task needs PsychoPy, on Python 3.11 or 3.12: pip install 'ideomotor[lab]'"
-        ) from None
+def _psychopy() -> ModuleType:
+    from psychopy import logging, prefs
+
     prefs.connections["allowUsageStats"] = prefs.connections["checkForUpdates"] = False
     logging.console.setLevel(logging.ERROR)
     from psychopy import visual
@@ -62,11 +56,13 @@ class Stage:
     """A full-screen window. Draw, then `flip`; after it, `keys` and `pointer` are fresh.
 
     Times are on the task's clock, which read `elapsed` when the stage was made.
+    `cleanup` closes the window and the devices.
     """
 
-    def __init__(self, settings: Settings, elapsed: float = 0.0) -> None:
+    def __init__(self, settings: dict[str, Row], cleanup: ExitStack, elapsed: float = 0.0) -> None:
         self._origin = time.perf_counter() - elapsed
         self.screen, self.wording = settings["screen"], settings["wording"]
+        self.devices, self.cleanup = settings["devices"], cleanup
         try:
             self.visual = _psychopy()
             self.window = self.visual.Window(
@@ -78,13 +74,12 @@ class Stage:
                 checkTiming=False,
                 autoLog=False,
             )
-        except InputError:
-            raise
         except Exception as error:  # Each platform's OpenGL layer has errors of its own.
-            raise InputError(
+            raise Refused(
                 f"Could not open a window ({type(error).__name__}: {error}). A task needs a "
                 "screen with OpenGL 2."
             ) from error
+        cleanup.callback(self.window.close)
         self._handle = self.window.winHandle
         self.pixels = (int(self._handle.width), int(self._handle.height))
         self.width: float = self.screen["width"]
@@ -97,16 +92,13 @@ class Stage:
         self.frames: list[Frame] | None = None
         self.phase = ""
         """What is on the screen, for whatever watches the stage."""
-        self._shapes: dict[tuple[Any, ...], Any] = {}
+        self._shapes: dict[tuple[object, ...], Any] = {}
         self._closed = False
         self._listen()
         self.period, self.synchronised = self._refresh()
         self.keys = []
         self.shown = self._beat = self._woke = self.now()
         """When the last frame appeared."""
-
-    def close(self) -> None:
-        self.window.close()
 
     def now(self) -> float:
         return time.perf_counter() - self._origin
@@ -119,17 +111,17 @@ class Stage:
             self.keys.append((symbol_string(symbol).lower(), self.now()))
             return True
 
-        def on_mouse_motion(x: float, y: float, *_: Any) -> bool:
+        def on_mouse_motion(x: float, y: float, *_: int) -> bool:
             scale = self.width / self.pixels[0] or math.nan
             self.pointer.x = (x - self.pixels[0] / 2) * scale
             self.pointer.y = (y - self.pixels[1] / 2) * scale
             return True
 
-        def on_mouse_press(x: float, y: float, *_: Any) -> bool:
+        def on_mouse_press(x: float, y: float, *_: int) -> bool:
             self.pointer.presses += 1
             return on_mouse_motion(x, y)
 
-        def on_mouse_release(x: float, y: float, *_: Any) -> bool:
+        def on_mouse_release(x: float, y: float, *_: int) -> bool:
             self.pointer.releases += 1
             return on_mouse_motion(x, y)
 
@@ -147,9 +139,7 @@ class Stage:
             for _ in range(70):
                 self.window.flip()
                 times.append(self.now())
-            low, period, high = np.percentile(
-                [b - a for a, b in pairwise(times[10:])], [25, 50, 75]
-            )
+            low, period, high = np.percentile(np.diff(times[10:]), [25, 50, 75])
             if 1 / 400 < period < 1 / 20 and high - low < 0.2 * period:
                 return float(period), True
         self._handle.set_vsync(False)
@@ -189,6 +179,11 @@ class Stage:
             watch()
         return self.shown
 
+    def clear(self) -> float:
+        """End a trial's stimulus with an empty frame, and give the time at which it went."""
+        self.phase = "feedback"
+        return self.flip()
+
     def start_log(self) -> None:
         """Begin a trial's list of frames."""
         self.frames, self._woke = [], self.now()
@@ -201,18 +196,20 @@ class Stage:
         """The first of these keys that came during the last flip, with its time."""
         return next((key for key in self.keys if key[0] in names and key[1] >= since), None)
 
-    def hold(self, until: float, draw: Callable[[], None] = lambda: None) -> None:
-        """Show a picture up to the frame nearest to `until`."""
+    def hold(self, until: float, *layers: Callable[[], None]) -> None:
+        """Show a picture, drawn in `layers`, up to the frame nearest to `until`."""
         while self.before(until):
-            draw()
+            for draw in layers:
+                draw()
             self.flip()
 
     def words(self, name: str, **values: object) -> str:
         """The wording of this name, filled in."""
-        return PLACEHOLDER.sub(lambda found: str(values[found[1]]), self.wording[name])
+        return PLACEHOLDER.sub(lambda match: str(values[match[1]]), self.wording[name])
 
     def page(self, phase: str, *paragraphs: str) -> None:
-        """Show text until the space bar is pressed."""
+        """Show text, by default the wording named `phase`, until the space bar is pressed."""
+        paragraphs = paragraphs or (self.words(phase),)
         self.phase, text = phase, "\n\n".join(filter(None, (*paragraphs, self.words("next"))))
         while True:
             self.text(text)
@@ -242,7 +239,9 @@ class Stage:
     def height(self) -> float:
         return self.pixels[1] / self.scale
 
-    def _draw(self, kind: str, x: float, y: float, size: tuple[float, float], **style: Any) -> None:
+    def _draw(
+        self, kind: str, x: float, y: float, size: tuple[float, float], **style: object
+    ) -> None:
         key = (kind, *style.items())
         if key not in self._shapes:
             self._shapes[key] = getattr(self.visual, kind)(self.window, autoLog=False, **style)
@@ -286,14 +285,14 @@ class Stage:
         stimulus.pos = (x * self.scale, y * self.scale)
         stimulus.draw()
 
-    def field(self, capacity: int, mask: str | None = None) -> Callable[[np.ndarray, Any], None]:
+    def field(self, capacity: int, mask: str | None = None) -> Callable[..., None]:
         """A function that draws up to `capacity` dots, given centres (n, 2) and widths in cm."""
         style = {"elementTex": None, "elementMask": mask, "texRes": 128, "autoLog": False}
         # Left to scatter the dots itself, PsychoPy now and then places too few, and fails.
         origin = np.zeros((capacity, 2))
         dots = self.visual.ElementArrayStim(self.window, nElements=capacity, xys=origin, **style)
 
-        def draw(centres: np.ndarray, widths: Any) -> None:
+        def draw(centres: np.ndarray, widths: ArrayLike) -> None:
             places, sizes = np.zeros((capacity, 2)), np.zeros((capacity, 2))
             places[: len(centres)], sizes[: len(centres)] = centres, np.reshape(widths, (-1, 1))
             dots.xys, dots.sizes = places * self.scale, sizes * self.scale
@@ -301,7 +300,7 @@ class Stage:
 
         return draw
 
-    def sprite(self, image: Any, width: float, height: float) -> Callable[[float, float], None]:
+    def sprite(self, image: Image, width: float, height: float) -> Callable[[float, float], None]:
         """A function that draws a picture at a place, which may lie between pixels."""
         size = (width * self.scale, height * self.scale)
         picture = self.visual.ImageStim(

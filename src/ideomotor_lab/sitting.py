@@ -11,8 +11,8 @@ from itertools import count, groupby
 
 import numpy as np
 
-from ideomotor.lab.files import Files, Row, add_trial, saved_trials
-from ideomotor.lab.tasks.base import Columns, Task
+from ideomotor_lab.files import Files, Row, add_trial, saved_trials
+from ideomotor_lab.tasks.base import Columns, Task
 
 _FIRST: Columns = {"block": ("The block, from 1", ""), "trial": ("The trial's number", "")}
 _LAST: Columns = {
@@ -41,10 +41,8 @@ class Sitting:
     ) -> None:
         self.task, self.schedule, self.files, self.identity = task, schedule, files, identity
         self.columns = list(columns(task))
-        self.saved = {
-            "practice": saved_trials(files.practice, self.columns),
-            "main": saved_trials(files.data, self.columns),
-        }
+        self.paths = {"practice": files.practice, "main": files.data}
+        self.saved = {part: saved_trials(path, self.columns) for part, path in self.paths.items()}
         self.number = 1
         self.frames = self.dropped = 0
 
@@ -67,7 +65,7 @@ class Sitting:
         left = [list(plans) for _, plans in groupby(self.left, lambda plan: plan["block"])]
         for index, plans in enumerate(left[:blocks]):
             if index:
-                stage.page("rest", stage.words("rest"))
+                stage.page("rest")
             number = numbers.index(plans[0]["block"]) + 1
             self._block("main", plans, stage.words("block", number=number, count=len(numbers)))
 
@@ -110,8 +108,7 @@ class Sitting:
         dropped = sum(frame.dropped for frame in frames if frame.time > outcome.onset)
         row = plan | outcome.values
         row |= {"onset": outcome.onset, "dropped_frames": dropped, "sitting": self.number}
-        path = self.files.data if part == "main" else self.files.practice
-        add_trial(path, self.columns, row, outcome.samples)
+        add_trial(self.paths[part], self.columns, row, outcome.samples)
         self.saved[part].append(labels | {name: row.get(name) for name in ("correct", "points")})
         self.files.add_frames({"sitting": self.number, "part": part, **labels}, frames)
         self.frames += len(frames)

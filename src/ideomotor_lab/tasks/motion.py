@@ -1,16 +1,14 @@
 """Left or right? (Huang 2014, section 3.2)"""
 
-from contextlib import ExitStack
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
-from ideomotor.lab.devices import Tones
-from ideomotor.lab.files import Row
-from ideomotor.lab.stage import Stage
-from ideomotor.lab.tasks.base import Columns, Outcome, Practice, Task, graded_practice, rows
-from ideomotor.lab.tasks.moving_dots import Patch
-from ideomotor_lab.designs import two_choice as design
+from ideomotor_lab.designs.two_choice import graded_schedule
+from ideomotor_lab.devices import Tones
+from ideomotor_lab.files import Row
+from ideomotor_lab.tasks.base import Columns, Outcome, Practice, Task, rows
+from ideomotor_lab.tasks.moving_dots import Patch
 
 
 class Motion(Task):
@@ -29,29 +27,24 @@ class Motion(Task):
     }
 
     def schedule(self, rng: np.random.Generator) -> list[Row]:
-        own = self.own
-        strengths = own.coherences * own.blocks_per_coherence
-        return rows(design.graded_schedule(rng, strengths, own.block_length))
-
-    def practice(self) -> list[Practice]:
-        return graded_practice(self.own)
+        strengths = self.design.coherences * self.design.blocks_per_coherence
+        return rows(graded_schedule(rng, strengths, self.design.block_length))
 
     def practice_schedule(
         self, block: Practice, main: list[Row], rng: np.random.Generator
     ) -> list[Row]:
-        return rows(design.graded_schedule(rng, [block.coherence], block.trials))
+        return rows(graded_schedule(rng, [block.coherence], block.trials))
 
     def preview(self, main: list[Row]) -> list[Row]:
-        levels = sorted(self.own.coherences, reverse=True)
+        levels = sorted(self.design.coherences, reverse=True)
         return [plan | {"strength": level} for plan, level in zip(main, levels, strict=False)]
 
     def extent(self) -> tuple[float, float]:
-        return (2 * self.centimetres(self.own.diameter / 2),) * 2
+        return (2 * self.centimetres(self.design.diameter / 2),) * 2
 
-    def open(self, stage: Stage, cleanup: ExitStack) -> dict[str, Any]:
-        self.stage = stage
-        self._patch = Patch(stage, self.own, self.extent()[0] / self.own.diameter)
-        self._tones = Tones(cleanup) if self.devices["sound"] else None
+    def open(self) -> Row:
+        self._patch = Patch(self.stage, self.design, self.extent()[0] / self.design.diameter)
+        self._tones = Tones() if self.stage.devices["sound"] else None
         return {"Feedback": "tones" if self._tones else "words"}
 
     def prepare_block(self, first: Row) -> str:
@@ -66,12 +59,12 @@ class Motion(Task):
             self.stage.cross()
 
     def trial(self, plan: Row, rng: np.random.Generator) -> Outcome:
-        stage, own = self.stage, self.own
+        stage, design = self.stage, self.design
         self._patch.restart(rng)
         stage.phase = "interval"
         # Counted from the response, so the time taken to save is part of the interval.
         start = stage.now() if self._answered is None else self._free
-        stage.hold(start + own.interval, self._between)
+        stage.hold(start + design.interval, self._between)
 
         stage.phase, onset, key = "stimulus", np.inf, None
         while key is None:
@@ -79,12 +72,11 @@ class Motion(Task):
             onset = min(onset, stage.flip())
             key = stage.pressed("left", "right", since=onset)
         response, time = key
-        correct, premature = response == plan["stimulus"], time - onset < own.premature
+        correct, premature = response == plan["stimulus"], time - onset < design.premature
         interval = None if self._answered is None else onset - self._answered
-        self._answered, self._free = time, time + own.penalty * premature
-        self._word = (
-            "" if self._tones or premature else stage.words("right" if correct else "wrong")
-        )
+        self._answered, self._free = time, time + design.penalty * premature
+        verdict = stage.words("right" if correct else "wrong")
+        self._word = "" if self._tones or premature else verdict
         stage.phase = "penalty" if premature else "interval"
         if not premature:
             if self._tones:

@@ -4,35 +4,29 @@ A sample is a frame: its time, the car's position then, and the joystick as read
 """
 
 import math
-from contextlib import ExitStack
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from PIL import Image, ImageDraw, ImageFont
 
-from ideomotor.errors import InputError
-from ideomotor.lab.devices import MouseStick, Stick
-from ideomotor.lab.files import Row
-from ideomotor.lab.stage import Stage
-from ideomotor.lab.tasks.base import Columns, Outcome, Task, rows
-from ideomotor_lab.designs import driving as task
+from ideomotor_lab.designs import driving
+from ideomotor_lab.devices import MouseStick, Stick
+from ideomotor_lab.errors import Refused
+from ideomotor_lab.files import Row
+from ideomotor_lab.tasks.base import Columns, Outcome, Task, rows, series
 
 LINE = 4.8
 """The stop line's height on the screen, in cm."""
 _CAR = 1.6
 _AT_REST = 1.0
-_JOYSTICK = {
-    "joystick": ("From −10 (pulled) to 10 (pushed)", ""),
-    "input": ("stick or mouse", ""),
-}
+_JOYSTICK = {"joystick": ("From −10 (pulled) to 10 (pushed)", ""), "input": ("stick or mouse", "")}
 
 
-def _pictures() -> tuple[Any, Any]:
+def _pictures() -> tuple[Image.Image, Image.Image]:
     """A car whose nose is 1/8 from the top, and a stop sign.
 
     The car's clear margin lets it move by less than a pixel, as the slowest must for seconds.
     """
-    from PIL import Image, ImageDraw, ImageFont
-
     car = Image.new("RGBA", (256, 256), (70, 130, 220, 0))
     pen = ImageDraw.Draw(car)
     pen.rounded_rectangle((76, 32, 179, 223), 28, fill=(70, 130, 220, 255))
@@ -50,14 +44,14 @@ class _Driving(Task):
     mouse_may_stand_in = False
 
     def extent(self) -> tuple[float, float]:
-        return 13, 2 * (task.DISTANCE - LINE + _CAR)
+        return 13, 2 * (driving.DISTANCE - LINE + _CAR)
 
-    def open(self, stage: Stage, cleanup: ExitStack) -> dict[str, Any]:
-        self.stage, self.stick = stage, MouseStick(stage)
-        if self.devices["joystick"] != "mouse":
+    def open(self) -> Row:
+        stage, self.stick = self.stage, MouseStick(self.stage)
+        if stage.devices["joystick"] != "mouse":
             try:
-                self.stick = Stick(stage, self.devices["joystick_number"], cleanup)
-            except InputError:
+                self.stick = Stick(stage)
+            except Refused:
                 if not self.mouse_may_stand_in:
                     raise
         car, sign = _pictures()
@@ -70,7 +64,7 @@ class _Driving(Task):
         self.mouse_may_stand_in = True
         return main[:2]
 
-    def _draw(self, plan: Row, position: float = -task.DISTANCE) -> None:
+    def _draw(self, plan: Row, position: float = -driving.DISTANCE) -> None:
         stage = self.stage
         if plan.get("condition") == "stop-sign":
             stage.box(0, LINE + 0.075, 3, 0.15)
@@ -87,7 +81,7 @@ class _Driving(Task):
             self._draw(plan)
             stage.text(stage.words("stick_centre"))
             stage.flip()
-        stage.phase, end = "countdown", stage.upcoming + self.own.countdown
+        stage.phase, end = "countdown", stage.upcoming + self.design.countdown
         while stage.before(end):
             self._draw(plan)
             stage.text(str(math.ceil(end - stage.upcoming - stage.period / 2)), size=3)
@@ -107,7 +101,7 @@ class MoveAndGo(_Driving):
     }
 
     def schedule(self, rng: np.random.Generator) -> list[Row]:
-        return rows(task.move_and_go_trials(rng, self.own.trials))
+        return rows(driving.move_and_go_trials(rng, self.design.trials))
 
     def preview(self, main: list[Row]) -> list[Row]:
         pairs = zip(super().preview(main), (1.0, 0.05), strict=False)
@@ -118,14 +112,13 @@ class MoveAndGo(_Driving):
         self._count_down(plan)
         onset = stage.upcoming + plan["wait"]
         times, sticks = [], [0.0]
-        while sticks[-1] < task.PUSHED and stage.before(onset + self.own.timeout):
+        while sticks[-1] < driving.PUSHED and stage.before(onset + self.design.timeout):
             moving = max(stage.upcoming - onset, 0)
             stage.phase = "moving" if moving else "wait"
-            self._draw(plan, plan["speed"] * moving - task.DISTANCE)
+            self._draw(plan, plan["speed"] * moving - driving.DISTANCE)
             times.append(stage.flip() - onset)
             sticks.append(self.stick.value)
-        stage.phase = "feedback"
-        stage.flip()
+        stage.clear()
         values = {"false_start": times[-1] <= 0, "input": self.stick.name}
         return Outcome(onset, values, {"time": times, "joystick": sticks[1:]})
 
@@ -147,7 +140,7 @@ class SpeedAndStop(_Driving):
     }
 
     def schedule(self, rng: np.random.Generator) -> list[Row]:
-        return rows(task.speed_and_stop_trials(self.own.trials, self.own.schedule))
+        return rows(driving.speed_and_stop_trials(self.design.trials, self.design.schedule))
 
     def preview(self, main: list[Row]) -> list[Row]:
         return super().preview(main) + [plan for plan in main if plan["condition"] == "wall"][:1]
@@ -157,24 +150,21 @@ class SpeedAndStop(_Driving):
 
     def trial(self, plan: Row, rng: np.random.Generator) -> Outcome:
         stage = self.stage
-        published = "first-order" if self.own.schedule == "chapter-6" else "second-order"
-        car = task.CARS[published if self.own.car == "published" else self.own.car]
+        published = "first-order" if self.design.schedule == "chapter-6" else "second-order"
+        car = driving.CARS[published if self.design.car == "published" else self.design.car]
         self._count_down(plan)
         stage.phase = "driving"
         self._draw(plan)
         onset = last = stage.flip()
-        position, velocity, stick = -task.DISTANCE, 0.0, self.stick.value
-        samples = {"time": [0.0], "position": [position], "joystick": [stick]}
+        position, velocity, stick = -driving.DISTANCE, 0.0, self.stick.value
+        samples = [(0.0, position, stick)]
         while last - onset < plan["duration"] - stage.period / 2:
             # The picture is drawn for when the frame is due; the record is for when it came.
             self._draw(plan, car.step(position, velocity, stick, stage.upcoming - last)[0])
             shown = stage.flip()
             position, velocity = car.step(position, velocity, stick, shown - last)
             last, stick = shown, self.stick.value
-            for column, value in zip(
-                samples.values(), (last - onset, position, stick), strict=True
-            ):
-                column.append(value)
-        stage.phase = "feedback"
-        stage.flip()
-        return Outcome(onset, {"input": self.stick.name}, samples)
+            samples.append((last - onset, position, stick))
+        stage.clear()
+        values = {"input": self.stick.name}
+        return Outcome(onset, values, series(samples, "time", "position", "joystick"))

@@ -2,14 +2,16 @@
 
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Iterator
 from fractions import Fraction
+from itertools import chain
 from pathlib import Path
-from typing import Any
 
-from ideomotor.errors import InputError
-from ideomotor.lab.files import write_json
-from ideomotor.lab.stage import Stopped
+import av
+
+from ideomotor_lab.errors import Refused, Stopped
+from ideomotor_lab.files import write_json
+from ideomotor_lab.stage import Stage
 
 _SYSTEMS = {"darwin": ("avfoundation", "0"), "win32": ("dshow", "")}
 _TICK = Fraction(1, 1000)
@@ -18,11 +20,10 @@ _PATIENCE = 10.0
 
 
 class Webcam:
-    """Records from now until `close`. The JSON file beside the video gives its `StartTime`."""
+    """Records from now until the stage closes. A JSON file beside it gives its `StartTime`."""
 
-    def __init__(self, path: Path, devices: dict[str, Any], now: Callable[[], float]) -> None:
-        import av
-
+    def __init__(self, path: Path, stage: Stage) -> None:
+        devices, now = stage.devices, stage.now
         kind, name = _SYSTEMS.get(sys.platform, ("v4l2", "/dev/video0"))
         kind = kind if devices["camera_format"] == "system" else devices["camera_format"]
         name = devices["camera"] or name
@@ -31,7 +32,7 @@ class Webcam:
         try:
             self._camera = av.open(name, format=kind, options=options)
         except (av.FFmpegError, OSError, ValueError) as error:
-            raise InputError(f"The camera {name!r} did not open ({error}). {remedy}") from None
+            raise Refused(f"The camera {name!r} did not open ({error}). {remedy}") from None
         self._path, self._now, self._delay = path, now, devices["camera_delay"]
         self._failure: BaseException | None = None
         self._heard = now()
@@ -40,14 +41,16 @@ class Webcam:
         self._thread.start()
         if not self._started.wait(_PATIENCE) or self._failure:
             self._stop.set()
-            raise InputError(f"The camera {name!r} gave no picture ({self._failure}). {remedy}")
+            raise Refused(f"The camera {name!r} gave no picture ({self._failure}). {remedy}")
+        stage.cleanup.callback(self._close)
+        stage.watchers.append(self._check)
 
-    def check(self) -> None:
+    def _check(self) -> None:
         """Stop the run rather than go on unrecorded."""
         if self._failure or self._now() - self._heard > _PATIENCE:
             raise Stopped(f"The camera stopped ({self._failure or 'no frames'})")
 
-    def close(self) -> None:
+    def _close(self) -> None:
         self._stop.set()
         self._thread.join(_PATIENCE)
 
@@ -59,7 +62,7 @@ class Webcam:
             self._failure = error
         self._started.set()
 
-    def _frames(self) -> Any:
+    def _frames(self) -> Iterator[tuple[av.VideoFrame, float]]:
         """Each frame with the time of its arrival, once those queued while opening are gone."""
         opened = self._now()
         while True:
@@ -75,8 +78,6 @@ class Webcam:
                 self._stop.wait(0.001)
 
     def _record(self) -> None:
-        import av
-
         frames = self._frames()
         first, start = next(frames)
         write_json(self._path.with_suffix(".json"), {"StartTime": round(start, 6)})
@@ -87,13 +88,12 @@ class Webcam:
             stream = video.add_stream("libx264", rate=30, options=encoding)
             stream.width, stream.height = first.width // 2 * 2, first.height // 2 * 2
             stream.codec_context.time_base = _TICK
-            frame, tick = first, 0
             self._started.set()
-            while frame is not None:
+            tick = -1
+            for frame, time in chain([(first, start)], frames):
+                tick = max(tick + 1, round((time - start) / _TICK))
                 picture = frame.reformat(stream.width, stream.height, "yuv420p")
                 picture.pts, picture.time_base = tick, _TICK
                 picture.pict_type = av.video.frame.PictureType.NONE
                 video.mux(stream.encode(picture))
-                frame, time = next(frames, (None, start))
-                tick = max(tick + 1, round((time - start) / _TICK))
             video.mux(stream.encode())
