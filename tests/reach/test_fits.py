@@ -8,7 +8,7 @@ from ideomotor.inference.likelihood import Likelihood
 from ideomotor.inference.person.fit import fit_person, generator
 from ideomotor.inference.simulation import simulate_person
 from ideomotor.inference.specify import specify, with_levels
-from ideomotor.paradigms.reach import predictions
+from ideomotor.paradigms.reach import figures
 from ideomotor.paradigms.reach.movements import Movements
 from ideomotor.tables import Reading
 from tests.support import shared
@@ -17,7 +17,7 @@ from tests.support import shared
 def test_the_report_says_which_model_misfits():
     study = ideomotor.simulate("reach-conflict", 1, 320)
     result = ideomotor.fit(study, ["reach", "reach-conflict"], workers=1)
-    assert predictions.misfit(result.fits)["misfits"].tolist() == [True, False]
+    assert figures.misfit(result.fits)["misfits"].tolist() == [True, False]
     assert "reach misfits" in result.report
     assert "reach-conflict misfits" not in result.report
     assert "try reach-conflict" not in result.report

@@ -1,8 +1,8 @@
 """Sensorimotor speed, goal and motivation from driving (Huang 2014, chapters 5 and 6)."""
 
-PARADIGMS = {"move-and-go": "paradigm:MoveAndGo", "driving": "paradigm:Driving"}
+PARADIGMS = {"move-and-go": "paradigm:Pushing", "driving": "paradigm:Driving"}
 MODELS = {
     "move-and-go": "models:MoveAndGoModel",
-    "speed-and-stop": "models:SpeedAndStop",
+    "speed-and-stop": "models:OptimalDriver",
     "pd-driver": "models:PdDriver",
 }

@@ -153,7 +153,7 @@ def constants(car: Car, step: float) -> dict[str, np.ndarray | float]:
     return {"step": step, "car": np.array(car.coefficients(step)), "gain": car.gain}
 
 
-def prepare(table: pd.DataFrame, wanted_car: str, from_onset: bool = False) -> Prepared:
+def prepare(table: pd.DataFrame, wanted_car: str, from_onset: bool) -> Prepared:
     """The arrays that every driver scores. A transition `counts` if both its samples were seen."""
     grid = frames.frames(table, SERIES)
     car, began, step = read_car(grid, wanted_car), starts(grid), grid.clock.step

@@ -22,7 +22,7 @@ from ideomotor.model import Arrays, Model, Parameter, Prepared, Values, included
 from ideomotor.model.priors import HalfNormal, LogNormal, Normal, Prior, ShiftedLogNormal, Uniform
 from ideomotor.options import option
 from ideomotor.paradigms.driving import design, drives, pushes, regression
-from ideomotor.paradigms.driving.paradigm import Driving, MoveAndGo
+from ideomotor.paradigms.driving.paradigm import Driving, Pushing
 from ideomotor.paradigms.driving.reading import SERIES
 from ideomotor.series import CHANDLER, INFERENCE, SeriesModel
 from ideomotor.tables import frames
@@ -93,7 +93,7 @@ class MoveAndGoModel(Model):
 
     name = "move-and-go"
     summary = "Sensory speed, detection threshold and motor speed"
-    paradigm = MoveAndGo()
+    paradigm = Pushing()
     references = (HUANG,)
     batch = 64
     derived_units = MappingProxyType({"movement_time": "s", "total_lag": "s"})
@@ -224,7 +224,7 @@ class Driver(SeriesModel):
         drives.first_car(study, self.car)
 
     def prepare(self, table: pd.DataFrame) -> Prepared:
-        return drives.prepare(table, self.car)
+        return drives.prepare(table, self.car, from_onset=self.bare)
 
     def log_likelihood(self, values: Values, data: Arrays) -> jax.Array:
         """The joystick determines the position, so only the joystick is scored."""
@@ -301,7 +301,7 @@ def _run(
     return states[0], states[stick]
 
 
-class SpeedAndStop(Driver):
+class OptimalDriver(Driver):
     """Minimises Σ(M·x² + u²), seeing z = y + σ_o·η/√Δ, where y′ = ψy + (1 − ψ)x, ψ = exp(−γΔ)."""
 
     name = "speed-and-stop"
@@ -355,9 +355,6 @@ class SpeedAndStop(Driver):
             state_cost=Matrix.diagonal([values["motivation"], *between, 0]),
         )
         return system, lqg.stationary_gains(system)
-
-    def prepare(self, table: pd.DataFrame) -> Prepared:
-        return drives.prepare(table, self.car, from_onset=self.bare)
 
     def estimate(self, prepared: Prepared, held: Values) -> Mapping[str, float] | None:
         return regression.estimate(prepared, held)

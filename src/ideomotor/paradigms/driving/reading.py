@@ -75,7 +75,7 @@ def _check_joystick(table: Table) -> None:
     _refuse(table, "joystick", (firm < 0) & (_by_file(table, firm, "mean") < -0.5), flip)
 
 
-def check_pushes(table: Table) -> None:
+def check_pushes(table: Table, instructions: Reading) -> None:
     """Give every row its trial's speed, and make time 0 the moment that the car moves.
 
     Speed may be logged on one row alone. Or it is 0 during the wait, and so shows that moment.

@@ -13,8 +13,7 @@ from numpy.typing import ArrayLike
 from scipy.special import erf, erfcx
 
 from ideomotor.engine import jax, jnp
-from ideomotor.paradigms.reach.conditions import cell_columns, has_dots
-from ideomotor.paradigms.reach.design import DURATION, GOAL, START, TARGET, timed_trials
+from ideomotor.paradigms.reach.design import DURATION, GOAL, START, TARGET, cell_columns, has_dots
 from ideomotor.paradigms.reach.movements import ARRIVED, ARRIVING, LEAVING, Movements
 from ideomotor.paradigms.reach.paths import STEPS, between
 from ideomotor.tables import EXCLUDED
@@ -195,7 +194,7 @@ def record(
         trials, inner = table, not has_dots(table)
     else:
         movements = Movements.of(table)
-        trials, inner = timed_trials(movements), movements.inner
+        trials, inner = movements.design, movements.inner
         # A copy of every other column for each sample would take most of a large fit's memory.
         needed = {*_DESIGN, *cell_columns(trials)}
         trials = trials[[name for name in trials if name in needed or name.startswith("_")]]

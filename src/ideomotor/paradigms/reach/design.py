@@ -1,11 +1,10 @@
-"""The trials that are simulated: the paper's, a conflict task's, or a person's own."""
+"""The trials that are simulated, and the cells, a condition and dot ratio each, that hold them."""
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ideomotor.paradigms.reach.conditions import more_dots
-from ideomotor.paradigms.reach.movements import LONGEST, Movements
+from ideomotor.model import included, level_names
 from ideomotor.tables import EXCLUDED, RUN, TRIAL, UNSEEN
 from ideomotor_lab.designs import dots
 
@@ -13,10 +12,12 @@ START, DURATION, GOAL, TARGET = "_start", "_duration", "_goal", "_target"
 """A design's columns: the movement's times, the correct side and the distance to a target."""
 MOVEMENT_TIME = (0.6, 0.2)
 """The median in seconds, and the SD of the logarithm. The paper's own were not published."""
+MOST_RATIOS = 8
+"""More distinct ratios than this are scored in as many bands."""
 
 
 def dots_design(rng: np.random.Generator, trials: int | None) -> pd.DataFrame:
-    """The paper's trials."""
+    """The paper's dot comparison task: 420 trials of five ratios by default."""
     design = pd.DataFrame(dots.schedule(rng, trials))
     median, spread = MOVEMENT_TIME
     duration = rng.lognormal(np.log(median), spread, len(design))
@@ -40,8 +41,47 @@ def _completed(
     return design.assign(**timing, **order)
 
 
-def timed_trials(movements: Movements) -> pd.DataFrame:
-    """Observed trials in the form of a design, so that simulations keep their timing."""
-    start, duration = movements.start.clip(max=LONGEST), movements.duration.clip(0.02, LONGEST)
-    timing = {START: start, DURATION: duration, GOAL: movements.goal, TARGET: movements.target}
-    return movements.trials.assign(**timing)
+def has_dots(frame: pd.DataFrame) -> bool:
+    """Whether the trials say how many dots each side had."""
+    return "n_left" in frame and "n_right" in frame
+
+
+def more_dots(trials: pd.DataFrame) -> np.ndarray:
+    """The side with more dots: 1 for the right, −1 for the left, and 0 or NaN for neither."""
+    return np.sign(trials["n_right"] - trials["n_left"]).to_numpy(float)
+
+
+def _ratios(trials: pd.DataFrame) -> pd.Series:
+    counts = trials[["n_left", "n_right"]]
+    return (counts.min(axis=1, skipna=False) / counts.max(axis=1)).round(6)
+
+
+def banded_ratios(trials: pd.DataFrame) -> pd.Series:
+    """Each trial's smaller number of dots over the larger; of many ratios, its band's mean."""
+    ratio = _ratios(trials)
+    if ratio.nunique() <= MOST_RATIOS:
+        return ratio
+    bands = pd.qcut(ratio, MOST_RATIOS, labels=False, duplicates="drop")
+    return ratio.groupby(bands).transform("mean").round(3)
+
+
+def _names(column: pd.Series) -> pd.Series:
+    return pd.Series(level_names(column), column.index).where(column.notna())
+
+
+def cell_names(trials: pd.DataFrame) -> pd.Series:
+    """The name of each trial's cell. A trial that lacks its condition or ratio has none."""
+    names = _names(trials.get("condition", pd.Series("all", trials.index)))
+    if not has_dots(trials):
+        return names
+    if "condition" in trials and _ratios(trials).groupby(names).nunique().max() <= 1:
+        return names
+    labels = _names(banded_ratios(trials))
+    return names + ", " + labels if "condition" in trials else labels
+
+
+def cell_columns(trials: pd.DataFrame) -> list[str]:
+    """The columns that have one value in each cell's scored trials, which `--vary` can use."""
+    counted = included(trials)
+    values = trials[counted].groupby(cell_names(trials)[counted]).nunique()
+    return list(values.columns[(values <= 1).all()])

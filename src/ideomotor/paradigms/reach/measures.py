@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from pandas.api.typing import DataFrameGroupBy
 
 from ideomotor.model import included
 from ideomotor.paradigms.reach import geometry
-from ideomotor.paradigms.reach.conditions import banded_ratios, cell_names, has_dots, in_order
+from ideomotor.paradigms.reach.design import banded_ratios, cell_names, has_dots
 from ideomotor.paradigms.reach.movements import Approach
 from ideomotor.paradigms.reach.paths import POINTS, STEPS, Paths
 from ideomotor.series import summarise
@@ -179,3 +180,26 @@ def fit_weber(ratio: np.ndarray, errors: np.ndarray) -> tuple[float, float]:
     optimum = minimize_scalar(misfit, bounds=tried[[best - 1, best + 1]], options={"xatol": 1e-8})
     total = ((errors - errors.mean()) ** 2).sum()
     return float(optimum.x), 1 - optimum.fun / total if total else np.nan
+
+
+def by_person(
+    values: np.ndarray | dict[str, np.ndarray], people: pd.Series, cells: pd.Series
+) -> DataFrameGroupBy:
+    """`values`, which have a row per trial, grouped by cell and then by person."""
+    return pd.DataFrame(values).groupby([cells.to_numpy(), people.to_numpy()])
+
+
+def over_people(means: pd.DataFrame, statistic: str = "mean") -> pd.DataFrame:
+    """For each cell, a statistic of people's `means`, which are indexed as by `by_person`."""
+    return in_order(means.groupby(level=0).agg(statistic))
+
+
+def group_means(values: np.ndarray, people: pd.Series, cells: pd.Series) -> pd.DataFrame:
+    """For each cell, the mean over people of their mean `values`."""
+    return over_people(by_person(values, people, cells).mean())
+
+
+def in_order(frame: pd.DataFrame) -> pd.DataFrame:
+    """Rows named by numbers, put in the order of those numbers."""
+    numbers = pd.to_numeric(frame.index, errors="coerce")
+    return frame if numbers.isna().any() else frame.take(numbers.argsort())

@@ -15,9 +15,9 @@ from ideomotor.model import Arrays, Model, Parameter, Prepared, Values, included
 from ideomotor.model.priors import Beta, HalfNormal, LogNormal, Normal, Prior, Uniform
 from ideomotor.options import option
 from ideomotor.paradigms import find_paradigm
-from ideomotor.paradigms.reach import controller, design, grid, moments, published
-from ideomotor.paradigms.reach.conditions import has_dots
+from ideomotor.paradigms.reach import controller, grid, moments, published
 from ideomotor.paradigms.reach.controller import Mind, Rules
+from ideomotor.paradigms.reach.design import START, conflict_design, has_dots
 
 PAPER = (
     "Alonso-Diaz, S., Cantlon, J. F., & Piantadosi, S. T. (2015). Cognition in reach: Continuous "
@@ -181,9 +181,8 @@ class Reach(_Weighted, _Scored):
 
     def __new__(cls, **options: Any) -> Any:
         # The paper's recipe has this model's name, but other parameters and no likelihood.
-        return (
-            Published(**options) if options.get("method") == "published" else super().__new__(cls)
-        )
+        recipe = options.get("method") == "published"
+        return Published(**options) if recipe else super().__new__(cls)
 
     @property
     def parameters(self) -> Sequence[Parameter]:
@@ -264,10 +263,10 @@ class Published(_Weighted):
         ours = from_paper(values["sample_interval"], values["recency"], values["uncertainty"])
         return super().mind({**values, **ours}, trials, xp)
 
-    def _search(self, prepared: Prepared, held: Values) -> published.Search:
+    def _search(self, prepared: Prepared, held: Values) -> published.GridSearch:
         if any(isinstance(value, dict) for value in held.values()):
             raise InputError("the published recipe cannot take --vary: use --by")
-        return published.Search(published.Observed(**prepared.shared), held.get("weber"))
+        return published.GridSearch(published.ByRatio(**prepared.shared), held.get("weber"))
 
 
 class ReachConflict(_Scored):
@@ -278,6 +277,7 @@ class ReachConflict(_Scored):
 
     fading: bool = option(True, "whether the guess fades to nothing over the movement")
 
+    design = staticmethod(conflict_design)
     parameters = (
         Parameter("drift", "how fast confidence grows", 4.0, unit="1/s", per_term=True),
         Parameter("noise", "a sample's noise over its signal", 0.3, held=True),
@@ -311,15 +311,11 @@ class ReachConflict(_Scored):
     def varies(self, study: pd.DataFrame) -> Mapping[str, str]:
         return _by_condition("pull", study)
 
-    def design(self, rng: np.random.Generator, trials: int | None) -> pd.DataFrame:
-        return design.conflict_design(rng, trials)
-
     def draw_person(self, rng: np.random.Generator) -> dict[str, Any]:
         bias, effect = rng.normal([0.1, 0.25], 0.1)
         return {"pull": {"congruent": bias + effect, "incongruent": bias - effect}}
 
     def mind(self, values: Values, trials: Arrays, xp: ModuleType) -> Mind:
         fields = {name: values[name] for name in values if name in Mind._fields}
-        return Mind(
-            signal=1.0, gain=values["drift"], lead=trials[design.START] - values["delay"], **fields
-        )
+        lead = trials[START] - values["delay"]
+        return Mind(signal=1.0, gain=values["drift"], lead=lead, **fields)

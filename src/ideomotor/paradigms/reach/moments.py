@@ -14,9 +14,8 @@ from scipy.special import ndtri
 
 from ideomotor.engine import jax, jnp
 from ideomotor.model import Arrays, Prepared, included
-from ideomotor.paradigms.reach.conditions import cell_columns, cell_names, has_dots
 from ideomotor.paradigms.reach.controller import Mind, Rules, aim_at, certainty, wobble
-from ideomotor.paradigms.reach.design import DURATION, START, timed_trials
+from ideomotor.paradigms.reach.design import DURATION, START, cell_columns, cell_names, has_dots
 from ideomotor.paradigms.reach.movements import (
     LEAST_SCALE,
     PROBES,
@@ -25,7 +24,8 @@ from ideomotor.paradigms.reach.movements import (
     summarise_paths,
 )
 from ideomotor.paradigms.reach.paths import STEPS
-from ideomotor.tables import EXCLUDED, public
+from ideomotor.tables import public
+from ideomotor.tables.frames import annotate
 from ideomotor.theory.minimum_jerk import jerk, minimum_jerk
 
 EDGES = np.r_[0, 0.012, 0.028, 0.048, 0.075, 0.11, 0.15, np.arange(3, 13) / 15]
@@ -46,10 +46,9 @@ LAPSES = summarise_paths(np.array([_STRAIGHT, -_STRAIGHT])).mean(axis=0)
 def prepare(table: pd.DataFrame, rules: Rules) -> Prepared:
     """A term per condition: its mean summaries, their covariance, and its frozen simulations."""
     movements = Movements.of(table)
-    trials = timed_trials(movements)
+    trials = movements.design
     names, counted = cell_names(trials), included(trials)
-    shown = movements.trials.assign(window_start=movements.start, window=movements.duration)
-    shown = shown[[*shown.columns.drop(EXCLUDED), EXCLUDED]]
+    shown = annotate(movements.trials, window_start=movements.start, window=movements.duration)
     cells = [np.flatnonzero(counted & (names == name)) for name in sorted(set(names[counted]))]
     if not cells:
         return Prepared(shown, {}, terms=pd.DataFrame())

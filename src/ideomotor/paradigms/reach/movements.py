@@ -9,7 +9,15 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.model import included
-from ideomotor.paradigms.reach.conditions import cell_names, has_dots, more_dots
+from ideomotor.paradigms.reach.design import (
+    DURATION,
+    GOAL,
+    START,
+    TARGET,
+    cell_names,
+    has_dots,
+    more_dots,
+)
 from ideomotor.paradigms.reach.paths import STEPS, Paths, between
 from ideomotor.tables import EXCLUDED
 from ideomotor.tables.frames import annotate
@@ -141,6 +149,12 @@ class Movements:
     def trials(self) -> pd.DataFrame:
         """A row per trial."""
         return self.paths.trials
+
+    @property
+    def design(self) -> pd.DataFrame:
+        """The trials in the form of a design, so that simulations keep their timing."""
+        timing = {START: self.start.clip(max=LONGEST), DURATION: self.duration.clip(0.02, LONGEST)}
+        return self.trials.assign(**timing, **{GOAL: self.goal, TARGET: self.target})
 
     @property
     def errs(self) -> np.ndarray:

@@ -1,18 +1,11 @@
 """Reaching, or moving a mouse, to one of two targets."""
 
-from collections.abc import Sequence
-
-import numpy as np
-import pandas as pd
-
 from ideomotor.errors import InputError
-from ideomotor.model import Fitted, Measured, Paradigm, Spread
+from ideomotor.model import Measured, Paradigm, Spread
 from ideomotor.options import option
-from ideomotor.paradigms.reach import figures, predictions, reading
-from ideomotor.paradigms.reach.design import dots_design
+from ideomotor.paradigms.reach import design, figures, reading
 from ideomotor.paradigms.reach.measures import Measures
-from ideomotor.sections import Section
-from ideomotor.tables import Data, Reading, Table
+from ideomotor.tables import Table
 
 
 class Reaching(Paradigm):
@@ -21,6 +14,9 @@ class Reaching(Paradigm):
     name = "reach"
     summary = "Hand or mouse paths to one of two targets"
     roles = reading.ROLES
+    read = staticmethod(reading.read)
+    design = staticmethod(design.dots_design)
+    describe = staticmethod(figures.describe_fit)
 
     smoothing: float = option(0.0, "the SD in seconds of a Gaussian filter on the paths")
     rest: float | None = option(None, "the distance from the start that counts as not yet moving")
@@ -40,13 +36,6 @@ class Reaching(Paradigm):
         if not 1 <= self.clusters <= 20:
             raise InputError(f"clusters is a whole number from 1 to 20, not {self.clusters}.")
 
-    def read(self, data: Data, instructions: Reading) -> Table:
-        return reading.read(data, instructions)
-
-    def design(self, rng: np.random.Generator, trials: int | None) -> pd.DataFrame:
-        """The dot comparison task: 420 trials of five ratios by default."""
-        return dots_design(rng, trials)
-
     def measure(self, table: Table, spread: Spread) -> Measured:
         measures = Measures.of(table.frame, self.smoothing, self.rest, self.depth, self.clusters)
         tables = measures.tables() | measures.tests()
@@ -59,6 +48,3 @@ class Reaching(Paradigm):
             tables |= procedure.tables
             sections[-2:-2] = procedure.sections
         return Measured(tables, sections)
-
-    def describe(self, fitted: Fitted) -> Sequence[Section]:
-        return predictions.describe_fit(fitted)

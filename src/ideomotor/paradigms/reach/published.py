@@ -11,8 +11,8 @@ from ideomotor import plotting
 from ideomotor.errors import InputError
 from ideomotor.model import Measured, included, level_names
 from ideomotor.paradigms.reach import figures, grid
-from ideomotor.paradigms.reach.conditions import banded_ratios, group_means, has_dots
-from ideomotor.paradigms.reach.measures import fit_weber
+from ideomotor.paradigms.reach.design import banded_ratios, has_dots
+from ideomotor.paradigms.reach.measures import fit_weber, group_means
 from ideomotor.paradigms.reach.movements import Approach, Movements
 from ideomotor.sections import Listing, Panels, Section, number
 from ideomotor.series import plot_name
@@ -37,7 +37,7 @@ _LABELS = {
 }
 
 
-class Observed(NamedTuple):
+class ByRatio(NamedTuple):
     """What the recipe takes from the data.
 
     For each of the `ratios`: the error rate, the correct trials' mean path in target units
@@ -62,7 +62,7 @@ def require_dots(study: pd.DataFrame) -> None:
         )
 
 
-def observe(table: pd.DataFrame) -> tuple[pd.DataFrame, Observed]:
+def observe(table: pd.DataFrame) -> tuple[pd.DataFrame, ByRatio]:
     """A row per trial, and what is to be fitted: the mean over the people in `table`."""
     require_dots(table)
     movements = Movements.of(table)
@@ -75,7 +75,7 @@ def observe(table: pd.DataFrame) -> tuple[pd.DataFrame, Observed]:
     kept = included(trials) & ratio.isin(mean.index).to_numpy()
     accuracy = group_means(approach.correct[kept], people[kept], ratio[kept])[0]
     times = pd.Series(np.log(movements.duration[good])).groupby(ratio[good].to_numpy())
-    return trials, Observed(
+    return trials, ByRatio(
         mean.index.to_numpy(),
         1 - accuracy.to_numpy(),
         mean.to_numpy(),
@@ -85,10 +85,10 @@ def observe(table: pd.DataFrame) -> tuple[pd.DataFrame, Observed]:
     )
 
 
-class Search:
+class GridSearch:
     """The summed error of any points, on 240 simulated trials per ratio that all of them share."""
 
-    def __init__(self, observed: Observed, weber: float | None = None) -> None:
+    def __init__(self, observed: ByRatio, weber: float | None = None) -> None:
         if weber is None:
             weber = fit_weber(observed.ratios, observed.errors)[0]
         if np.isnan(weber):
@@ -117,17 +117,6 @@ class Search:
         error = ((paths - self.observed.paths) ** 2).mean(axis=2).sum(axis=1)
         return points.assign(error=error, gradient=(paths[:, 0] - paths[:, -1]).mean(axis=1))
 
-    def paths(self, point: Mapping[str, float]) -> np.ndarray:
-        """The mean paths at one point: (ratios, 101)."""
-        return grid.mean_paths(grid.grid_points(dict(point)), self.trials)[0]
-
-    def grids(self) -> pd.DataFrame:
-        """The grid, with the threshold on remembered samples and then on raw ones."""
-        points = grid.grid_points()
-        runs = [self.errors(points, raw) for raw in (False, True)]
-        table = pd.concat(runs, keys=["memory", "raw"], names=["accumulate"])
-        return table.reset_index(level=0).reset_index(drop=True)
-
     def sensitivity(self, best: Mapping[str, float]) -> pd.DataFrame:
         """The error at 300 values of each parameter in turn, denser near `best`."""
         curves = []
@@ -140,26 +129,15 @@ class Search:
         return pd.concat(curves, ignore_index=True)[["parameter", "value", "error", "gradient"]]
 
 
-def best_points(grids: pd.DataFrame) -> pd.DataFrame:
-    """The best point of the paper's grid, of that without a threshold, and on raw samples."""
-    usual = grids["accumulate"] == "memory"
-    runs = {
-        "published": grids[usual],
-        "no threshold": grids[usual & (grids["threshold"] == 0)],
-        "raw samples": grids[~usual],
-    }
-    best = grids.loc[[points["error"].idxmin() for points in runs.values()]].drop(
-        columns="accumulate"
-    )
-    return best.set_axis(pd.Index(runs, name="run")).reset_index()
-
-
 def run(frame: pd.DataFrame) -> Measured:
     """The tables `grid`, `best` and `sensitivity` for the mean over people, and their report."""
-    search = Search(observe(frame)[1])
-    grids = search.grids()
-    runs = best_points(grids)
-    best = runs.iloc[0]
+    search = GridSearch(observe(frame)[1])
+    memory, raw = (search.errors(grid.grid_points(), raw) for raw in (False, True))
+    grids = pd.concat({"memory": memory, "raw": raw}, names=["accumulate"]).reset_index(level=0)
+    unbounded = memory[memory["threshold"] == 0]
+    tried = {"published": memory, "no threshold": unbounded, "raw samples": raw}
+    winners = [points.loc[points["error"].idxmin()] for points in tried.values()]
+    runs, best = pd.DataFrame(winners, pd.Index(tried, name="run")).reset_index(), winners[0]
     curves = search.sensitivity(best)
     thresholds = curves[curves["parameter"] == "threshold"]
     worst = thresholds.loc[thresholds["error"].idxmax(), "value"]
@@ -170,10 +148,12 @@ def run(frame: pd.DataFrame) -> Measured:
         draw = partial(figures.curves, means=pd.DataFrame(x, names), key=key, label=_POSITION)
         return figures.titled(draw, title, f"{name}-paths")
 
+    points = pd.DataFrame([best, best]).assign(threshold=[best["threshold"], worst])
+    at_best, at_worst = grid.mean_paths(points, search.trials)
     three = [
         paths(search.observed.paths, "Data", "observed"),
-        paths(search.paths(best), "Best point", "best"),
-        paths(search.paths({**best, "threshold": worst}), f"Worst threshold, {worst:.0f}", "worst"),
+        paths(at_best, "Best point", "best"),
+        paths(at_worst, f"Worst threshold, {worst:.0f}", "worst"),
     ]
     four = [
         plotting.panel(partial(_curve, curve, best), _LABELS[name], name=plot_name("error", name))
@@ -197,7 +177,7 @@ def run(frame: pd.DataFrame) -> Measured:
             "the dot marks. The first panel is the paper's figure 4.",
         ),
     ]
-    tables = {"grid": grids, "best": runs, "sensitivity": curves}
+    tables = {"grid": grids.reset_index(drop=True), "best": runs, "sensitivity": curves}
     return Measured(tables, [Section("The paper's fit", content, [finding])])
 
 

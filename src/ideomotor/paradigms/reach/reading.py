@@ -1,24 +1,19 @@
 """The columns of a reaching study, and what is refused in them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
+from ideomotor import tables
 from ideomotor.errors import InputError
 from ideomotor.model import included
 from ideomotor.paradigms.reach import exports
-from ideomotor.paradigms.reach.conditions import more_dots
+from ideomotor.paradigms.reach.design import more_dots
 from ideomotor.paradigms.reach.paths import AXES, trial_begins
 from ideomotor.sections import count
-from ideomotor.tables import (
-    CORRECT_ROLE,
-    TRIAL_ROLE,
-    Data,
-    Reading,
-    Role,
-    Table,
-    place,
-    read_table,
-)
+from ideomotor.tables import Data, Reading, Role, Table, place
+from ideomotor.tables.frames import TIME_ROLE
 
 
 def _axis(name: str, meaning: str) -> Role:
@@ -40,20 +35,16 @@ def _dots(side: str) -> Role:
 
 
 ROLES = (
-    TRIAL_ROLE,
-    Role(
-        "time",
-        "when the sample was taken",
-        "clock",
-        series=True,
-        unit="s",
+    tables.TRIAL_ROLE,
+    replace(
+        TIME_ROLE,
         aliases=("t", "times", "timestamp", "timestamps", "mouse_time", "sample_time"),
         fallbacks=("timestamps*", "*.time"),
     ),
     _axis("x", "the lateral position, rightward positive"),
     _axis("y", "the position ahead"),
     _axis("z", "the position on the third axis"),
-    CORRECT_ROLE,
+    tables.CORRECT_ROLE,
     _dots("left"),
     _dots("right"),
 )
@@ -62,7 +53,7 @@ ROLES = (
 def read(data: Data, instructions: Reading) -> Table:
     """A checked table with a row per sample."""
     formats = {".mt": exports.read_mousetracker}
-    table = read_table(data, ROLES, instructions, formats=formats, reshape=exports.reshape)
+    table = tables.read_table(data, ROLES, instructions, formats=formats, reshape=exports.reshape)
     for name in ("y", "z", "n_left", "n_right", "condition"):
         if name in table.frame and table.frame[name].isna().all():
             del table.frame[name], table.columns[name]

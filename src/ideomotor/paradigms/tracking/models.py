@@ -64,7 +64,7 @@ def _first_blur(system: lqg.System, gains: lqg.Gains) -> Matrix:
     return first @ Matrix.diagonal(system.sensory_noise)
 
 
-class Tracker(SeriesModel):
+class OptimalTracker(SeriesModel):
     """The bounded actor: each frame costs (target − cursor)² + c·u², up to the trial's end."""
 
     name = "tracking"

@@ -3,7 +3,7 @@
 from ideomotor.errors import InputError
 from ideomotor.model import included
 from ideomotor.sections import number
-from ideomotor.tables import FILE, TRIAL, TRIAL_ROLE, Role, Table, frames
+from ideomotor.tables import FILE, TRIAL, TRIAL_ROLE, Reading, Role, Table, frames
 
 SERIES = ("target", "cursor")
 ROLES = (
@@ -20,7 +20,7 @@ ROLES = (
 )
 
 
-def check(table: Table) -> None:
+def check(table: Table, instructions: Reading) -> None:
     """Refuse a target and cursor that do not move, or do not share their axis."""
     frame = table.frame
     series = frame.loc[included(frame), list(SERIES)]
