@@ -83,4 +83,4 @@ def p_cell(p: float) -> str:
 
 def p_text(p: float) -> str:
     """A p value in a sentence: "p = 0.012" or "p < 0.001"."""
-    return f"p {'= ' * (p >= 0.001)}{p_cell(p)}"
+    return f"p = {p_cell(p)}" if p >= 0.001 else f"p {p_cell(p)}"

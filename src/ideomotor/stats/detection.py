@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import stdtr
 
-Study = Callable[[np.ndarray, int, int, np.random.Generator], np.ndarray]
+type StudyTest = Callable[[np.ndarray, int, int, np.random.Generator], np.ndarray]
 """From a pool, the p values of so many studies of so many people.
 
 A pool has shape (people, 2, groups): true values, in rising order, and their estimates.
@@ -16,6 +16,7 @@ _POOLS = 40
 
 
 def _two_sided(t: np.ndarray, df: np.ndarray | int) -> np.ndarray:
+    """p values. The tests of `scipy.stats` would take nearly three times as long here."""
     return 2 * stdtr(df, -np.abs(t))
 
 
@@ -36,14 +37,14 @@ def difference(pool: np.ndarray, studies: int, people: int, rng: np.random.Gener
     return _two_sided(t, (people - 1) * total**2 / (errors**2).sum(axis=0))
 
 
-def association(strength: float) -> Study:
+def association(strength: float) -> StudyTest:
     """Pearson's test against a score that correlates by `strength` with the true parameter."""
 
     def study(pool: np.ndarray, studies: int, people: int, rng: np.random.Generator) -> np.ndarray:
         true, estimate = np.moveaxis(rng.choice(pool[..., 0], (studies, people)), -1, 0)
         score = strength * true / pool[:, 0].std()
         score += np.sqrt(1 - strength**2) * rng.standard_normal(true.shape)
-        x, y = (each - each.mean(axis=1, keepdims=True) for each in (score, estimate))
+        x, y = (values - values.mean(axis=1, keepdims=True) for values in (score, estimate))
         r = (x * y).sum(axis=1) / np.sqrt((x * x).sum(axis=1) * (y * y).sum(axis=1))
         return _two_sided(r * np.sqrt((people - 2) / (1 - r**2)), people - 2)
 
@@ -51,7 +52,7 @@ def association(strength: float) -> Study:
 
 
 def chance(
-    study: Study, pool: np.ndarray, people: int, alpha: float, rng: np.random.Generator
+    study: StudyTest, pool: np.ndarray, people: int, alpha: float, rng: np.random.Generator
 ) -> tuple[float, float]:
     """The share of studies with p < `alpha`, and its Monte Carlo standard error.
 
@@ -59,14 +60,14 @@ def chance(
     within runs of about ten people since its true values were not left to chance.
     """
 
-    def share(own: np.ndarray, batches: int) -> float:
+    def share(drawn: np.ndarray, batches: int) -> float:
         with np.errstate(all="ignore"):
-            return float(np.mean([study(own, size, people, rng) < alpha for _ in range(batches)]))
+            return float(np.mean([study(drawn, size, people, rng) < alpha for _ in range(batches)]))
 
     size = _STUDIES // 20
-    found = share(pool, 20)
+    power = share(pool, 20)
     strata = np.array_split(pool, max(len(pool) // 10, 1))
     pools = (np.concatenate([rng.choice(s, len(s)) for s in strata]) for _ in range(_POOLS))
-    others = np.array([share(each, 1) for each in pools])
+    others = np.array([share(drawn, 1) for drawn in pools])
     from_pool = max(others.var(ddof=1) - (others * (1 - others)).mean() / size, 0)
-    return found, float(np.sqrt(from_pool + found * (1 - found) / _STUDIES))
+    return power, float(np.sqrt(from_pool + power * (1 - power) / _STUDIES))

@@ -1,40 +1,40 @@
 """The report of `groups`."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import pandas as pd
 
+from ideomotor.report.common import p_cell
 from ideomotor.report.groups import figures
-from ideomotor.report.groups.comparison import Comparison
-from ideomotor.report.groups.findings import findings, p_text
+from ideomotor.report.groups.findings import findings
 from ideomotor.report.groups.methods import methods
 from ideomotor.sections import Listing, Section
-
-__all__ = ["Comparison", "describe_groups"]
+from ideomotor.stats.mixed.analysis import Analysis
 
 _HEADINGS = {"chisq": "χ²", "f": "F", "df_error": "error df", "p_f": "p of F"}
 _HEADINGS |= {"p_adjusted": "adjusted p", "se": "SE", "sd": "SD"}
 
 
-def _listing(comparison: Comparison, name: str, caption: str, **options: bool) -> list[Listing]:
+def _listing(analysis: Analysis, name: str, caption: str, **options: bool) -> list[Listing]:
     """A table without its empty columns, and with p values as they are usually written."""
-    table = comparison.tables[name].replace(["", float("inf")], float("nan"))
+    table = analysis.tables[name].replace(["", float("inf")], float("nan"))
     table = table.dropna(axis=1, how="all").drop(columns="status", errors="ignore")
     for column in table.columns.intersection(["p", "p_f", "p_adjusted"]):
-        table[column] = table[column].map(p_text)
+        table[column] = table[column].map(p_cell)
     if "df_error" in table:
         table["df_error"] = pd.to_numeric(table["df_error"]).round(1)
     if name == "contrasts":
         table = table.drop(columns=["se", "df", "t", "p"], errors="ignore")
-    headings = _HEADINGS | ({} if comparison.event is None else {"t": "z"})
+    headings = _HEADINGS | ({} if analysis.model.event is None else {"t": "z"})
     shown = Listing(table.rename(columns=headings), caption, f"{name}.csv", **options)
     return [shown] * (not table.empty)
 
 
-def describe_groups(comparison: Comparison, warnings: Sequence[str]) -> list[Section]:
+def describe_groups(analysis: Analysis, warnings: Sequence[str]) -> list[Section]:
     """Findings, the tests with a plot of each effect, contrasts, the model, and the methods."""
-    scale = "" if comparison.event is None else " They are in log odds."
-    references = "".join(f" {each}" for each in comparison.references)
+    scale = "" if analysis.model.event is None else " They are in log odds."
+    references = "".join(f" {note}" for note in analysis.model.design.notes)
     tests = "Each term, allowing for all others but those that contain it (type II)."
     contrasts = (
         "Each level less the one that it is set against, or the slope of a number, with its 95% "
@@ -42,28 +42,17 @@ def describe_groups(comparison: Comparison, warnings: Sequence[str]) -> list[Sec
         "comparisons of that term, overall or within the same factors; the intervals do "
         f"not.{scale}"
     )
+    listing = partial(_listing, analysis)
+    effects = [*figures.effects(analysis), *listing("tests", tests, printed=True)]
+    means = listing("means", "Marginal means, with 95% intervals", folded=True)
+    model = [
+        *listing("coefficients", f"Fixed effects.{scale}{references}"),
+        *listing("variances", f"Variance components.{scale}"),
+        *listing("fits", "The fit", folded=True),
+    ]
     return [
-        Section(
-            "Effects",
-            [*figures.effects(comparison), *_listing(comparison, "tests", tests, printed=True)],
-            findings(comparison),
-            warnings,
-        ),
-        Section(
-            "Contrasts",
-            [
-                *_listing(comparison, "contrasts", contrasts),
-                *_listing(comparison, "means", "Marginal means, with 95% intervals", folded=True),
-            ],
-        ),
-        Section(
-            "The model",
-            [
-                *_listing(comparison, "coefficients", f"Fixed effects.{scale}{references}"),
-                *_listing(comparison, "variances", f"Variance components.{scale}"),
-                *_listing(comparison, "fits", "The fit", folded=True),
-                figures.checks(comparison),
-            ],
-        ),
-        methods(comparison),
+        Section("Effects", effects, findings(analysis), warnings),
+        Section("Contrasts", listing("contrasts", contrasts) + means),
+        Section("The model", [*model, figures.checks(analysis.model)]),
+        methods(analysis),
     ]

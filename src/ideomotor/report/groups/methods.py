@@ -1,8 +1,8 @@
 """A methods paragraph for a mixed model, with its citations."""
 
 from ideomotor import __version__
-from ideomotor.report.groups.comparison import Comparison
 from ideomotor.sections import Items, Section, count
+from ideomotor.stats.mixed.analysis import Analysis
 
 _BATES = (
     "Bates, D., Mächler, M., Bolker, B., & Walker, S. (2015). Fitting linear mixed-effects models "
@@ -18,27 +18,19 @@ _SATTERTHWAITE = (
 )
 
 
-def methods(comparison: Comparison) -> Section:
+def methods(analysis: Analysis) -> Section:
     """What was done, in words that can go into a paper."""
-    fit = comparison.tables["fits"].iloc[0]
-    mixed, linear = (comparison.tables["variances"]["term"] != "").any(), comparison.event is None
-    people = (
-        "" if comparison.people is None else f" from {count(fit['n_people'], 'person', 'people')}"
-    )
-    how = (
-        ""
-        if not mixed
-        else " (Bates et al., 2015)"
-        if linear
-        else (", with the Laplace approximation (Bates et al., 2015)")
-    )
+    model, fit = analysis.model, analysis.tables["fits"].iloc[0]
+    mixed, linear = bool(model.effects.groupings), model.event is None
+    people = "" if model.people is None else f" from {count(fit['n_people'], 'person', 'people')}"
+    how = f"{'' if linear else ', with the Laplace approximation'} (Bates et al., 2015)" * mixed
     said = [
-        f"The {fit['family']}{' mixed' * bool(mixed)} model {comparison.formula} was fitted to "
+        f"The {fit['family']}{' mixed' * mixed} model {fit['formula']} was fitted to "
         f"{count(fit['n_rows'], 'observation')}{people} by maximum likelihood{how}, in ideomotor "
         f"{__version__}."
     ]
-    references = [_BATES] * bool(mixed)
-    if comparison.terms:
+    references = [_BATES] * mixed
+    if analysis.terms:
         said.append(
             "Each term had a likelihood-ratio test against the model without it, with the terms "
             "that contain it left out of both (type II). Contrasts compare marginal means, with "
@@ -46,7 +38,7 @@ def methods(comparison: Comparison) -> Section:
             "values are adjusted by Holm's (1979) method."
         )
         references.append(_HOLM)
-    if comparison.terms and mixed and linear:
+    if analysis.terms and mixed and linear:
         said.append(
             "Type II F tests, means and contrasts come from the whole model's restricted maximum "
             "likelihood fit, with Satterthwaite's (1946) degrees of freedom."

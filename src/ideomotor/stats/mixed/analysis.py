@@ -1,16 +1,18 @@
 """A mixed model's tables: coefficients, variances, tests of terms, means and contrasts."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import combinations, product
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from ideomotor.stats.mixed.effects import Fit
+from ideomotor.stats.mixed.effects import MixedFit
 from ideomotor.stats.mixed.linear import Satterthwaite
 from ideomotor.stats.mixed.model import MixedModel
+from ideomotor.status import Status
+from ideomotor.tables import make_room
 from ideomotor.tables.formulas.design import Design, design
 from ideomotor.tables.formulas.parsing import Term, term_name
 from ideomotor.theory.testing import holm
@@ -18,6 +20,8 @@ from ideomotor.theory.testing import holm
 MOST_CONTRASTS = 2_000
 """In one family; a larger one is left out."""
 _CURVE_POINTS = 25
+_WILD_LOG_ODDS = 5.0
+_ESTIMATE = ("estimate", "se", "df", "lower", "upper")
 
 
 class Analysis:
@@ -30,7 +34,7 @@ class Analysis:
     def __init__(self, model: MixedModel) -> None:
         self.model = model
         self.terms = [term for term in model.formula.fixed if term]
-        self.fits: list[Fit] = [model.best]
+        self.fits: list[MixedFit] = [model.best]
         self.skipped: list[str] = []
         self._small = None
         if model.event is None:
@@ -43,12 +47,37 @@ class Analysis:
             if model.formula.variables[name].function in ("", "I")
             and model.values[name].nunique() == 2
         }
-        self.levels = model.design.levels | {name: list(own) for name, own in self._codes.items()}
-        labels = {
-            name: model.values[name].map({code: label for label, code in own.items()})
-            for name, own in self._codes.items()
-        }
+        self.levels = model.design.levels | {n: list(codes) for n, codes in self._codes.items()}
+        labels = {name: model.values[name].map("{:.15g}".format) for name in self._codes}
         self.values = model.values.assign(**labels)
+
+    @cached_property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The result's tables, by name."""
+        return {
+            "tests": self.tests(),
+            "coefficients": self.coefficients(),
+            "contrasts": self.contrasts(),
+            "means": self._factor_means(),
+            "variances": self.variances(),
+            "fits": self._summary(),
+            "data": self._data(),
+        }
+
+    @property
+    def doubt(self) -> str:
+        """Why the fits made so far cannot be trusted, or nothing."""
+        model = self.model
+        if not all(fit.converged for fit in self.fits):
+            return "A fit did not converge, so the results may be wrong. Try fewer random terms."
+        spread = max(map(np.linalg.norm, model.effects.factors(model.best.point)), default=0)
+        if model.event is not None and spread > _WILD_LOG_ODDS:
+            return (
+                "Outcomes are nearly all alike within people or items, where the Laplace "
+                "approximation fails, so the results may be wrong. Analyse each person's "
+                "proportion instead."
+            )
+        return ""
 
     def coefficients(self) -> pd.DataFrame:
         """term, estimate, se and t, which is z in a logistic model."""
@@ -60,23 +89,17 @@ class Analysis:
     def variances(self) -> pd.DataFrame:
         """Each random effect's variance and SD, and each pair's covariance and correlation."""
         fit = self.model.best
-        rows: list[tuple[Any, ...]] = []
-        for each, matrix in zip(self.model.effects.groupings, fit.components, strict=True):
-            spread = np.sqrt(np.diag(matrix))
-            rows += [
-                (each.name, name, "", sd**2, sd, np.nan)
-                for name, sd in zip(each.names, spread, strict=True)
-            ]
-            for a, b in np.argwhere(np.triu(each.together, 1)):
-                correlation = matrix[a, b] / max(spread[a] * spread[b], 1e-300)
-                rows.append(
-                    (each.name, *np.take(each.names, [a, b]), matrix[a, b], np.nan, correlation)
-                )
+        rows: list[tuple[str | float, ...]] = []
+        for grouping, matrix in zip(self.model.effects.groupings, fit.components, strict=True):
+            group, names, sd = grouping.name, grouping.names, np.sqrt(np.diag(matrix))
+            rows += [(group, name, "", sd[a] ** 2, sd[a], np.nan) for a, name in enumerate(names)]
+            for a, b in np.argwhere(np.triu(grouping.together, 1)):
+                correlation = matrix[a, b] / max(sd[a] * sd[b], 1e-300)
+                rows.append((group, names[a], names[b], matrix[a, b], np.nan, correlation))
         if self.model.event is None:
             rows.append(("Residual", "", "", fit.sigma**2, fit.sigma, np.nan))
-        return pd.DataFrame(
-            rows, columns=["group", "term", "with", "variance", "sd", "correlation"]
-        )
+        columns = ["group", "term", "with", "variance", "sd", "correlation"]
+        return pd.DataFrame(rows, columns=columns)
 
     def tests(self) -> pd.DataFrame:
         """Each term against the model without it, leaving out of both the terms that contain it."""
@@ -86,19 +109,17 @@ class Analysis:
         base: list[Term] = [()] * any(set(term) <= factors for term in model.formula.fixed)
         known = {frozenset(base + self.terms): model.best}
 
-        def fitted(terms: list[Term], fixed: Design) -> Fit:
-            if frozenset(terms) not in known:
-                known[frozenset(terms)] = model.refit(fixed)
-                self.fits.append(known[frozenset(terms)])
-            return known[frozenset(terms)]
+        def log_likelihood(terms: list[Term], fixed: Design) -> float:
+            if (key := frozenset(terms)) not in known:
+                known[key] = model.refit(fixed)
+                self.fits.append(known[key])
+            return known[key].log_likelihood
 
         rows = []
         for term in self.terms:
             kept = base + [other for other in self.terms if not set(term) <= set(other)]
             without, within = design(kept, model.values), design([*kept, term], model.values)
-            gain = (
-                fitted([*kept, term], within).log_likelihood - fitted(kept, without).log_likelihood
-            )
+            gain = log_likelihood([*kept, term], within) - log_likelihood(kept, without)
             chisq, count = max(2 * gain, 0.0), len(within.columns) - len(without.columns)
             ratio = freedom = np.nan
             if self._small:
@@ -122,39 +143,33 @@ class Analysis:
         with np.errstate(invalid="ignore"):  # Without an intercept, a row can be all zeros.
             freedom = self._small.freedom(rows) if self._small else np.full(len(rows), np.inf)
         margin = special.stdtrit(freedom, 0.975) * error
-        interval = {"lower": estimate - margin, "upper": estimate + margin}
-        return {"estimate": estimate, "se": error, "df": freedom, **interval}
+        columns = estimate, error, freedom, estimate - margin, estimate + margin
+        return dict(zip(_ESTIMATE, columns, strict=True))
 
-    def _cells(self, factors: Sequence[str]) -> list[dict[str, Any]]:
+    def _cells(self, factors: Sequence[str]) -> list[dict[str, str]]:
         choices = product(*(self.levels[name] for name in factors))
         return [dict(zip(factors, cell, strict=True)) for cell in choices]
 
     def _related(self, name: str) -> list[str]:
         """The fixed variables that are computed from the same columns, such as x and I(x^2)."""
         variables, fixed = self.model.formula.variables, self.model.design
-        columns = variables[name].columns
-        return [
-            each for each in (*fixed.means, *fixed.levels) if variables[each].columns == columns
-        ]
+        names = (*fixed.means, *fixed.levels)
+        return [other for other in names if variables[other].columns == variables[name].columns]
 
     def _families(self) -> Iterator[tuple[str, list[str]]]:
         """Each variable overall, then within the factors of each of its interactions."""
-        levels = self.levels
         for name in dict.fromkeys(name for term in self.terms for name in term):
             shared = [term for term in self.terms if name in term]
-            within = [
-                tuple(each for each in term if each != name and each in levels) for term in shared
-            ]
+            within = [tuple(n for n in term if n != name and n in self.levels) for term in shared]
             if self._related(name) == [name]:
                 yield from ((name, list(factors)) for factors in dict.fromkeys([(), *within]))
 
     def contrasts(self) -> pd.DataFrame:
         """Pairwise differences between a factor's marginal means, and a number's slopes."""
-        levels, tables = self.levels, []
+        levels, labels, tables = self.levels, ["term", "within", "level", "against"], []
         for name, factors in self._families():
-            pairs: list[tuple[Any, Any]] = [(0.0, 1.0)]
-            if name in levels:
-                pairs = list(combinations(levels[name], 2))
+            # A slope is the contrast of 1 with 0.
+            pairs = combinations(levels.get(name, (0.0, 1.0)), 2)
             cases = list(product(self._cells(factors), pairs))
             if len(cases) > MOST_CONTRASTS:
                 self.skipped.append(term_name((name, *factors)))
@@ -163,28 +178,23 @@ class Analysis:
                 self._rows(pd.DataFrame([cell | {name: pair[side]} for cell, pair in cases]))
                 for side in (0, 1)
             )
-            table = pd.DataFrame(
-                {
-                    "term": name,
-                    "within": [_cell_name(cell) for cell, _ in cases],
-                    "level": [pair[1] if name in levels else "" for _, pair in cases],
-                    "against": [pair[0] if name in levels else "" for _, pair in cases],
-                }
-                | self._estimate(high - low)
-            )
+            rows = [
+                (name, _cell_name(cell), *(pair[::-1] if name in levels else ("", "")))
+                for cell, pair in cases
+            ]
+            table = pd.DataFrame(rows, columns=labels).assign(**self._estimate(high - low))
             table["t"] = table["estimate"] / table["se"]
             table["p"] = 2 * special.stdtr(table["df"], -table["t"].abs())
             tables.append(table.assign(p_adjusted=holm(table["p"].to_numpy())))
-        columns = ["term", "within", "level", "against", "estimate", "se", "df", "lower", "upper"]
-        empty = pd.DataFrame(columns=[*columns, "t", "p", "p_adjusted"])
-        return pd.concat(tables, ignore_index=True) if tables else empty
+        return _stacked(tables, [*labels, *_ESTIMATE, "t", "p", "p_adjusted"])
 
+    @cached_property
     def means(self) -> dict[Term, tuple[pd.DataFrame, pd.DataFrame]]:
         """For each term with at most one number, a grid of values and the marginal means on it.
 
         A formula without terms has the one mean of its intercept.
         """
-        model, found = self.model, {}
+        model, by_term = self.model, {}
         for term in self.terms or [()]:
             numbers = [name for name in term if name not in self.levels]
             if len(numbers) > 1 or any(len(self._related(n)) > 1 for n in term if n not in numbers):
@@ -202,9 +212,51 @@ class Analysis:
                 ends = ["estimate", "lower", "upper"]
                 means[ends] = special.expit(means[ends])
                 means["se"] *= means["estimate"] * (1 - means["estimate"])
-            found[term] = grid[list(term)], means
-        return found
+            by_term[term] = grid[list(term)], means
+        return by_term
+
+    def _factor_means(self) -> pd.DataFrame:
+        """The marginal means of the terms that are made of factors alone."""
+        tables = [
+            means.assign(term=term_name(term), level=[":".join(cell) for cell in grid.to_numpy()])
+            for term, (grid, means) in self.means.items()
+            if grid.select_dtypes("number").empty
+        ]
+        return _stacked(tables, ["term", "level", *_ESTIMATE])
+
+    def _summary(self) -> pd.DataFrame:
+        model, fit, rows = self.model, self.model.best, len(self.values)
+        count = len(fit.coefficients) + len(fit.point) + (model.event is None)
+        row = {
+            "formula": model.formula.text,
+            "family": "linear" if model.event is None else "logistic",
+            "n_rows": rows,
+            "n_people": np.nan if model.people is None else model.people.nunique(),
+            "n_parameters": count,
+            "log_likelihood": fit.log_likelihood,
+            "aic": 2 * count - 2 * fit.log_likelihood,
+            "bic": np.log(rows) * count - 2 * fit.log_likelihood,
+            "sigma": fit.sigma,
+            "singular": fit.singular,
+            "status": Status.UNRELIABLE if self.doubt else Status.OK,
+            "note": self.doubt,
+        }
+        return pd.DataFrame([row])
+
+    def _data(self) -> pd.DataFrame:
+        """The rows analysed. A column called `status` would be taken for a fit's."""
+        model, data = self.model, self.model.values
+        if model.people is not None and "subject" not in data:
+            data = pd.concat([model.people, data], axis=1)
+        data = make_room(data, ["status", "fitted"])
+        return data.assign(fitted=model.best.fitted).reset_index(drop=True)
 
 
-def _cell_name(cell: dict[str, Any]) -> str:
+def _stacked(tables: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
+    return (
+        pd.concat(tables, ignore_index=True)[columns] if tables else pd.DataFrame(columns=columns)
+    )
+
+
+def _cell_name(cell: dict[str, str]) -> str:
     return ", ".join(f"{name} = {level}" for name, level in cell.items())

@@ -1,5 +1,7 @@
 """When a mixed model's answers should not be believed, or only in part."""
 
+from operator import attrgetter
+
 import numpy as np
 import pandas as pd
 
@@ -13,7 +15,6 @@ from ideomotor.tables import cells
 FEW_PEOPLE = 40
 """Below this, the likelihood-ratio test of two groups has a level of about 6% or more, not 5%."""
 _FEW_LEVELS = 5
-_WILD_LOG_ODDS = 5.0
 _OUTLYING = 5.0
 _TRAITS = [["group"], ["grp"], ["diagnosis"], ["dx"]]
 
@@ -23,8 +24,8 @@ def _by_person(model: MixedModel) -> list[Grouping]:
     if model.people is None:  # Ids under a name of the user's own are most likely the largest.
         return model.effects.groupings[:1]
     people = pd.factorize(model.people)[0]
-    own = [each for each in model.effects.groupings if not varies_within(people, each.codes).any()]
-    return sorted(own, key=lambda each: each.levels)
+    personal = [g for g in model.effects.groupings if not varies_within(people, g.codes).any()]
+    return sorted(personal, key=attrgetter("levels"))
 
 
 def refuse_repeats(model: MixedModel) -> None:
@@ -47,29 +48,15 @@ def _refuse_reused_ids(model: MixedModel) -> None:
     assert model.people is not None
     person, variables = _by_person(model)[0], model.formula.variables
     for name in model.formula.predictors:
-        if [cells.simplified(each) for each in variables[name].columns] not in _TRAITS:
+        if [cells.simplified(column) for column in variables[name].columns] not in _TRAITS:
             continue
         mixed = varies_within(pd.factorize(model.values[name])[0], person.codes)
-        if mixed.any() and not any(each.startswith(name) for each in person.names):
+        if mixed.any() and not any(term.startswith(name) for term in person.names):
             raise InputError(
                 f"{model.people[mixed].iloc[0]!r} has rows in more than one {name}. If those are "
                 "different people, give them different ids. If people really change "
                 f"{name}, give that column another name."
             )
-
-
-def unreliable(analysis: Analysis) -> str:
-    """Why the fit cannot be trusted, or nothing."""
-    model = analysis.model
-    if not all(fit.converged for fit in analysis.fits):
-        return "A fit did not converge, so the results may be wrong. Try fewer random terms."
-    spreads = [np.linalg.norm(each) for each in model.effects.factors(model.best.point)]
-    if model.event is not None and max(spreads, default=0) > _WILD_LOG_ODDS:
-        return (
-            "Outcomes are nearly all alike within people or items, where the Laplace approximation "
-            "fails, so the results may be wrong. Analyse each person's proportion instead."
-        )
-    return ""
 
 
 def missing(model: MixedModel, frame: pd.DataFrame) -> list[str]:
@@ -88,9 +75,9 @@ def cautions(analysis: Analysis) -> list[str]:
     """What to bear in mind, in sentences."""
     model, said = analysis.model, []
     fit, groupings = model.best, model.effects.groupings
-    units = len(model.outcome) if not groupings else min(each.levels for each in groupings)
+    fewest = min(groupings, key=attrgetter("levels"), default=None)
+    units = fewest.levels if fewest else len(model.outcome)
     if analysis.terms and units < FEW_PEOPLE:
-        fewest = min(groupings, key=lambda each: each.levels, default=None)
         what = f"levels of {fewest.name}" if fewest else "rows"
         better = "The F tests (p_f) and the contrasts allow for that."
         said.append(
@@ -98,14 +85,14 @@ def cautions(analysis: Analysis) -> list[str]:
             + (better if model.event is None else "Treat those near 0.05 as undecided.")
         )
     said += [
-        f"{each.name} has only {each.levels} levels, too few to estimate a variance well. "
+        f"{grouping.name} has only {grouping.levels} levels, too few to estimate a variance well. "
         "Consider making it a fixed term."
-        for each in groupings
-        if each.levels < _FEW_LEVELS
+        for grouping in groupings
+        if grouping.levels < _FEW_LEVELS
     ]
     if model.people is None and not groupings:
         said.append(
-            "No column is named as people's ids are, so each row is taken to be a different "
+            "No column is named as people's ids are, so grouping row is taken to be a different "
             "person. If people repeat, add a random term for them, as in (1 | subject)."
         )
     if fit.singular:
@@ -143,17 +130,17 @@ def cautions(analysis: Analysis) -> list[str]:
 def _unmodelled_slopes(analysis: Analysis) -> list[str]:
     """Variables that vary within people, with repeats enough for a slope, but that have none."""
     model = analysis.model
-    if not (own := _by_person(model)):
+    if not (personal := _by_person(model)):
         return []
-    names, variables = {each.name for each in own}, model.formula.variables
+    names, variables = {grouping.name for grouping in personal}, model.formula.variables
     parts = [part for part in model.formula.random if ":".join(part.group) in names]
     varying = [name for part in parts for term in (part.group, *part.terms) for name in term]
     covered = {column for name in varying for column in variables[name].columns}
     slopes = []
     for name in dict.fromkeys(name for term in analysis.terms for name in term):
-        within = varies_within(pd.factorize(model.values[name])[0], own[0].codes).any()
+        within = varies_within(pd.factorize(model.values[name])[0], personal[0].codes).any()
         width = len(model.design.levels.get(name, range(2)))
-        roomy = len(model.outcome) > width * own[0].levels
+        roomy = len(model.outcome) > width * personal[0].levels
         if within and roomy and not covered.issuperset(variables[name].columns):
             slopes.append(name)
     return slopes

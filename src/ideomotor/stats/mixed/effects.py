@@ -7,6 +7,7 @@ The largest grouping is eliminated level by level; only the others need a dense 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 from scipy import linalg, optimize, sparse
@@ -44,42 +45,37 @@ class Grouping:
 
 
 class Effects:
-    """Z, with the largest grouping first and each level's columns side by side.
+    """Z, with the largest grouping first and grouping level's columns side by side.
 
     Each grouping's columns are whitened, so that no unit or origin of a predictor can make the
     search hard. The search's coordinates are asinh of Λ's entries, scaled to unit curvature.
     """
 
     def __init__(self, groupings: Sequence[Grouping], rows: int) -> None:
-        self.groupings = sorted(groupings, key=lambda each: -each.size)
-        self.whiteners = [
-            np.linalg.inv(np.linalg.cholesky(each.matrix.T @ each.matrix * each.together / rows)).T
-            for each in self.groupings
-        ]
-        self.edges = np.cumsum([0, *(each.size for each in self.groupings)])
-        self.free = [np.tril(each.together) for each in self.groupings]
-        self.steps = np.repeat(
-            [each.levels**-0.5 for each in self.groupings], [free.sum() for free in self.free]
-        )
+        self.groupings = sorted(groupings, key=lambda grouping: -grouping.size)
+        moments = [g.matrix.T @ g.matrix * g.together / rows for g in self.groupings]
+        self.whiteners = [np.linalg.inv(np.linalg.cholesky(moment)).T for moment in moments]
+        self.edges = np.cumsum([0, *(grouping.size for grouping in self.groupings)])
+        self.free = [np.tril(grouping.together) for grouping in self.groupings]
+        scales = [grouping.levels**-0.5 for grouping in self.groupings]
+        self.steps = np.repeat(scales, [free.sum() for free in self.free])
         places, values = [np.zeros((rows, 0), int)], [np.zeros((rows, 0))]
-        for each, whitener, start in zip(self.groupings, self.whiteners, self.edges, strict=False):
-            width = len(each.names)
-            places.append(start + each.codes[:, None] * width + np.arange(width))
-            values.append(each.matrix @ whitener)
+        for at, grouping in enumerate(self.groupings):
+            width = len(grouping.names)
+            places.append(self.edges[at] + grouping.codes[:, None] * width + np.arange(width))
+            values.append(grouping.matrix @ self.whiteners[at])
         self.places, self.values = np.hstack(places), np.hstack(values)
         starts = np.arange(rows + 1) * self.places.shape[1]
         shape = (rows, self.edges[-1])
         self.matrix = sparse.csr_array((self.values.ravel(), self.places.ravel(), starts), shape)
 
     def split(self, array: np.ndarray) -> list[np.ndarray]:
-        """(effects, m) as each grouping's (levels, k, m)."""
-        return [
-            array[start:stop].reshape((stop - start) // len(each.names), len(each.names), -1)
-            for each, start, stop in zip(self.groupings, self.edges, self.edges[1:], strict=False)
-        ]
+        """(effects, m) as grouping grouping's (levels, k, m)."""
+        parts = zip(np.split(array, self.edges[1:]), self.whiteners, strict=False)
+        return [part.reshape(-1, len(whitener), array.shape[1]) for part, whitener in parts]
 
     def outer(self, first: np.ndarray, second: np.ndarray) -> Matrices:
-        """The diagonal blocks of first @ second', summed over each grouping's levels."""
+        """The diagonal blocks of first @ second', summed over grouping grouping's levels."""
         pairs = zip(self.split(first), self.split(second), strict=True)
         return [np.einsum("jam,jbm->ab", left, right) for left, right in pairs]
 
@@ -111,12 +107,12 @@ class Effects:
 
     def evaluate(self, objective: Objective, point: np.ndarray) -> tuple[float, np.ndarray]:
         """The deviance and its gradient at a point: Λ's coordinates, then any others."""
-        own = point[: len(self.steps)]
-        factors = self.factors(own)
-        value, slopes, others = objective(factors, point[len(own) :])
+        coordinates = point[: len(self.steps)]
+        factors = self.factors(coordinates)
+        value, slopes, others = objective(factors, point[len(coordinates) :])
         parts = zip(slopes, factors, self.free, strict=True)
         chained = np.concatenate([[], *(2 * (g @ factor)[free] for g, factor, free in parts)])
-        stretch = np.cosh(np.clip(own * self.steps, -15, 15)) * self.steps
+        stretch = np.cosh(np.clip(coordinates * self.steps, -15, 15)) * self.steps
         return value, np.concatenate([chained * stretch, others])
 
     def minimise(
@@ -135,11 +131,11 @@ class Effects:
 
         if not len(starts[0]):
             return starts[0], self.evaluate(objective, starts[0])[0], True
-        best = min(map(descend, starts), key=lambda found: found.fun)
+        best = min(map(descend, starts), key=attrgetter("fun"))
         for _ in range(5):
             if (better := self._escape(objective, best.x, best.jac)) is None:
                 break
-            best, before = min(best, descend(better), key=lambda found: found.fun), best.fun
+            best, before = min(best, descend(better), key=attrgetter("fun")), best.fun
             if best.fun > before - 1e-7:
                 break
         return best.x, float(best.fun), bool(np.abs(best.jac).max() < 1e-2)
@@ -156,10 +152,10 @@ class Effects:
         factors = self.factors(point[:count])
         _, slopes, _ = objective(factors, point[count:])
         stuck = np.abs(gradient).max() > 1e-3
-        for at, (slope, each) in enumerate(zip(slopes, self.groupings, strict=True)):
-            values, vectors = np.linalg.eigh(slope * each.together)
-            if values[0] < -1e-3 * each.levels**0.5:
-                more = 0.01 * np.outer(vectors[:, 0], vectors[:, 0]) * each.together
+        for at, (slope, grouping) in enumerate(zip(slopes, self.groupings, strict=True)):
+            values, vectors = np.linalg.eigh(slope * grouping.together)
+            if values[0] < -1e-3 * grouping.levels**0.5:
+                more = 0.01 * np.outer(vectors[:, 0], vectors[:, 0]) * grouping.together
                 wider = factors[at] @ factors[at].T + more
                 factors[at] = np.linalg.cholesky(wider + 1e-8 * np.diag(1 + np.diag(wider)))
                 stuck = True
@@ -167,19 +163,21 @@ class Effects:
 
     def uncertainty(self, objective: Objective, point: np.ndarray) -> np.ndarray:
         """The covariance of the point, from the deviance's curvature. Flat directions are held."""
-        moves = 1e-3 * np.eye(len(point))
-        rows = [
-            self.evaluate(objective, point + move)[1] - self.evaluate(objective, point - move)[1]
-            for move in moves
-        ]
-        hessian = np.reshape(rows, moves.shape) / 2e-3
+        rows = differences(lambda moved: self.evaluate(objective, moved)[1], point)
+        hessian = rows.reshape(len(point), len(point))
         values, vectors = np.linalg.eigh((hessian + hessian.T) / 2)
         curved = values > 1e-6
         return 2 * (vectors[:, curved] / values[curved]) @ vectors[:, curved].T
 
 
+def differences(function: Callable[[np.ndarray], np.ndarray], point: np.ndarray) -> np.ndarray:
+    """The derivative of `function` in each coordinate, by central differences."""
+    moves = 1e-3 * np.eye(len(point))
+    return np.array([function(point + move) - function(point - move) for move in moves]) / 2e-3
+
+
 class Products:
-    """Z'WZ in three parts: the first grouping's blocks `own`, (levels, k, k); those with the
+    """Z'WZ in three parts: the first grouping's `blocks`, (levels, k, k); those with the
     other groupings, `cross`, (levels, k, others); and the others' `rest`, (others, others)."""
 
     def __init__(self, effects: Effects, weights: np.ndarray) -> None:
@@ -196,19 +194,19 @@ class Products:
 
         near, far = slice(width), slice(width, None)
         rows, columns = places[:, near, None], places[:, None, far] - size
-        own = summed(near, near, rows * width + np.arange(width), size * width)
+        blocks = summed(near, near, rows * width + np.arange(width), size * width)
         cross = summed(near, far, rows * others + columns, size * others)
         rest = summed(far, far, columns.mT * others + columns, others**2)
-        self.own = own.reshape(levels, width, width)
+        self.blocks = blocks.reshape(levels, width, width)
         self.cross = cross.reshape(levels, width, others)
         self.rest = rest.reshape(others, others)
 
     def times(self, array: np.ndarray) -> np.ndarray:
         """Z'WZ @ array."""
         near, far = array[: self.size], array[self.size :]
-        shaped = near.reshape(*self.own.shape[:2], array.shape[1])
+        shaped = near.reshape(*self.blocks.shape[:2], array.shape[1])
         cross = self.cross.reshape(self.size, len(far))
-        top = (self.own @ shaped).reshape(near.shape) + cross @ far
+        top = (self.blocks @ shaped).reshape(near.shape) + cross @ far
         return np.concatenate([top, cross.T @ near + self.rest @ far])
 
 
@@ -218,19 +216,19 @@ class Conditional:
     def __init__(self, products: Products, factors: Matrices) -> None:
         self.products = products
         first = factors[0] if factors else np.zeros((0, 0))
-        inner = np.eye(len(first)) + first.T @ products.own @ first
+        inner = np.eye(len(first)) + first.T @ products.blocks @ first
         self.log_determinant = float(np.linalg.slogdet(inner)[1].sum())
         # The first grouping's blocks of P, were it alone, and its regression on the others.
-        self._own = first @ np.linalg.inv(inner) @ first.T
+        self._blocks = first @ np.linalg.inv(inner) @ first.T
         self._others = len(products.rest)
         if not self._others:
             return
         flat = (products.size, self._others)
-        self._pull = (self._own @ products.cross).reshape(flat)
+        self._pull = (self._blocks @ products.cross).reshape(flat)
         self._schur = products.rest - products.cross.reshape(flat).T @ self._pull
         groupings = zip(products.effects.groupings[1:], factors[1:], strict=True)
-        blocks = [sparse.kron(sparse.eye_array(each.levels), factor) for each, factor in groupings]
-        factor = sparse.block_diag(blocks, format="csr")
+        tiles = [sparse.kron(sparse.eye_array(g.levels), factor) for g, factor in groupings]
+        factor = sparse.block_diag(tiles, format="csr")
         lower = np.linalg.cholesky(np.eye(self._others) + factor.T @ self._schur @ factor)
         self.log_determinant += 2 * float(np.log(np.diag(lower)).sum())
         half = linalg.solve_triangular(lower, factor.T.toarray(), lower=True, check_finite=False)
@@ -239,7 +237,9 @@ class Conditional:
     def times(self, array: np.ndarray) -> np.ndarray:
         """P @ array, for an array of (effects, m)."""
         near, far = array[: self.products.size], array[self.products.size :]
-        top = (self._own @ near.reshape(*self._own.shape[:2], array.shape[1])).reshape(near.shape)
+        top = (self._blocks @ near.reshape(*self._blocks.shape[:2], array.shape[1])).reshape(
+            near.shape
+        )
         if not self._others:
             return top
         bottom = self._rest @ (far - self._pull.T @ near)
@@ -248,11 +248,11 @@ class Conditional:
     def slopes(self) -> Matrices:
         """The gradient of `log_determinant` in each Σ: summed blocks of Z'WZ - Z'WZ P Z'WZ."""
         products, effects = self.products, self.products.effects
-        own = products.own
-        slopes = [(own - own @ self._own @ own).sum(axis=0)][: len(effects.groupings)]
+        blocks = products.blocks
+        slopes = [(blocks - blocks @ self._blocks @ blocks).sum(axis=0)][: len(effects.groupings)]
         if not self._others:
             return slopes
-        left = products.cross - own @ self._pull.reshape(products.cross.shape)
+        left = products.cross - blocks @ self._pull.reshape(products.cross.shape)
         coupled = np.concatenate([left.reshape(self._pull.shape), self._schur])
         weighted = -coupled @ self._rest
         weighted[products.size :] += np.eye(self._others)
@@ -264,19 +264,19 @@ class Conditional:
         effects, size = self.products.effects, self.products.size
         if not effects.groupings:
             return np.zeros(len(effects.values))
-        width, own, total = self._own.shape[1], self._own, 0.0
+        width, blocks, total = self._blocks.shape[1], self._blocks, 0.0
         near, far = effects.values[:, :width], effects.values[:, width:]
         if self._others:
             spread, shape = self._pull @ self._rest, self.products.cross.shape
-            own = own + spread.reshape(shape) @ self._pull.reshape(shape).mT
+            blocks = blocks + spread.reshape(shape) @ self._pull.reshape(shape).mT
             rows, columns = effects.places[:, :width, None], effects.places[:, None, width:] - size
             total = np.einsum("na,nab,nb->n", far, self._rest[columns.mT, columns], far)
             total -= 2 * np.einsum("na,nab,nb->n", near, spread[rows, columns], far)
-        return total + np.einsum("na,nab,nb->n", near, own[effects.groupings[0].codes], near)
+        return total + np.einsum("na,nab,nb->n", near, blocks[effects.groupings[0].codes], near)
 
 
 @dataclass(frozen=True)
-class Fit:
+class MixedFit:
     """A fitted mixed model.
 
     `covariance` is that of the fixed `coefficients`, and `components` has each grouping's

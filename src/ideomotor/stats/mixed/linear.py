@@ -10,7 +10,14 @@ import numpy as np
 from scipy import linalg
 
 from ideomotor.errors import InputError
-from ideomotor.stats.mixed.effects import Conditional, Effects, Fit, Matrices, Products
+from ideomotor.stats.mixed.effects import (
+    Conditional,
+    Effects,
+    Matrices,
+    MixedFit,
+    Products,
+    differences,
+)
 
 
 class Linear:
@@ -62,7 +69,7 @@ class Linear:
         _, _, inverse, solution = self._solve(self.effects.factors(point))
         return self._back @ inverse @ self._back.T * (solution[-1] * self._unit**2 / self.count)
 
-    def fit(self, starts: Sequence[np.ndarray] = ()) -> Fit:
+    def fit(self, starts: Sequence[np.ndarray] = ()) -> MixedFit:
         """The best fit. Small studies can have two optima, so it starts from both sides."""
         effects = self.effects
         starts = [*(starts or [effects.start(0.15)]), effects.start(1.5)]
@@ -70,11 +77,11 @@ class Linear:
         _, modes, _, solution = self._solve(effects.factors(point))
         beta = self._back @ (self._offset - solution[:-2] * self._unit)
         variance = solution[-1] * self._unit**2 / self.count
-        return Fit(
+        return MixedFit(
             -deviance / 2,
             beta,
             self.covariance(point),
-            [variance * each for each in effects.covariances(point)],
+            [variance * matrix for matrix in effects.covariances(point)],
             float(np.sqrt(variance)),
             self.fixed @ beta + effects.matrix @ (modes @ solution[:-1]) * self._unit,
             point,
@@ -97,9 +104,7 @@ class Satterthwaite:
         self.fit = model.fit([start])
         point, self._count, self._fixed = self.fit.point, model.count, fixed
         self._uncertainty = effects.uncertainty(model, point)
-        moves = 1e-3 * np.eye(len(point))
-        changes = [model.covariance(point + by) - model.covariance(point - by) for by in moves]
-        self._slopes = np.reshape(changes, (len(point), *self.fit.covariance.shape)) / 2e-3
+        self._slopes = differences(model.covariance, point).reshape(-1, *self.fit.covariance.shape)
 
     def freedom(self, contrasts: np.ndarray) -> np.ndarray:
         """The degrees of freedom of each row of `contrasts`."""

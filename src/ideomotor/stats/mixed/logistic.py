@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import expit
 
 from ideomotor.errors import InputError
-from ideomotor.stats.mixed.effects import Conditional, Effects, Fit, Matrices, Products
+from ideomotor.stats.mixed.effects import Conditional, Effects, Matrices, MixedFit, Products
 
 
 def regress(outcome: np.ndarray, fixed: np.ndarray, names: Sequence[str]) -> np.ndarray:
@@ -69,9 +69,7 @@ class Logistic:
         for _ in range(100):
             conditional, target = newton(linear, modes)
             step = target - dual
-            while (trial := penalised(dual + step))[0] > value + 1e-7 and np.abs(
-                step
-            ).max() > 1e-12:
+            while (trial := penalised(dual + step))[0] > value + 1e-7 and abs(step).max() > 1e-12:
                 step /= 2
             if np.abs(trial[1] - linear).max() < 1e-9:
                 break
@@ -99,7 +97,7 @@ class Logistic:
         gradient = self._back.T @ (self.fixed.T @ (shift - 2 * residual))[:, 0]
         return value + conditional.log_determinant, slopes, gradient
 
-    def fit(self, starts: Sequence[np.ndarray] = (), errors: bool = True) -> Fit:
+    def fit(self, starts: Sequence[np.ndarray] = (), errors: bool = True) -> MixedFit:
         """The best fit. With `errors`, β's covariance allows for Σ being estimated."""
         effects, count = self.effects, len(self.effects.steps)
         # A start of exactly zero is a saddle, which `minimise` knows how to leave.
@@ -114,7 +112,7 @@ class Logistic:
         point, deviance, converged = effects.minimise(self, [start])
         whitened = effects.uncertainty(self, point)[count:, count:] if errors else np.eye(len(back))
         beta = self._guess + self._back @ point[count:]
-        return Fit(
+        return MixedFit(
             -deviance / 2,
             beta,
             self._back @ whitened @ self._back.T,

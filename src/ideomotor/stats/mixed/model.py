@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.linalg import block_diag
 
 from ideomotor.errors import InputError
-from ideomotor.stats.mixed.effects import Effects, Fit, Grouping
+from ideomotor.stats.mixed.effects import Effects, Grouping, MixedFit
 from ideomotor.stats.mixed.linear import Linear
 from ideomotor.stats.mixed.logistic import Logistic
 from ideomotor.tables import cells
@@ -34,7 +34,7 @@ class MixedModel:
         values = formula.values(frame)
         values.insert(0, formula.response, formula.variables[formula.response].values(frame))
         labels = {name: formula.variables[name].labels(frame) for name in formula.groupings}
-        everything = values.assign(**{n: each for n, each in labels.items() if n not in values})
+        everything = values.assign(**{n: label for n, label in labels.items() if n not in values})
         self.missing = everything.isna()
         self.values = everything[~self.missing.any(axis=1)]
         if self.values.empty:
@@ -50,18 +50,24 @@ class MixedModel:
         parts: dict[Term, list[Random]] = {}
         for part in formula.random:
             parts.setdefault(part.group, []).append(part)
-        groupings = [self._grouping(group, own) for group, own in parts.items()]
+        groupings = [self._grouping(group, terms) for group, terms in parts.items()]
         _check_together(groupings)
         self.effects = Effects(groupings, len(self.outcome))
 
     @cached_property
-    def best(self) -> Fit:
+    def best(self) -> MixedFit:
         """The maximum-likelihood fit."""
         if self.event is None:
             return Linear(self.outcome, self.design.matrix, self.effects).fit()
         return Logistic(self.outcome, self.design.matrix, self.effects, self.design.names).fit()
 
-    def refit(self, fixed: Design) -> Fit:
+    @property
+    def explained(self) -> str:
+        """What the model predicts, in words."""
+        response = self.formula.response
+        return response if self.event is None else f"the chance that {response} is {self.event}"
+
+    def refit(self, fixed: Design) -> MixedFit:
         """The maximum-likelihood fit with other fixed effects, for its likelihood."""
         if self.event is None:
             return Linear(self.outcome, fixed.matrix, self.effects).fit([self.best.point])
@@ -72,12 +78,10 @@ class MixedModel:
         name, response = term_name(group), self.formula.response
         codes = self.values.groupby(list(group), observed=True).ngroup().to_numpy()
         designs = [design(part.terms, self.values) for part in parts]
-        blocks = [
-            np.ones((len(each.columns),) * 2) if part.correlated else np.eye(len(each.columns))
-            for part, each in zip(parts, designs, strict=True)
-        ]
-        names = [column for each in designs for column in each.names]
-        matrix = np.hstack([each.matrix for each in designs])
+        names = [name for part in designs for name in part.names]
+        matrix = np.hstack([part.matrix for part in designs])
+        pairs = zip(designs, parts, strict=True)
+        blocks = [np.eye(len(coded.names)) + part.correlated for coded, part in pairs]
         built = Grouping(name, names, codes, matrix, block_diag(*blocks) > 0)
         if built.levels < 2:
             raise InputError(
@@ -138,8 +142,8 @@ def _spans(fixed: np.ndarray, codes: np.ndarray) -> bool:
 
 
 def _check_together(groupings: Sequence[Grouping]) -> None:
-    ranked = sorted(groupings, key=lambda each: -each.size)
-    if (crossed := sum(each.size for each in ranked[1:])) > MOST_CROSSED:
+    ranked = sorted(groupings, key=lambda grouping: -grouping.size)
+    if (crossed := sum(grouping.size for grouping in ranked[1:])) > MOST_CROSSED:
         raise InputError(
             f"Beside those of {ranked[0].name}, the formula has {crossed:,} random effects, and "
             f"the limit is {MOST_CROSSED:,}. Drop a slope or a grouping."
@@ -169,7 +173,7 @@ def _outcome(values: pd.Series, name: str) -> tuple[np.ndarray, str | None]:
             f"have two values, as from --derive \"chose={name} == '{distinct.iloc[0]}'\"."
         )
     if values.isin((0, 1)).mean() > 0.9 and len(distinct) <= 4 and (values % 1 == 0).all():
-        others = cells.listed([f"{each:g}" for each in distinct if each not in (0, 1)])
+        others = cells.listed([f"{value:g}" for value in distinct if value not in (0, 1)])
         raise InputError(
             f"The outcome {name} is 0 or 1 but for a few rows that hold {others}. Leave those "
             f'out with --where "{name} in [0, 1]", or recode them with --derive.'

@@ -6,13 +6,14 @@ by person and by whatever else both tables have, and must have just one value fo
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
 from ideomotor.errors import InputError, unknown
+from ideomotor.joining.sources import ORDER, Piece, identifier
 from ideomotor.sections import count, listed
-from ideomotor.stats.sources import ORDER, Piece, identifier
 from ideomotor.tables import FILE, Expression, cells, evaluate, public
 from ideomotor.tables.formulas.parsing import Formula
 from ideomotor.tables.participants import Participants, disagree, key_text, near_miss
@@ -23,9 +24,10 @@ _TRUTHS = ("true", "false")
 
 @dataclass
 class Gathered:
-    """The rows to analyse, and what the user should know of how they were put together."""
+    """The rows to analyse, the `keys` that say what each is about, and how they were joined."""
 
     frame: pd.DataFrame
+    keys: list[str]
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -54,16 +56,15 @@ def gather(
     leads.sort(key=lambda name: name not in outcome and name in offered[name][0].keys)
     lead = leads[0] if leads else None
     main = _choose(offered[lead] if lead else pieces, lead, needed, bool(formula.random))
-    frame, keys = _stack(main, needed)
-    found = Gathered(frame)
-    _account(found, main, "The rows are those of", lead in outcome)
+    gathered = Gathered(*_stack(main, needed))
+    _account(gathered, main, "The rows are those of", lead in outcome)
     for name in needed:
-        if name not in frame and name not in personal and offered[name]:
+        if name not in gathered.frame and name not in personal and offered[name]:
             others = _choose(offered[name], name, needed)
-            found.frame[name] = _look_up(found, keys, others, name, where)
-            _account(found, others, f"{name} comes from", name in outcome)
+            gathered.frame[name] = _look_up(gathered, others, name, where)
+            _account(gathered, others, f"{name} comes from", name in outcome)
 
-    frame = found.frame
+    frame = gathered.frame
     if participants:
         if "subject" not in frame:
             raise _no_ids(main[0])
@@ -75,28 +76,27 @@ def gather(
     everyone = np.ones(len(frame), dtype=bool)
     if participants:
         # A filter on the participants' own columns must not hide that someone has no row.
-        own = [holds[text] for text in where if not set(filters[text]) & set(personal)]
-        found.warnings += participants.check(typed[np.all([everyone, *own], axis=0)])
+        general = [holds[text] for text in where if not set(filters[text]) & set(personal)]
+        gathered.warnings += participants.check(typed[np.all([everyone, *general], axis=0)])
     kept = np.all([everyone, *holds.values()], axis=0)
     if not kept.any():
         why = f"--where {listed(map(repr, where))} keeps none" if len(frame) else "none is usable"
-        raise InputError(
-            " ".join([f"Of the rows of {_names(main)}, {why}.", *dict.fromkeys(found.warnings)])
-        )
+        problem = f"Of the rows of {_names(main)}, {why}."
+        raise InputError(" ".join([problem, *dict.fromkeys(gathered.warnings)]))
     if not kept.all():
-        found.notes.append(f"--where dropped {count((~kept).sum(), 'row')}.")
-    found.frame = frame[kept].reset_index(drop=True)
-    _refuse_mixture(found.frame, main, lead or formula.response, modelled)
-    _refuse_shared_ids(found.frame, lead or formula.response, modelled)
-    return found
+        gathered.notes.append(f"--where dropped {count((~kept).sum(), 'row')}.")
+    gathered.frame = frame[kept].reset_index(drop=True)
+    _refuse_mixture(gathered.frame, main, lead or formula.response, modelled)
+    _refuse_shared_ids(gathered.frame, lead or formula.response, modelled)
+    return gathered
 
 
 def _stored(names: Sequence[str], derive: Mapping[str, str]) -> list[str]:
     """The tables' own columns that `names` are, or are derived from."""
     names = list(names)
     for derived, text in reversed(list(derive.items())):
-        names = [each for n in names for each in (Expression(text).names if n == derived else [n])]
-        names = list(dict.fromkeys(names))
+        uses = (Expression(text).names if name == derived else [name] for name in names)
+        names = list(dict.fromkeys(chain.from_iterable(uses)))
     return names
 
 
@@ -111,7 +111,7 @@ def _holds(text: str, frame: pd.DataFrame) -> np.ndarray:
 
 def _unknown(name: str, pieces: Sequence[Piece], others: Sequence[str]) -> InputError:
     parameters = [piece.parameter for piece in pieces if piece.parameter]
-    columns = [each for piece in pieces for each in public(piece.frame)]
+    columns = [column for piece in pieces for column in public(piece.frame)]
     return unknown("column", name, dict.fromkeys([*parameters, *others, *columns]))
 
 
@@ -129,44 +129,45 @@ def _names(pieces: Sequence[Piece]) -> str:
 def _choose(
     pieces: Sequence[Piece], name: str | None, needed: Sequence[str], repeats: bool = False
 ) -> list[Piece]:
-    """Of each source, the table to take `name` from, for every model that has it.
-
-    That is a parameter's estimates; or else the coarsest table that has most of what is `needed`,
-    and in which people repeat if they have to.
-    """
-
-    def merit(piece: Piece) -> tuple[bool, int, bool]:
-        is_parameter = name is not None and piece.find(name) == piece.parameter
-        enough = repeats and "subject" in piece.frame and not piece.frame["subject"].is_unique
-        # A side table, such as a person's means by pattern, may have columns of the same names.
-        enough &= piece.part in ORDER
-        return is_parameter, sum(piece.find(each) is not None for each in needed), enough
-
+    """Of each source, the table to take `name` from, for every model that has it."""
     chosen = []
     for table in dict.fromkeys(piece.table for piece in pieces):
-        own = [piece for piece in pieces if piece.table == table]
-        best = max(own, key=merit)
-        chosen += [p for p in own if (p.part, p.parameter) == (best.part, best.parameter)]
+        parts = [piece for piece in pieces if piece.table == table]
+        best = _most_apt(parts, name, needed, repeats)
+        chosen += [p for p in parts if (p.part, p.parameter) == (best.part, best.parameter)]
     # A fit's trials and the measures of the same people are the same trials twice.
     if {piece.part for piece in chosen} == {"trials", "measures"} and "table" not in needed:
-        best = max(chosen, key=merit)
+        best = _most_apt(chosen, name, needed, repeats)
         people = set(best.frame["subject"])
         if all(people.issuperset(piece.frame["subject"].unique()) for piece in chosen):
             return [piece for piece in chosen if piece.part == best.part]
     return chosen
 
 
+def _most_apt(pieces: list[Piece], name: str | None, needed: Sequence[str], repeats: bool) -> Piece:
+    """The first, and so the coarsest, of the pieces that three preferences leave.
+
+    In order: the estimates of a parameter called `name`; those with most of the `needed`
+    columns; and, if the formula needs `repeats`, main tables with several rows per person.
+    """
+    pieces = [piece for piece in pieces if name and piece.find(name) == piece.parameter] or pieces
+    held = [sum(piece.find(column) is not None for column in needed) for piece in pieces]
+    pieces = [piece for piece, number in zip(pieces, held, strict=True) if number == max(held)]
+    # A side table, such as a person's means by pattern, may have columns of the same names.
+    main = [piece for piece in pieces if repeats and piece.part in ORDER]
+    return next((piece for piece in main if not piece.frame["subject"].is_unique), pieces[0])
+
+
 def _stack(pieces: Sequence[Piece], needed: Sequence[str]) -> tuple[pd.DataFrame, list[str]]:
     """The pieces one under another, with each row's `table`; and the keys that all have."""
     frames = []
     for piece in pieces:
-        named = {name: piece.frame[own] for name in needed if (own := piece.find(name))}
+        named = {name: piece.frame[column] for name in needed if (column := piece.find(name))}
         frames.append(piece.frame.assign(**named, table=piece.frame.get("table", piece.table)))
     frame = pd.concat(frames, ignore_index=True)
     for name in frame.select_dtypes("object", exclude="str"):
-        frame[name] = (
-            cells.as_text(frame[name]) if name == "subject" else cells.natural(frame[name])
-        )
+        convert = cells.as_text if name == "subject" else cells.natural
+        frame[name] = convert(frame[name])
     if len(pieces) > 1 and "subject" in frame:
         # One table's sub-01 is another's 01.
         same = frame["subject"].groupby(key_text(frame["subject"], "subject"), dropna=False)
@@ -174,10 +175,13 @@ def _stack(pieces: Sequence[Piece], needed: Sequence[str]) -> tuple[pd.DataFrame
     return frame, [key for key in pieces[0].keys if all(key in piece.keys for piece in pieces)]
 
 
-def _account(found: Gathered, pieces: Sequence[Piece], opening: str, is_outcome: bool) -> None:
+def _account(gathered: Gathered, pieces: Sequence[Piece], opening: str, is_outcome: bool) -> None:
     """Say where a column came from. Estimates that were drawn together are no independent data."""
-    found.notes += [f"{opening} {_names(pieces)}.", *(n for piece in pieces for n in piece.notes)]
-    found.warnings += [each for piece in pieces for each in piece.warnings]
+    gathered.notes += [
+        f"{opening} {_names(pieces)}.",
+        *(n for piece in pieces for n in piece.notes),
+    ]
+    gathered.warnings += [text for piece in pieces for text in piece.warnings]
     shrunken = [piece for piece in pieces if piece.shrunken is not None]
     apart = len({piece.table for piece in pieces}) > 1
     for piece in shrunken:
@@ -187,7 +191,7 @@ def _account(found: Gathered, pieces: Sequence[Piece], opening: str, is_outcome:
                 "mean of its group, level or table. A test on them would find differences too "
                 "readily. Ask that fit itself, with --effect, or fit without --hierarchical."
             )
-        found.warnings.append(
+        gathered.warnings.append(
             f"{piece.name} is from a hierarchical fit, which drew estimates toward their mean, so "
             "the sizes of effects here are biased. That fit's --effect estimates them properly."
         )
@@ -198,18 +202,16 @@ def _index(frame: pd.DataFrame, keys: Sequence[str]) -> pd.MultiIndex:
 
 
 def _look_up(
-    found: Gathered,
-    own_keys: Sequence[str],
-    pieces: Sequence[Piece],
-    name: str,
-    where: Sequence[str],
+    gathered: Gathered, pieces: Sequence[Piece], name: str, where: Sequence[str]
 ) -> pd.Series:
     """The value of `name` in `pieces` for each row of the main table."""
-    main = found.frame
+    main = gathered.frame
     other, other_keys = _stack(pieces, [name])
     if "subject" not in other or "subject" not in main:
         raise _no_ids(pieces[0] if "subject" not in other else Piece(main, [], main["table"][0]))
-    keys = [key for key in dict.fromkeys([*own_keys, *other_keys]) if key in main and key in other]
+    keys = [
+        key for key in dict.fromkeys(gathered.keys + other_keys) if key in main and key in other
+    ]
     for origin in _ORIGINS:
         if origin in main and origin in other and set(main[origin]) & set(other[origin]):
             keys += [origin] * (other[origin].nunique() > 1)
@@ -226,19 +228,19 @@ def _look_up(
     rows, theirs = distinct()
     if not theirs.is_unique:
         # Labels of the user's own, such as `day` or `item`, may tell the rows apart.
-        shared = [each for each in public(main) if each in other and each not in (*keys, *_ORIGINS)]
-        keys += [each for each in shared if other[each].dtype.kind != "f" and not pieces[0].part]
+        shared = [key for key in public(main) if key in other and key not in (*keys, *_ORIGINS)]
+        keys += [key for key in shared if other[key].dtype.kind != "f" and not pieces[0].part]
         rows, theirs = distinct()
     first = ~theirs.duplicated()
     if disagree(rows[name], rows[name][first].iloc[theirs[first].get_indexer(theirs)]).any():
         raise _several(name, rows[theirs.duplicated(keep=False)], keys, pieces)
-    positions = theirs[first].get_indexer(_index(main, keys))
-    _compare_people(found, other, pieces)
+    ours = _index(main, keys)
+    positions = theirs[first].get_indexer(ours)
+    _compare_people(gathered, other, pieces)
     if (positions < 0).all():
-        ours = _index(main, keys)[0]
         raise InputError(
             f"No row of {_names(pieces)} has a value of {name} and the {listed(keys)} of a row "
-            f"to analyse, such as {cells.listed(ours)}. Label them alike in both tables."
+            f"to analyse, such as {cells.listed(ours[0])}. Label them alike in both tables."
         )
     return rows[name][first].reset_index(drop=True).reindex(positions).set_axis(main.index)
 
@@ -248,7 +250,7 @@ def _several(name: str, rows: pd.DataFrame, keys: list[str], pieces: Sequence[Pi
     who = f"{name} has several values for {twins['subject'].iloc[0]!r}"
     for origin in _ORIGINS:
         if origin in twins and twins[origin].nunique() > 1:
-            choices = [f"{identifier(each)}.{name}" for each in twins[origin].unique()]
+            choices = [f"{identifier(label)}.{name}" for label in twins[origin].unique()]
             return InputError(f"{who}, one per {origin}. Write {' or '.join(choices)}.")
     finer = [key for key in pieces[0].keys if key not in keys and twins[key].nunique() > 1]
     return InputError(
@@ -257,11 +259,11 @@ def _several(name: str, rows: pd.DataFrame, keys: list[str], pieces: Sequence[Pi
     )
 
 
-def _compare_people(found: Gathered, other: pd.DataFrame, pieces: Sequence[Piece]) -> None:
+def _compare_people(gathered: Gathered, other: pd.DataFrame, pieces: Sequence[Piece]) -> None:
     """Name those who are in one table only, and refuse ids that look like slips."""
     ours, theirs = (
         dict(zip(key_text(ids, "subject"), ids, strict=True))
-        for ids in (each["subject"].dropna().drop_duplicates() for each in (found.frame, other))
+        for ids in (rows["subject"].dropna().drop_duplicates() for rows in (gathered.frame, other))
     )
     absent = [label for key, label in ours.items() if key not in theirs]
     spare = [label for key, label in theirs.items() if key not in ours]
@@ -269,7 +271,7 @@ def _compare_people(found: Gathered, other: pd.DataFrame, pieces: Sequence[Piece
     said += [f"{cells.listed(spare, 20)}: in {_names(pieces)}, but with no outcome."] * bool(spare)
     if (hint := near_miss(absent, spare)) or len(absent) == len(ours):
         raise InputError(" ".join(said) + (hint or " Use the same ids in both."))
-    found.warnings += said
+    gathered.warnings += said
 
 
 def _refuse_mixture(
@@ -293,7 +295,7 @@ def _refuse_shared_ids(frame: pd.DataFrame, name: str, modelled: Sequence[str]) 
     files = files.astype("str").fillna(frame["table"].astype("str"))
     if "subject" not in frame or files.nunique() < 2:
         return
-    labels = [each for each in modelled if each in frame and frame[each].dtype.kind != "f"]
+    labels = [key for key in modelled if key in frame and frame[key].dtype.kind != "f"]
     keys = [key for key in dict.fromkeys(["subject", "session", "block", *labels]) if key in frame]
     rows = frame.assign(**{FILE: files}).drop_duplicates([*keys, FILE])
     whose = _index(rows, keys)

@@ -13,6 +13,7 @@ from ideomotor.results import Result, load
 from ideomotor.results.folder import WORK
 from ideomotor.results.record import RECORD, fingerprint, read_record
 from ideomotor.sections import count, listed
+from ideomotor.status import Status
 from ideomotor.tables import EXCLUDED, FILE, ROW, Source, Table, cells, public, read_plain
 from ideomotor.tables.participants import role_column
 
@@ -82,8 +83,7 @@ def read_sources(tables: Tables) -> tuple[list[Piece], Table]:
             pieces += _from_plain(table.frame, label)
         else:
             record.inputs[label] = fingerprint(list(result.tables.values()))
-            own = list(_from_result(result, label))
-            pieces += [piece for piece in own if only in (None, piece.part)]
+            pieces += [piece for piece in _from_result(result, label) if only in (None, piece.part)]
     if not pieces:
         raise InputError("These results have no table with a row per person or trial.")
     if not any("subject" in piece.frame for piece in pieces):
@@ -104,10 +104,8 @@ def _name_people_by_file(pieces: Sequence[Piece]) -> None:
 
 def _labels(sources: Sequence[object]) -> list[str]:
     """Each source's name; with its folder's, or else its position, where two would be the same."""
-    given = [each.path if isinstance(each, Result) else each for each in sources]
-    paths = [
-        Path(each).resolve() if isinstance(each, str | os.PathLike) else None for each in given
-    ]
+    given = [source.path if isinstance(source, Result) else source for source in sources]
+    paths = [Path(p).resolve() if isinstance(p, str | os.PathLike) else None for p in given]
     numbered = [f"table{at + 1}" for at in range(len(paths))]
     for depth in (1, 2):
         labels = [
@@ -138,11 +136,12 @@ def _result(source: object) -> tuple[Result | None, str | None]:
     return None, None
 
 
-def _with_roles(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    """`frame`, whose ids, sessions and so on also answer to those names; and its keys."""
-    found = {role: role_column(frame, role) for role in ROLES}
-    frame = frame.assign(**{role: frame[name] for role, name in found.items() if name})
-    return frame, [name for name in (*ROLES, "trial") if name in frame]
+def _with_roles(frame: pd.DataFrame, *more: str) -> tuple[pd.DataFrame, list[str]]:
+    """`frame`, whose ids, sessions and so on also answer to those names; and keys, with `more`."""
+    columns = {role: role_column(frame, role) for role in ROLES}
+    frame = frame.assign(**{role: frame[name] for role, name in columns.items() if name})
+    keys = [name for name in (*ROLES, "trial") if name in frame]
+    return frame, list(dict.fromkeys([*keys, *more]))
 
 
 def _from_plain(frame: pd.DataFrame, label: str) -> Iterator[Piece]:
@@ -168,13 +167,13 @@ def _sound(
     fits = result.tables.get("fits") if result else None
     if fits is None or "model" not in fits:
         return frame, []
-    bad = fits[(fits["model"] == model) & (fits["status"] != "ok")]
+    bad = fits[(fits["model"] == model) & (fits["status"] != Status.OK)]
     if bad.empty:
         return frame, []
     keys = [name for name in ("subject", *_split_by(fits)) if name in frame]
     ours, theirs = (
-        pd.MultiIndex.from_arrays([cells.as_text(each[name], keep=("NA",)) for name in keys])
-        for each in (frame, bad)
+        pd.MultiIndex.from_arrays([cells.as_text(table[name], keep=("NA",)) for name in keys])
+        for table in (frame, bad)
     )
     names = bad[keys].astype(str).agg(", ".join, axis=1)
     warning = (
@@ -185,26 +184,23 @@ def _sound(
 
 
 def _parameters(estimates: pd.DataFrame, label: str, result: Result | None) -> Iterator[Piece]:
-    """A piece per model and parameter, with a `--vary` level under its own column's name."""
+    """A piece per model and parameter, with a `--vary` level under its modelled column's name."""
     by = _split_by(estimates)
     described = result.run.get("settings", {}).get("models", {}) if result else {}
     population = result.tables.get("population") if result else None
     for (model, parameter), rows in estimates.groupby(["model", "parameter"], sort=False):
         rows, warnings = _sound(rows, result, model)
-        frame = rows[["subject", "model"]].assign(
-            **{name: cells.natural(rows[name]) for name in by}
-        )
+        frame = rows[["subject", "model"]].assign(**{key: cells.natural(rows[key]) for key in by})
         varied = []
         if cells.as_text(rows["level"], keep=("NA", "None")).notna().any():
             varied = [described.get(model, {}).get("vary", {}).get(parameter, "level")]
             frame["level"] = frame[varied[0]] = cells.natural(rows["level"])
         frame[parameter] = rows["estimate"]
         shrunken = None
-        if population is not None and (own := population["model"] == model).any():
-            effects = not population.loc[own, "term"].isin(["mean", "sd"]).all()
+        if population is not None and (modelled := population["model"] == model).any():
+            effects = not population.loc[modelled, "term"].isin(["mean", "sd"]).all()
             shrunken = effects or bool(by or varied)
-        frame, keys = _with_roles(frame)
-        keys = list(dict.fromkeys([*keys, *by, *varied]))
+        frame, keys = _with_roles(frame, *by, *varied)
         yield Piece(frame, keys, label, "estimates", model, parameter, shrunken, [], warnings)
 
 
@@ -215,7 +211,7 @@ def _from_result(result: Result, label: str) -> Iterator[Piece]:
         by = _split_by(tables["estimates"])
         yield from _parameters(tables["estimates"], label, result)
     for name in sorted(tables, key=lambda name: (*ORDER, name).index(name)):
-        frame = tables[name].assign(**{each: cells.natural(tables[name][each]) for each in by})
+        frame = tables[name].assign(**{key: cells.natural(tables[name][key]) for key in by})
         frame = frame.assign(**{FILE: f"{label}/{name}.csv", ROW: range(2, len(frame) + 2)})
         modelled = result.kind == "fit" and "model" in frame
         for model, rows in frame.groupby("model", sort=False) if modelled else [("", frame)]:
@@ -229,7 +225,6 @@ def _from_result(result: Result, label: str) -> Iterator[Piece]:
                 )
                 rows = rows[~out]
             # A model's share of a table has no values in the columns of other models.
-            rows, keys = _with_roles(rows.dropna(axis=1, how="all") if len(rows) else rows)
-            keys = list(dict.fromkeys([*keys, *by]))
+            rows, keys = _with_roles(rows.dropna(axis=1, how="all") if len(rows) else rows, *by)
             pooled = name == "estimates" and "population" in result.tables
             yield Piece(rows, keys, label, name, model, "", pooled or None, notes, warnings)
