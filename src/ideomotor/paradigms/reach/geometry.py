@@ -141,7 +141,7 @@ def outlines(paths: Paths) -> np.ndarray:
 def path_types(shapes: np.ndarray) -> pd.Categorical:
     """The nearest of the `TYPES` to each outline."""
     typical = []
-    for corners in map(np.array, TYPES.values()):
+    for corners in (np.array(shape) for shape in TYPES.values()):
         along = np.r_[0, np.linalg.norm(np.diff(corners, axis=0), axis=1).cumsum()]
         typical.append([np.interp(_POINTS * along[-1], along, axis) for axis in corners.T])
     codes = np.where(np.isnan(shapes[:, 0, 0]), -1, _nearest(shapes, np.array(typical)))
