@@ -190,8 +190,8 @@ def finite_gains(
         error, gain = _update(prior, system.senses, system.sensory_variances)
         return error.upper, gain
 
-    feedback = jax.lax.scan(backward, final, jnp.arange(length), reverse=True)[1]
-    kalman = jax.lax.scan(forward, (doubt or a * 0).upper, length=length)[1]
+    feedback: Matrix = jax.lax.scan(backward, final, jnp.arange(length), reverse=True)[1]
+    kalman: Matrix = jax.lax.scan(forward, (doubt or a * 0).upper, length=length)[1]
     return Gains(feedback, kalman, vary=True)
 
 

@@ -63,7 +63,7 @@ def identify(grid: frames.Frames) -> Car:
     return usual if all(math.isclose(*pair, rel_tol=0.01) for pair in pairs) else car
 
 
-def _differences(grid: frames.Frames, trial: int) -> tuple[np.ndarray, np.ndarray]:
+def _differences(grid: frames.Frames, trial: np.intp) -> tuple[np.ndarray, np.ndarray]:
     """D and D² of p, ∫c, ∬c, ∫p and the unseen time in windows, at times through one trial."""
     length = grid.clock.lengths[trial]
     time, position, joystick = (

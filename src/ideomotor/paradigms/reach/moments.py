@@ -159,7 +159,7 @@ def _aims(mind: Mind, rules: Rules, duration: jax.Array, noise: jax.Array) -> ja
         integral += mean * length - memory_time * change
         return (memory + change, integral), integral
 
-    integrals = jax.lax.scan(step, (first, jnp.zeros_like(first)), (means, lengths))[1]
+    integrals: jax.Array = jax.lax.scan(step, (first, jnp.zeros_like(first)), (means, lengths))[1]
     totals = mind.signal * elapsed + mind.noise * integrals
     guess = mind.guess * (mind.pull + noise[1]) * (1 - rules.fading * shares)
     aims = aim_at(mind.gain * totals + guess)
@@ -212,5 +212,5 @@ def _hesitant(aims: jax.Array) -> list[jax.Array]:
         return state, state[0]
 
     rest = (jnp.zeros_like(aims[0]),) * 3
-    path = jax.lax.scan(step, rest, (aims, 1 - edges[:-1], np.diff(edges)))[1]
+    path: jax.Array = jax.lax.scan(step, rest, (aims, 1 - edges[:-1], np.diff(edges)))[1]
     return [*(path[np.abs(edges[1:] - share).argmin()] for share in PROBES), path[-1]]

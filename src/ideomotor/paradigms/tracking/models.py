@@ -198,14 +198,14 @@ class OptimalTracker(SeriesModel):
         }
         draws = rng.standard_normal((target.shape[1], 4, len(target)))
         draws[1:, 0] = np.diff(target).T / data["target_step"]
-        start = np.array([target[:, 0], grid.values["cursor"][:, 0]])
+        start = [target[:, 0], grid.values["cursor"][:, 0]]
         numbers = {name: np.float64(value) for name, value in values.items()}
         cursor = frames.shifted(np.asarray(_run(numbers, data, start, draws)), -delay)
         return table.assign(cursor=np.where(recorded["cursor"].isna(), np.nan, grid.rows(cursor)))
 
 
 @jax.jit
-def _run(values: Values, data: Arrays, start: jax.Array, draws: jax.Array) -> jax.Array:
+def _run(values: Values, data: Arrays, start: list, draws: jax.Array) -> jax.Array:
     system, gains = _problem(values, data, len(draws) - 1)
     belief = Matrix.column(start) + _first_blur(system, gains) @ Matrix.column(draws[0, 2:])
     return lqg.simulate(system, gains, start, draws[1:, :2], draws[1:, 2:], belief.entries)[0][1]
