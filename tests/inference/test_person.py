@@ -76,19 +76,24 @@ def test_a_curved_ridge():
     assert fit.log_evidence == pytest.approx(banana_evidence(), abs=0.1)
 
 
-def test_nuts_takes_over_where_adaptation_stalls(monkeypatch):
-    monkeypatch.setattr(importance.Sampler, "_learn", lambda self, sample: None)
+def test_chains_take_over_where_adaptation_stalls(monkeypatch):
+    monkeypatch.setattr(importance.Sampler, "learn", lambda self, sample: None)
     monkeypatch.setattr(posterior, "least_effective", lambda wanted: wanted)
     calls = []
-    nuts = posterior.nuts_draws
-    monkeypatch.setattr(posterior, "nuts_draws", lambda *a: calls.append(1) or nuts(*a))
+    chains = posterior.sample_chains
+
+    def brief_chains(density, slope, starts, covariance, wanted, rng):
+        calls.append(wanted)
+        return chains(density, slope, starts, covariance, 100, rng)
+
+    monkeypatch.setattr(posterior, "sample_chains", brief_chains)
     fit, _ = fitted(toys.Banana())
     assert calls
     assert fit.log_evidence == pytest.approx(banana_evidence(), abs=0.1)
 
 
 def test_what_stays_bad_is_marked_unreliable(monkeypatch):
-    monkeypatch.setattr(importance.Sampler, "_learn", lambda self, sample: None)
+    monkeypatch.setattr(importance.Sampler, "learn", lambda self, sample: None)
     fit, _ = fitted(toys.Rough(), np.tile(VALUES, 200))
     assert fit.status == "unreliable"
     assert "effective draws" in fit.notes[-1]

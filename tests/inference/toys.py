@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ideomotor import DiscreteUniform, Model, Normal, Paradigm, Parameter, Prepared, Role, Uniform
-from ideomotor.engine import jnp
+from ideomotor.engine import jax, jnp
 
 
 class Numbers(Paradigm):
@@ -47,6 +47,19 @@ class RobustMean(Mean):
 class Rough(Mean):
     name = "rough"
     differentiable = False
+
+
+class Looping(Mean):
+    """Smooth, but JAX cannot run its while loop in reverse."""
+
+    name = "looping"
+
+    def log_likelihood(self, values, data):
+        start = 0, values["mean"] / 2
+        mean = jax.lax.while_loop(
+            lambda state: state[0] < 1, lambda state: (1, 2 * state[1]), start
+        )
+        return normal(data["value"], mean[1])
 
 
 class Recipe(Mean):
@@ -90,3 +103,16 @@ class Banana(Mean):
 
     def log_likelihood(self, values, data):
         return normal(data["value"], values["mean"] + values["bend"] ** 2)
+
+
+class Shifted(Mean):
+    """Varied, it has a block per level, and all of them share `shift`."""
+
+    name = "shifted"
+    parameters = (
+        Parameter("mean", "Its square is the level's mean", 1.0, Normal(0.5, 1), per_term=True),
+        Parameter("shift", "Added at every level", 0.0, Normal(0, 1)),
+    )
+
+    def log_likelihood(self, values, data):
+        return normal(data["value"], values["mean"] ** 2 + values["shift"])

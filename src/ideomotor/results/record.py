@@ -19,7 +19,7 @@ from ideomotor.tables import RUN, UNSEEN, Table, public
 
 FORMAT_VERSION = 1
 RECORD = "run.json"
-PACKAGES = ("jax", "jaxlib", "numpy", "numpyro", "pandas", "scipy")
+PACKAGES = ("arviz-stats", "jax", "jaxlib", "numpy", "pandas", "scipy")
 """Those that can change a number."""
 
 

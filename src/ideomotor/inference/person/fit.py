@@ -11,7 +11,6 @@ import numpy as np
 
 from ideomotor.errors import InputError
 from ideomotor.inference.likelihood import Likelihood
-from ideomotor.inference.person.importance import LARGEST_PARETO_K
 from ideomotor.inference.person.mixture import resample
 from ideomotor.inference.person.posterior import maximum_likelihood, sample_posterior
 from ideomotor.model import Model
@@ -122,13 +121,10 @@ def _sampled(likelihood: Likelihood, rng: np.random.Generator) -> PersonFit:
     notes = _prior_limits(likelihood, rows)
     for name, values in likelihood.derived(np.vstack([best, space.constrain(draws)])).items():
         rows[name] = [*summarise(values[1:], np.full(DRAWS, 1 / DRAWS)), values[0]]
-    if not posterior.reliable:
-        notes.append(
-            f"sampling did not settle: {sample.effective:.0f} effective draws, Pareto k "
-            f"{sample.pareto_k:.2f} (limit {LARGEST_PARETO_K})"
-        )
+    if posterior.reason:
+        notes.append(posterior.reason)
     return PersonFit(
-        "ok" if posterior.reliable else "unreliable",
+        "unreliable" if posterior.reason else "ok",
         notes,
         [list(name) for name in rows],
         np.array(list(rows.values())),

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-DEGREES = 7.0
-"""Tails heavier than any prior's, at little cost in efficiency."""
+_FEWEST_DEGREES = 7
+"""Tails heavier than any prior's. A draw has one radius for all its coordinates, so past this many
+dimensions the degrees of freedom grow with them, or most draws would fall too near or too far."""
 
 
 def log_sum_exp(values: np.ndarray) -> np.ndarray:
@@ -20,6 +21,7 @@ class Mixture:
 
     def __init__(self, weights: np.ndarray, means: np.ndarray, scales: np.ndarray) -> None:
         self.weights, self.means, self.scales = weights / weights.sum(), means, scales
+        self.degrees = max(_FEWEST_DEGREES, means.shape[1])
         self._roots = np.linalg.cholesky(scales)
         self._whiten = np.linalg.inv(self._roots)
         log_determinants = np.log(np.diagonal(self._roots, axis1=1, axis2=2)).sum(axis=1)
@@ -41,21 +43,25 @@ class Mixture:
 
     def _log_joint(self, distances: np.ndarray) -> np.ndarray:
         size = self.means.shape[1]
-        constant = math.lgamma((DEGREES + size) / 2) - math.lgamma(DEGREES / 2)
-        constant -= size / 2 * math.log(DEGREES * math.pi)
-        tails = (DEGREES + size) / 2 * np.log(1 + distances / DEGREES)
+        constant = math.lgamma((self.degrees + size) / 2) - math.lgamma(self.degrees / 2)
+        constant -= size / 2 * math.log(self.degrees * math.pi)
+        tails = (self.degrees + size) / 2 * np.log(1 + distances / self.degrees)
         return (constant + self._log_heights)[:, None] - tails
 
     def log_density(self, points: np.ndarray) -> np.ndarray:
         """At points of shape (n, d)."""
-        return log_sum_exp(self._log_joint(self._distances(points)))
+        # In pieces, since the working array is components × dimensions × points.
+        pieces = np.array_split(points, 1 + len(points) * self.means.size // 2**21)
+        return np.concatenate([log_sum_exp(self._log_joint(self._distances(p))) for p in pieces])
 
     def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
         """Points of shape (count, d), with components in their exact proportions."""
         which = resample(self.weights, count, rng)
         normal = rng.standard_normal((count, self.means.shape[1]))
-        normal /= np.sqrt(rng.chisquare(DEGREES, (count, 1)) / DEGREES)
-        return self.means[which] + np.einsum("nij,nj->ni", self._roots[which], normal)
+        normal /= np.sqrt(rng.chisquare(self.degrees, (count, 1)) / self.degrees)
+        parts = np.split(normal, np.searchsorted(which, range(1, len(self.weights))))
+        offsets = [part @ root.T for part, root in zip(parts, self._roots, strict=True)]
+        return self.means[which] + np.concatenate(offsets)
 
 
 def resample(weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -102,5 +108,5 @@ def fit_mixture(
             distances = mixture._distances(points)
             joint = mixture._log_joint(distances)
             shares = np.exp(joint - log_sum_exp(joint)) * weights
-            precisions = (DEGREES + size) / (DEGREES + distances)
+            precisions = (mixture.degrees + size) / (mixture.degrees + distances)
     return mixture

@@ -1,7 +1,7 @@
 """Finding the peaks of a log density, and their curvature.
 
-Derivatives are central differences, evaluated as one batch. On these small problems a batch costs
-less than one automatic gradient, and needs no second program compiled.
+Unless an exact gradient is given, derivatives are central differences, evaluated as one batch. With
+few parameters a batch costs less than one automatic gradient, and needs no second program compiled.
 """
 
 from collections.abc import Callable
@@ -12,6 +12,8 @@ from scipy.optimize import minimize
 
 LogDensity = Callable[[np.ndarray], np.ndarray]
 """Points of shape (n, d) to log densities of shape (n,)."""
+Slope = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+"""The same, with their gradients (n, d)."""
 
 _STEP = 1e-5
 
@@ -41,6 +43,7 @@ def climb(
     scale: np.ndarray,
     tolerance: float = 1e-4,
     known: tuple[Mode, ...] = (),
+    slope: Slope | None = None,
 ) -> tuple[np.ndarray, float]:
     """The point and height of the maximum uphill of `start`, by L-BFGS in units of `scale` (d, d).
 
@@ -51,17 +54,25 @@ def climb(
     point, height = start, -np.inf
     heights: list[float] = []
 
+    def differenced(here: np.ndarray) -> tuple[float, np.ndarray]:
+        values = density(here + stencil @ scale.T)
+        finite = np.where(np.isfinite(values), values, values[0])
+        return values[0], (finite[1 : size + 1] - finite[size + 1 :]) / (2 * _STEP)
+
     def objective(offset: np.ndarray) -> tuple[float, np.ndarray]:
         nonlocal point, height
-        points = start + (offset + stencil) @ scale.T
-        values = density(points)
-        if not np.isfinite(values[0]):
+        here = start + scale @ offset
+        if slope:
+            (value,), (gradient,) = slope(here[None])
+            gradient = gradient @ scale
+        if not slope or not np.isfinite(gradient).all():
+            value, gradient = differenced(here)
+        if not np.isfinite(value):
             # A finite wall, from which the line search can back away.
             return (1e3 - height if np.isfinite(height) else 0.0), np.zeros(size)
-        if values[0] > height:
-            point, height = points[0], values[0]
-        values = np.where(np.isfinite(values), values, values[0])
-        return -values[0], (values[size + 1 :] - values[1 : size + 1]) / (2 * _STEP)
+        if value > height:
+            point, height = here, value
+        return -value, -gradient
 
     def stop_early(_: np.ndarray) -> None:
         heights.append(height)
@@ -117,13 +128,15 @@ def separate_peaks(density: LogDensity, points: np.ndarray, spread: np.ndarray) 
     return ranked[np.argsort(-distances.min(axis=1), kind="stable")]
 
 
-def find_modes(density: LogDensity, starts: np.ndarray, spread: np.ndarray) -> list[Mode]:
+def find_modes(
+    density: LogDensity, starts: np.ndarray, spread: np.ndarray, slope: Slope | None = None
+) -> list[Mode]:
     """The distinct maxima reached from `starts` that may hold some mass, the heaviest first."""
     modes: list[Mode] = []
     for start in starts:
         # Scaling each axis by its curvature here halves the number of steps.
         widths = _widths(density, start, spread)
-        point, height = climb(density, start, np.diag(widths), 1e-2, tuple(modes))
+        point, height = climb(density, start, np.diag(widths), 1e-2, tuple(modes), slope)
         if not np.isfinite(height) or any(height < m.height - 30 for m in modes):
             continue
         if any(m.distance(point) < 1 and height < m.height + 0.1 for m in modes):

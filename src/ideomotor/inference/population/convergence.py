@@ -19,12 +19,7 @@ def convergence(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     Chains are split and rank-normalised. The effective draws are the fewest of the bulk's and
     either 5% tail's; R-hat is the larger of the bulk's and the folded draws'.
     """
-    from numpyro.diagnostics import effective_sample_size, gelman_rubin
+    from arviz_stats.base import array_stats
 
-    flat = draws.reshape(-1, draws.shape[-1])
-    halves = (2 * len(draws), -1, flat.shape[1])
-    bulk = normal_scores(flat).reshape(halves)
-    folded = normal_scores(np.abs(flat - np.median(flat, axis=0))).reshape(halves)
-    series = (bulk, (bulk < ndtri(0.05)) * 1.0, (bulk > ndtri(0.95)) * 1.0)
-    effective = np.min([effective_sample_size(each) for each in series], axis=0)
-    return effective, np.maximum(gelman_rubin(bulk), gelman_rubin(folded))
+    tails = array_stats.ess(draws, 0, 1, method="tail", prob=(0.05, 0.95))
+    return np.minimum(array_stats.ess(draws, 0, 1), tails), array_stats.rhat(draws, 0, 1)
