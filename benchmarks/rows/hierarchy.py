@@ -30,12 +30,12 @@ LETTERS = {"drift": "v", "boundary": "a", "nondecision": "t"}
 
 def ours(path: str) -> dict[str, Any]:
     from ideomotor import fit
-    from ideomotor.inference.specify import specify
+    from ideomotor.inference.request import Request
 
     held = {"stability": 0.7, "prior_mean": 0.5}
     result, time = timed(lambda: fit(path, "dbm-ddm", held=held, hierarchical=True, workers=1))
     result.trials.to_csv("trials.csv")
-    (space,) = specify("dbm-ddm", held)
+    (space,) = Request("dbm-ddm", held).spaces()
     moments, priors = {}, {}
     for at, (name, prior) in enumerate(space.priors.items()):
         draws = result.posterior["posterior"]

@@ -49,12 +49,12 @@ def _measure(log_likelihood: Callable[[Any], Any]) -> tuple[Any, dict[str, Any]]
 
 def ours() -> dict[str, Any]:
     from ideomotor.inference.likelihood import Likelihood
-    from ideomotor.inference.specify import specify, with_levels
+    from ideomotor.inference.request import Request
     from ideomotor.tables import Reading
 
-    spaces = specify(MODEL)
-    frame = spaces[0].model.paradigm.read("bonnen.csv", Reading()).frame
-    (space,) = with_levels(spaces, {"target_noise": "condition"}, frame)
+    request = Request(MODEL, vary={"target_noise": "condition"})
+    frame = request.paradigm.read("bonnen.csv", Reading()).frame
+    (space,) = request.spaces(frame)
     return _measure(Likelihood(space, space.model.prepare(frame)).traced)[1]
 
 

@@ -23,7 +23,7 @@ if jax.config.values["jax_compilation_cache_dir"] is None:
     jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("ideomotor"))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
 
-__all__ = ["jax", "jnp", "padded", "padded_length"]
+__all__ = ["jax", "jnp", "padded", "padded_length", "padded_values"]
 
 
 def padded_length(length: int) -> int:
@@ -38,3 +38,9 @@ def padded(arrays: Mapping[str, Any]) -> dict[str, np.ndarray]:
         name: np.asarray(array).take(np.arange(padded_length(len(array))), axis=0, mode="clip")
         for name, array in arrays.items()
     }
+
+
+def padded_values(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Parameters' values for a compiled program: floats, padded where there is one per trial."""
+    per_trial = padded({name: value for name, value in values.items() if np.ndim(value)})
+    return {name: np.float64(value) for name, value in values.items()} | per_trial

@@ -56,7 +56,6 @@ class SeriesModel(Model):
     """What models of whole trials of continuous movement have in common."""
 
     robust = True
-    independent = True
     effective_draws = 750
     references: ClassVar[Sequence[str]] = (SCHULTHEIS, CHANDLER)
 

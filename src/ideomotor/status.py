@@ -1,5 +1,6 @@
-"""Whether the numerics of a fit settled."""
+"""Whether the numerics of a fit settled, and what else there is to say of it."""
 
+from dataclasses import dataclass
 from enum import StrEnum
 
 
@@ -9,3 +10,20 @@ class Status(StrEnum):
     OK = "ok"
     UNRELIABLE = "unreliable"
     FAILED = "failed"
+
+
+class Topic(StrEnum):
+    """What a note is about: the `topic` column of `notes.csv`."""
+
+    DATA = "data"
+    SAMPLING = "sampling"
+    MODEL = "model"
+    FAILURE = "failure"
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something that the user should know of one fit."""
+
+    topic: Topic
+    text: str

@@ -7,9 +7,9 @@ import ideomotor
 from ideomotor.engine import jax
 from ideomotor.inference.likelihood import Likelihood
 from ideomotor.inference.person.fit import fit_person, generator
-from ideomotor.inference.simulation import design, draw_values, simulate_person
+from ideomotor.inference.request import Request
+from ideomotor.inference.simulation import design, draw_values, simulate_person, spaces_on_design
 from ideomotor.inference.space import Space
-from ideomotor.inference.specify import with_levels
 from ideomotor.paradigms import model_names
 from ideomotor.tables import Reading
 from tests.conformance.cases import all_cases
@@ -23,12 +23,12 @@ def each(cases):
 
 def person(case, number=1):
     """Simulated as `simulate` would: the true values, the table and its likelihood."""
-    space = Space.default(ideomotor.find_model(case.model))
-    if space.model.varies(example := design(space, "1", case.trials, generator(0))):
-        (space,) = with_levels([space], {}, example, review=False)
+    (space,) = spaces_on_design(Request(case.model), case.trials, 0)
     values = draw_values(space, generator(0, number, "values"))
     rng = generator(0, number, "trials")
-    table = simulate_person(space, values, design(space, str(number), case.trials, rng), rng)
+    table = simulate_person(
+        space, space.coefficients(values), design(space, str(number), case.trials, rng), rng
+    )
     return values, table, Likelihood(space, space.model.prepare(table))
 
 

@@ -8,8 +8,8 @@ import pandas as pd
 import ideomotor
 from ideomotor.inference.likelihood import Likelihood
 from ideomotor.inference.person.fit import fit_person, generator
+from ideomotor.inference.request import Request
 from ideomotor.inference.simulation import design, draw_values
-from ideomotor.inference.specify import specify
 from tests.driving import reference
 
 # The simulated model's options; its true values; and the share of the truth at which a fit holds
@@ -29,7 +29,7 @@ CASES = {
 
 def person(case, number):
     options, changes, shares = CASES[case]
-    (truth,) = specify(f"speed-and-stop:{options}")
+    (truth,) = Request(f"speed-and-stop:{options}").spaces()
     rng = generator(0, case, number)
     values = draw_values(truth, rng)
     for name, value in changes.items():
@@ -42,10 +42,10 @@ def person(case, number):
     else:
         table = truth.model.simulate(values, trials, rng)
     held = {name: share * values[name] for name, share in shares.items()}
-    (space,) = specify("speed-and-stop", held)
+    (space,) = Request("speed-and-stop", held).spaces()
     fit = fit_person(Likelihood(space, space.model.prepare(table)), rng)
     found = {name: row for (name, _), row in zip(fit.names, fit.summaries, strict=True)}
-    recipe = specify("speed-and-stop:method=published")[0].model
+    recipe = Request("speed-and-stop:method=published").spaces()[0].model
     speeds = {name: values[name] for name in ("motor_speed", "sensory_speed")}
     published = recipe.estimate(recipe.prepare(table), speeds | held)
     return {

@@ -10,12 +10,10 @@ from numpyro.diagnostics import effective_sample_size
 from scipy import stats
 
 import ideomotor
-from ideomotor.inference import specify
-from ideomotor.inference.fitting import Fitting
-from ideomotor.inference.people import divide
-from ideomotor.inference.population.effects import build_effects, parse_effects
 from ideomotor.inference.population.pooling import pool_people
+from ideomotor.inference.request import Request
 from ideomotor.inference.simulation import design
+from ideomotor.inference.specification import Specification
 from ideomotor.runner import Runner
 from ideomotor.tables import Reading, public
 from tests.population.plain_nuts import plain_nuts
@@ -38,12 +36,10 @@ def simulated(space, values, trials, rng, **columns):
 def pooled(data, space, effects=(), vary=None, seed=0):
     """What `fit` computes, without its predictions and report."""
     frame = space.model.paradigm.read(data, Reading()).frame
-    spaces, people = specify.with_levels([space], vary or {}, frame), divide(frame)
-    designs = build_effects(parse_effects(effects, spaces), spaces, frame, people, None)
-    runner = Runner(1, progress=False)
-    fitting = Fitting(frame, people, spaces)
-    pooled = pool_people(fitting, fitting.run(seed, runner), designs, seed, runner)
-    return pooled, [each.table(frame) for each in people]
+    request = Request(space.model, space.held, space.priors, vary, effects)
+    study, runner = Specification(request, frame, hierarchical=True), Runner(1, progress=False)
+    pooled = pool_people(study.fit(seed, runner), study.effects, seed, runner)
+    return pooled, [person.table(frame) for person in study.people]
 
 
 def typical(space, count, rng):
@@ -51,7 +47,7 @@ def typical(space, count, rng):
 
 
 def test_a_planted_difference_and_slope_are_recovered():
-    rng, (space,) = np.random.default_rng(1), specify.specify("dbm-ddm")
+    rng, (space,) = np.random.default_rng(1), Request("dbm-ddm").spaces()
     patient, score = np.arange(42) % 2, rng.uniform(0, 40, 42)
     values = typical(space, 42, rng).assign(
         drift=2.6 - 0.6 * patient + rng.normal(0, 0.3, 42),
@@ -75,7 +71,7 @@ def test_a_planted_difference_and_slope_are_recovered():
 
 
 def test_null_effects_are_seldom_found():
-    (space,) = specify.specify("ddm")
+    (space,) = Request("ddm").spaces()
     found, unreliable = [], 0
     for seed in range(STUDIES):
         rng = np.random.default_rng([2, seed])
@@ -101,7 +97,7 @@ def test_simulation_based_calibration():
         "boundary": "LogNormal(ln 1.3, 0.2)",
         "nondecision": "LogNormal(ln 0.25, 0.15)",
     }
-    (space,) = specify.specify("dbm-ddm", priors=priors)
+    (space,) = Request("dbm-ddm", priors=priors).spaces()
     names, group = list(space.priors), np.arange(12) % 2
     drift = names.index("drift")
     ranks, unreliable = [], 0
@@ -134,7 +130,7 @@ def test_simulation_based_calibration():
 
 @pytest.mark.parametrize("source", ["simulated", "urai"])
 def test_agreement_with_plain_nuts(source):
-    (space,) = specify.specify("dbm-ddm")
+    (space,) = Request("dbm-ddm").spaces()
     standardised = ["stability", "prior_mean"]
     if source == "urai":
         data = shared("two-choice/urai2019/visual_motion_2afc_rt.csv")

@@ -170,8 +170,8 @@ def test_a_score_may_change_between_sessions():
     visits = PEOPLE.merge(pd.DataFrame({"session": [1, 2]}), how="cross")
     visits["mood"] = np.random.default_rng(0).normal(size=32)
     data = DATA.assign(value=DATA["value"] + np.repeat(visits["mood"].to_numpy(), 12))
-    with pytest.raises(InputError, match=r"""'mood' differs between .* by="session"\."""):
-        fit(data=data, participants=visits, effects="mean ~ mood")
+    rows = fit(data=data, participants=visits, effects="mean ~ mood").population.set_index("term")
+    assert 0.5 < rows.loc["mood", "lower"] < 1 < rows.loc["mood", "upper"]
     rows = fit(data=data, participants=visits, by="session", effects="mean ~ mood").population
     (row,) = rows.query("term == 'mood' and session == ''").itertuples()
     assert 0.5 < row.lower < 1 < row.upper
@@ -228,7 +228,6 @@ def test_where_may_use_the_participants_columns():
         ({"effects": "mean ~ __import__('os')"}, "not among the functions"),
         ({"effects": ["mean ~ age", "mean ~ site"]}, "Two effects are on mean"),
         ({"effects": "mean ~ age + I(2 * age)"}, r"rank-deficient: 'I\(2 \* age\)'"),
-        ({"effects": "mean ~ kind"}, 'add vary={"mean": "kind"}'),
         ({"effects": "mean ~ age + (1 | site)"}, "random term"),
         ({"effects": "mean ~ group", "by": "group", "models": Recipe}, "recipe"),
         ({"effects": "mean ~ site", "by": "group", "where": "subject != 'p15'"}, "group of one"),

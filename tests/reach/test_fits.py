@@ -6,8 +6,8 @@ import ideomotor
 from ideomotor.errors import InputError
 from ideomotor.inference.likelihood import Likelihood
 from ideomotor.inference.person.fit import fit_person, generator
+from ideomotor.inference.request import Request
 from ideomotor.inference.simulation import simulate_person
-from ideomotor.inference.specify import specify, with_levels
 from ideomotor.paradigms.reach import figures
 from ideomotor.paradigms.reach.movements import Movements
 from ideomotor.tables import Reading
@@ -90,15 +90,15 @@ def test_intervals_cover(model):
 def test_held_out_digit_trials():
     """Fitted to alternate trials of each person, and scored on the rest."""
     file = shared("reach/faulkenberry2016/exp2_raw_tracks.csv.gz")
-    (space,) = specify(["reach-conflict"])
-    frame = space.model.paradigm.read(
+    request = Request("reach-conflict")
+    frame = request.paradigm.read(
         file, Reading({"subject": "file", "condition": "congruent"})
     ).frame
-    (space,), rows = with_levels([space], {}, frame), []
+    (space,), rows = request.spaces(frame), []
     for subject, own in frame.groupby("subject"):
         training, test = (own[own["_trial"] % 2 == n].reset_index(drop=True) for n in (0, 1))
         rng = generator(0, subject)
-        best = space.values(fit_person(Likelihood(space, space.model.prepare(training)), rng).best)
+        best = space.named(fit_person(Likelihood(space, space.model.prepare(training)), rng).best)
         runs = [simulate_person(space, best, test, rng).assign(_replicate=n) for n in range(5)]
         sources = {
             "held out": test,

@@ -5,8 +5,8 @@ from scipy.special import erf
 
 import ideomotor
 from ideomotor.engine import jax, jnp
+from ideomotor.inference.request import Request
 from ideomotor.inference.simulation import design
-from ideomotor.inference.specify import specify
 from ideomotor.paradigms.reach import grid, moments
 from ideomotor.paradigms.reach.controller import aim_at
 from ideomotor.paradigms.reach.models import from_paper
@@ -18,7 +18,7 @@ PURE = {"motor_noise": 0, "lapse": 0}
 
 
 def simulated(name, trials, **changes):
-    (space,), rng = specify([name]), np.random.default_rng(0)
+    (space,), rng = Request(name).spaces(), np.random.default_rng(0)
     values = {each.name: each.default for each in space.model.parameters} | changes
     return space.model, values, space.model.simulate(values, design(space, "1", trials, rng), rng)
 

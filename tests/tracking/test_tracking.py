@@ -3,7 +3,7 @@ import pytest
 
 import ideomotor
 from ideomotor.inference.likelihood import Likelihood
-from ideomotor.inference.specify import specify, with_levels
+from ideomotor.inference.request import Request
 from ideomotor.tables import Reading
 from tests.support import shared
 from tests.tracking import bonnen
@@ -17,9 +17,9 @@ def recording():
 
 
 def likelihood(table, model="tracking", vary=None):
-    spaces = specify(model)
-    frame = spaces[0].model.paradigm.read(table, Reading()).frame
-    (space,) = with_levels(spaces, vary or {}, frame)
+    request = Request(model, vary=vary)
+    frame = request.paradigm.read(table, Reading()).frame
+    (space,) = request.spaces(frame)
     return Likelihood(space, space.model.prepare(frame))
 
 

@@ -7,7 +7,8 @@ import pytest
 
 import ideomotor
 from ideomotor import InputError
-from ideomotor.inference import specify
+from ideomotor.inference.loading import reproducible
+from ideomotor.inference.request import Request
 
 EXAMPLE = Path(__file__).parents[2] / "docs" / "examples" / "logistic.py"
 
@@ -85,6 +86,6 @@ def test_an_edited_class_does_not_replace_its_earlier_result(study, edited, tmp_
 
 def test_fits_are_kept_only_where_the_models_code_is_known():
     mine = type("Mine", (type(ideomotor.find_model("ddm")),), {"__module__": "ideomotor_mine"})
-    spaces = specify.specify(["fbm-ddm", mine])
-    assert [specify.reproducible(each) for each in spaces] == [True, False]
-    assert specify.reproducible(*specify.specify(f"{EXAMPLE}:Logistic"))
+    spaces = Request(["fbm-ddm", mine]).spaces()
+    assert [reproducible(each) for each in spaces] == [True, False]
+    assert reproducible(*Request(f"{EXAMPLE}:Logistic").spaces())

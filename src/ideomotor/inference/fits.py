@@ -13,9 +13,9 @@ from ideomotor.inference.people import Person
 from ideomotor.inference.person.fit import DRAWS, SUMMARIES
 from ideomotor.inference.person.task import Outcome
 from ideomotor.inference.space import Space
-from ideomotor.inference.specify import rivals
 from ideomotor.model import included
 from ideomotor.sections import count, listed
+from ideomotor.status import Status
 from ideomotor.tables import EXCLUDED, make_room
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class Fits:
         ]
 
     def estimates(self) -> pd.DataFrame:
-        """A row per person, model, parameter and level."""
+        """A row per person, model, parameter and level. With slopes, `scale` gives the units."""
         rows = [
             (*key.values(), *name, *summary)
             for key, outcome in self._each()
@@ -51,7 +51,16 @@ class Fits:
         ]
         kinds = dict.fromkeys([*self.keys, "model", "parameter", "level"], "str")
         kinds |= dict.fromkeys(SUMMARIES, "float64")
-        return pd.DataFrame(rows, columns=list(kinds)).astype(kinds)
+        return with_scales(pd.DataFrame(rows, columns=list(kinds)).astype(kinds), self.spaces)
+
+    def notes(self) -> pd.DataFrame:
+        """A row per note on a fit."""
+        rows = [
+            (*key.values(), str(note.topic), note.text)
+            for key, outcome in self._each()
+            for note in outcome.notes
+        ]
+        return pd.DataFrame(rows, columns=[*self.keys, "model", "topic", "note"], dtype="str")
 
     def fits(self) -> pd.DataFrame:
         """A row per person and model."""
@@ -62,7 +71,7 @@ class Fits:
                 key
                 | {"n_trials": scored.sum(), "n_excluded": (~scored).sum()}
                 | {name: getattr(fit, name) for name in ("log_likelihood", "log_evidence", "bic")}
-                | {"status": fit.status, "note": "; ".join(outcome.notes)}
+                | {"status": str(fit.status), "note": outcome.note}
                 | {name: getattr(fit, name) for name in ("evidence_error", "ess", "pareto_k")}
                 | fit.scores
             )
@@ -70,10 +79,12 @@ class Fits:
 
     def trials(self) -> pd.DataFrame:
         """A row per trial and model."""
-        each = self._each()
-        table = pd.concat([outcome.trials for _, outcome in each], ignore_index=True)
-        lengths = [len(outcome.trials) for _, outcome in each]
-        front = pd.DataFrame([key for key, _ in each]).take(np.repeat(range(len(each)), lengths))
+        fitted = self._each()
+        table = pd.concat([outcome.trials for _, outcome in fitted], ignore_index=True)
+        lengths = [len(outcome.trials) for _, outcome in fitted]
+        front = pd.DataFrame([key for key, _ in fitted]).take(
+            np.repeat(range(len(fitted)), lengths)
+        )
         front = front.reset_index(drop=True)
         if "subject" in table:
             # A pooled fit's trials still say whose they are.
@@ -94,7 +105,7 @@ class Fits:
     def predicted(self) -> dict[str, pd.DataFrame]:
         """Each model's simulation of the whole study."""
         frames = {
-            label: [each.predicted for each in outcomes if each.predicted is not None]
+            label: [o.predicted for o in outcomes if o.predicted is not None]
             for label, outcomes in self.outcomes.items()
         }
         return {label: pd.concat(own, ignore_index=True) for label, own in frames.items() if own}
@@ -113,11 +124,11 @@ class Fits:
         outcomes = [self.outcomes[label] for label in labels]
         evidence = np.array(
             [
-                [o.fit.log_evidence if o.fit.status == "ok" else np.nan for o in row]
+                [o.fit.log_evidence if o.fit.status == Status.OK else np.nan for o in row]
                 for row in outcomes
             ]
         ).T
-        scored = np.array([[each.scored for each in row] for row in outcomes]).T
+        scored = np.array([[o.scored for o in row] for row in outcomes]).T
         usable = np.isfinite(evidence).all(axis=1)
         if (unlike := usable & (scored != scored[:, :1]).any(axis=1)).any():
             usable &= ~unlike
@@ -141,23 +152,24 @@ class Fits:
         places = {k: {value: i for i, value in enumerate(v)} for k, v in coordinates.items()}
         shape = tuple(map(len, coordinates.values()))
         arrays: dict[str, np.ndarray] = {}
-        levels = {n: each.levels for space in self.spaces for n, each in space.varied.items()}
+        levels = {n: varied.levels for space in self.spaces for n, varied in space.varied.items()}
         spaces = {space.label: space for space in self.spaces}
         for key, outcome in self._each():
             if not outcome.fit.draws.size:
                 continue
             place = tuple(places[name][value] for name, value in key.items())
             space = spaces[key["model"]]
-            for each, draws in zip(
-                space.coordinates, space.constrain(outcome.fit.draws).T, strict=True
-            ):
-                name = each.parameter
+            naturals = space.constrain(outcome.fit.draws).T
+            for coordinate, draws in zip(space.coordinates, naturals, strict=True):
+                name, level = coordinate.key
+                if coordinate.slope:
+                    name, level = f"{name}[{level}]", ""
                 if name not in arrays:
                     # Rounding to single precision is far below the Monte Carlo error.
                     size = (*shape, len(levels.get(name, [""])), chains * length)
                     arrays[name] = np.full(size, np.nan, dtype=np.float32)
-                if [name, each.level] in outcome.fit.names:
-                    arrays[name][(*place, levels.get(name, [""]).index(each.level))] = draws
+                if list(coordinate.key) in outcome.fit.names:
+                    arrays[name][(*place, levels.get(name, [""]).index(level))] = draws
         variables = {}
         for name, array in arrays.items():
             dimensions = ("chain", "draw", *coordinates, f"{name}_level")
@@ -170,6 +182,28 @@ class Fits:
         steps = {"chain": range(chains), "draw": range(length)}
         draws = xr.Dataset(variables, {**steps, **coordinates, **labels})
         return {"posterior": draws if len(spaces) > 1 else draws.squeeze("model", drop=True)}
+
+
+def with_scales(estimates: pd.DataFrame, spaces: Sequence[Space]) -> pd.DataFrame:
+    """If any row is a slope, a column `scale`: its link's name, and empty for other rows."""
+    scales = {
+        (space.label, *coordinate.key): space.priors[coordinate.parameter].scale
+        for space in spaces
+        for coordinate in space.coordinates
+        if coordinate.slope
+    }
+    names = estimates[["model", "parameter", "level"]].itertuples(index=False, name=None)
+    return estimates.assign(scale=[scales.get(n, "") for n in names]) if scales else estimates
+
+
+def rivals(spaces: Sequence[Space]) -> tuple[list[str], list[str]]:
+    """The largest set of models whose evidence is comparable, and the others that have evidence."""
+    sets: dict[str, list[str]] = {}
+    for space in spaces:
+        if not space.model.bare:
+            sets.setdefault(space.model.observations, []).append(space.label)
+    labels = max(sets.values(), key=len, default=[])
+    return labels, [label for group in sets.values() for label in group if label not in labels]
 
 
 def _comparison(people: pd.DataFrame, evidence: np.ndarray, labels: list[str]) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from ideomotor.inference.people import Person
 from ideomotor.inference.space import Space
 from ideomotor.results import Result, load
 from ideomotor.sections import listed
+from ideomotor.status import Status
 
 type Source = Result | str | os.PathLike[str]
 
@@ -28,9 +29,9 @@ class Inherited:
         self, source: Source | None, spaces: Sequence[Space], people: Sequence[Person]
     ) -> None:
         self._keys: list[str] = []
-        self._status: dict[Any, str] = {}
+        self._status: dict[Any, Status] = {}
         self._values: dict[Any, Any] = {}
-        self._sources: dict[str, tuple[str, list[str]]] = {each.label: ("", []) for each in spaces}
+        self._sources: dict[str, tuple[str, list[str]]] = {s.label: ("", []) for s in spaces}
         self._whole = {n for s in spaces for n, prior in s.priors.items() if prior.discrete}
         if source is None:
             return
@@ -74,14 +75,14 @@ class Inherited:
         held = {name: value for name, value in space.held.items() if name not in names}
         return dataclasses.replace(space, priors=priors, held=held)
 
-    def hold(self, space: Space, person: Person) -> tuple[Space, str]:
+    def hold(self, space: Space, person: Person) -> tuple[Space, Status]:
         """`space` at this person's values, and the status of the fit that they come from."""
         label, names = self._sources[space.label]
         key = (*self._key(person), label)
         values = {name: self._values.get((*key, name), np.nan) for name in names}
         values = {name: np.round(v) if name in self._whole else v for name, v in values.items()}
-        own = dataclasses.replace(space, held={**space.held, **values})
-        return own, self._status.get(key, "ok")
+        holding = dataclasses.replace(space, held={**space.held, **values})
+        return holding, Status(self._status.get(key, Status.OK))
 
     def _key(self, person: Person) -> tuple[str, ...]:
         return tuple(person.key[key] for key in self._keys)
@@ -100,12 +101,14 @@ def _source(space: Space, estimates: pd.DataFrame) -> tuple[str, list[str]]:
         )
     shared = shared[shared["model"].isin(labels)]
     # A held value has no levels, so what varies in both fits is fitted again, given the rest.
-    shared = shared[(shared["level"] == "") | ~shared["parameter"].isin(list(space.varied))]
+    changing = [*space.varied, *space.regressed]
+    refitted = shared["parameter"][(shared["level"] != "") & shared["parameter"].isin(changing)]
+    shared = shared[~shared["parameter"].isin(refitted)]
     if len(several := shared["parameter"][shared["level"] != ""]):
         raise InputError(
             f"The --from result has several values of {several.iloc[0]} a person. Give it a fit "
             "without --vary, or leave --from out."
         )
-    if varied := set(shared["parameter"]) & set(space.varied):
+    if varied := set(shared["parameter"]) & set(changing):
         raise InputError(f"{min(varied)} is held by --from, so it cannot vary.")
     return next(iter(labels), ""), list(shared["parameter"].unique())

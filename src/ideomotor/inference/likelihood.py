@@ -1,66 +1,90 @@
-"""One person's likelihood as a compiled function of a model's free parameters."""
+"""One person's likelihood as a compiled function of a model's free coefficients."""
 
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from ideomotor.engine import jax, jnp, padded, padded_length
 from ideomotor.errors import InputError
-from ideomotor.inference.space import Space
-from ideomotor.model import Model, Prepared, level_names
+from ideomotor.inference.space import Codes, Predictor, Space, distinct_rows
+from ideomotor.model import Arrays, Model, Prepared, Values
+from ideomotor.model.priors import Numbers
+
+MOST_CELL_TERMS = 2_000_000
+"""Where each cell needs a pass over all terms, the limit on cells × terms."""
+
+
+class Cells(NamedTuple):
+    """Terms that share their parameters' values, for a model that takes one value at a time.
+
+    Each cell has a term among `firsts`, and each term is in a `cell`. If no term depends on
+    another's arrays, a cell is evaluated on its `members` (cells, width) alone. `place` is where
+    each term stands in its cell's result.
+    """
+
+    firsts: Numbers
+    cell: Numbers
+    place: Numbers
+    members: Numbers | None = None
+
+
+class Inputs(NamedTuple):
+    """The arguments of a compiled program. `arrays` and `codes` have an entry per padded term."""
+
+    arrays: Arrays
+    shared: Arrays
+    held: Values
+    codes: Mapping[str, Codes]
+    cells: Cells | None = None
 
 
 @dataclass(frozen=True)
 class Layout:
-    """All that a compiled program depends on, but for array shapes. Priors and held values are not
-    here, so changing them compiles nothing.
-
-    `free` gives each free parameter's number of levels, or 0 if it is not varied.
-    """
+    """All that a compiled program depends on, but for array shapes. Held values are not here, nor
+    are priors (but as links), so changing them compiles nothing."""
 
     model: Model
-    free: tuple[tuple[str, int], ...]
+    predictors: tuple[Predictor, ...]
     constants: tuple[tuple[str, Hashable], ...]
 
-    def split(self, natural: Any, inputs: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Scalar values, and each varied parameter's vector over its levels."""
-        scalars, varied, start = dict(inputs["held"]), {}, 0
-        for name, levels in self.free:
-            if levels:
-                varied[name] = natural[start : start + levels]
-            else:
-                scalars[name] = natural[start]
-            start += max(levels, 1)
-        return scalars, varied
+    def values(self, natural: Numbers, held: Values, codes: Mapping[str, Codes]) -> dict[str, Any]:
+        """Each parameter's value: an array for those that have `codes`, and otherwise a scalar."""
+        return dict(held) | {
+            p.parameter: p(natural, codes[p.parameter], jnp)
+            if p.parameter in codes
+            else natural[p.start]
+            for p in self.predictors
+        }
 
-    def per_term(self, method: Callable[..., Any], natural: Any, inputs: Any) -> Any:
-        """A model's `method`, with each term evaluated at its own levels' values."""
-        values, varied = self.split(natural, inputs)
-        data = {**inputs["data"], **dict(self.constants)}
-        cell, cells = inputs["cell"], inputs["cells"]
-        if "parts" in inputs:
-            by_cell = {name: vector[cells[name]] for name, vector in varied.items()}
-            results = jax.vmap(lambda own, part: method(values | own, data | part))(
-                by_cell, inputs["parts"]
-            )
-            return jax.tree.map(lambda result: result[cell, inputs["place"]], results)
-        for each in self.model.parameters:
-            if each.name in varied and each.per_term:
-                values[each.name] = varied.pop(each.name)[cells[each.name][cell]]
-        if not varied:
+    def per_term(self, method: Callable[..., Any], natural: Numbers, inputs: Inputs) -> Any:
+        """A model's `method`, with each term evaluated at its own values."""
+        values = self.values(natural, inputs.held, inputs.codes)
+        data = {**inputs.arrays, **inputs.shared, **dict(self.constants)}
+        if (cells := inputs.cells) is None:
             return method(values, data)
-        by_cell = {name: vector[cells[name]] for name, vector in varied.items()}
-        results = jax.vmap(lambda own: method(values | own, data))(by_cell)
-        return jax.tree.map(lambda result: result[cell, jnp.arange(len(cell))], results)
+        by_cell = [p.name for p in self.model.parameters if p.name in inputs.codes]
+        if cells.members is None:
+            by_cell = [
+                p.name for p in self.model.parameters if p.name in by_cell and not p.per_term
+            ]
 
-    def terms(self, natural: Any, inputs: Any) -> Any:
+        def one_cell(place: tuple[Numbers, Numbers | None]) -> Any:
+            first, members = place
+            arrays = {} if members is None else {n: a[members] for n, a in inputs.arrays.items()}
+            return method(values | {name: values[name][first] for name in by_cell}, data | arrays)
+
+        # Whole passes go a few at a time, which bounds their memory.
+        at_once = len(cells.firsts) if cells.members is not None else min(len(cells.firsts), 8)
+        results = jax.lax.map(one_cell, (cells.firsts, cells.members), batch_size=at_once)
+        return jax.tree.map(lambda result: result[cells.cell, cells.place], results)
+
+    def terms(self, natural: Numbers, inputs: Inputs) -> Numbers:
         """The log-likelihood of each term, 0 where it is not scored."""
-        scored = inputs["data"]["scored"]
+        scored = inputs.arrays["scored"]
         terms = self.per_term(self.model.log_likelihood, natural, inputs)
         if jnp.shape(terms) != scored.shape:
             raise InputError(
@@ -71,44 +95,36 @@ class Layout:
 
 
 @partial(jax.jit, static_argnums=0)
-def _terms(layout: Layout, naturals: Any, inputs: Any) -> Any:
+def _terms(layout: Layout, naturals: Numbers, inputs: Inputs) -> Numbers:
     return jax.vmap(layout.terms, (0, None))(naturals, inputs)
 
 
 @partial(jax.jit, static_argnums=0)
-def _latents(layout: Layout, natural: Any, inputs: Any) -> Any:
-    # Pairs, since JAX would sort a dictionary's keys.
-    names: list[str] = []
+def _latents(layout: Layout, natural: Numbers, inputs: Inputs) -> list[dict[str, Numbers]]:
+    # A list, since JAX would sort one dictionary's keys.
+    def latents(values: Values, data: Arrays) -> list[dict[str, Numbers]]:
+        return [{name: array} for name, array in layout.model.latents(values, data).items()]
 
-    def latents(values: Any, data: Any) -> list[Any]:
-        found = layout.model.latents(values, data)
-        names[:] = found
-        return list(found.values())
-
-    arrays = layout.per_term(latents, natural, inputs)
-    return [{name: array} for name, array in zip(names, arrays, strict=True)]
+    return layout.per_term(latents, natural, inputs)
 
 
 @partial(jax.jit, static_argnums=0)
-def _derived(layout: Layout, naturals: Any, inputs: Any) -> Any:
-    data = {**inputs["data"], **dict(layout.constants)}
+def _derived(layout: Layout, naturals: Numbers, inputs: Inputs) -> Mapping[str, Numbers]:
+    """(points, combinations), where the `codes` give an average trial at each combination."""
+    data = {**inputs.arrays, **inputs.shared, **dict(layout.constants)}
 
-    def by_cell(natural: Any) -> Any:
-        values, varied = layout.split(natural, inputs)
-        own = {name: vector[inputs["cells"][name]] for name, vector in varied.items()}
-        count = len(next(iter(own.values()))) if own else 1
-        return jax.vmap(lambda each: layout.model.derived(values | each, data), axis_size=count)(
-            own
-        )
+    def one(natural: Numbers, codes: Mapping[str, Codes]) -> Mapping[str, Numbers]:
+        return layout.model.derived(layout.values(natural, inputs.held, codes), data)
 
-    return jax.vmap(by_cell)(naturals)
+    count = max((len(code.level) for code in inputs.codes.values()), default=1)
+    return jax.vmap(jax.vmap(one, (None, 0), axis_size=count), (0, None))(naturals, inputs.codes)
 
 
 _first_calls: dict[Hashable, threading.Lock] = {}
 _called: set[Hashable] = set()
 
 
-def _terms_in_turn(layout: Layout, naturals: Any, inputs: Any, program: Hashable) -> Any:
+def _terms_in_turn(layout: Layout, naturals: Numbers, inputs: Inputs, program: Hashable) -> Numbers:
     """`_terms`. First calls take turns, or threads that meet a new shape would each compile it."""
     if program in _called:
         return _terms(layout, naturals, inputs)
@@ -130,50 +146,81 @@ class Likelihood:
         self.space, self.prepared = space, prepared
         scored = prepared.scored
         self.count = len(scored)
-        cell, self.cells = _cells(space, prepared)
-        arrays = padded(
-            {name: _filled(name, array, scored) for name, array in prepared.arrays.items()}
-            | {"cell": cell}
-        )
-        cell = arrays.pop("cell")
-        mask = np.r_[scored, np.zeros(len(cell) - len(scored), dtype=bool)]
-        shared = {name: np.asarray(array) for name, array in prepared.shared.items()}
-        free = [(n, len(space.varied[n].levels) if n in space.varied else 0) for n in space.priors]
-        self.layout = Layout(space.model, tuple(free), tuple(prepared.constants.items()))
-        apart = space.varied and space.model.independent
-        self.inputs = jax.device_put(
-            {
-                "data": arrays | shared | {"scored": mask},
-                "held": {name: np.float64(value) for name, value in space.held.items()},
-                "cell": cell,
-                "cells": self.cells,
-            }
-            | (_parts(arrays | {"scored": mask}, cell, self.count) if apart else {})
-        )
-        self._program = self.layout, tuple(array.shape for array in jax.tree.leaves(self.inputs))
+        self.layout = Layout(space.model, space.predictors, tuple(prepared.constants.items()))
         self._size = space.model.batch if space.size else 1
+        self._codes = space.codes(prepared.units)
+        arrays = padded({name: _filled(name, a, scored) for name, a in prepared.arrays.items()})
+        mask = np.pad(scored, (0, padded_length(self.count) - self.count))
+        inputs = Inputs(
+            arrays | {"scored": mask},
+            {name: np.asarray(array) for name, array in prepared.shared.items()},
+            {name: np.float64(value) for name, value in space.held.items()},
+            {name: Codes(**padded(codes._asdict())) for name, codes in self._codes.items()},
+        )
+        self.inputs = jax.device_put(inputs._replace(cells=self._cells(inputs)))
+        self._program = self.layout, tuple(array.shape for array in jax.tree.leaves(self.inputs))
+
+    @property
+    def independent(self) -> bool:
+        """Whether the terms were found not to depend on each other. It is tested only at need."""
+        return self.inputs.cells is not None and self.inputs.cells.members is not None
+
+    def _cells(self, inputs: Inputs) -> Cells | None:
+        """The cheapest way of giving the model one value at a time, where it needs that."""
+        one_value = [p.name for p in self.space.model.parameters if not p.per_term]
+        codes, scored = inputs.codes, inputs.arrays["scored"]
+        if not (scalars := [name for name in one_value if name in codes]):
+            return None
+        apart = _cells_apart(*distinct_rows(list(codes.values()), scored), self.count)
+        if self._terms_are_independent(inputs._replace(cells=apart)):
+            return apart
+        firsts, cell = distinct_rows([codes[name] for name in scalars], scored)
+        if len(firsts) * self.count > MOST_CELL_TERMS:
+            raise InputError(
+                f"{scalars[0]} takes {len(firsts):,} values, and each needs a pass over all "
+                f"{self.count:,} trials (the limit is {MOST_CELL_TERMS:,} in all). Band its "
+                "predictors with cut()"
+            )
+        return Cells(_shareable(firsts), cell, np.arange(len(cell)))
+
+    def _terms_are_independent(self, apart: Inputs) -> bool:
+        """Whether cells evaluated `apart` give the terms that one pass over them all gives, at
+        some points at which every trial has the same values."""
+        space, rng = self.space, np.random.default_rng(0)
+        moves = 0.3 * space.spread * rng.standard_normal((self._size, space.size))
+        naturals = space.constrain(space.point({}) + moves)
+        for p in space.predictors:
+            naturals[:, p.start : p.start + p.bases] = naturals[:, [p.start]]
+            naturals[:, p.start + p.bases : p.start + p.bases + p.slopes] = 0
+        together = _terms(self.layout, naturals, apart._replace(codes={}, cells=None))
+        try:
+            separate = _terms(self.layout, naturals, apart)
+        except TypeError, ValueError, IndexError:  # Its shapes assume all of the terms.
+            return False
+        alike = np.allclose(separate, together, rtol=1e-9, atol=1e-9, equal_nan=True)
+        return bool(alike and np.isfinite(together).all(axis=1).any())
 
     def terms_at(self, naturals: np.ndarray) -> np.ndarray:
         """Each term's log-likelihood at parameters in natural units: (points, terms)."""
-        return np.concatenate([each[:, : self.count] for each in self._batches(naturals)])
+        return np.concatenate([terms[:, : self.count] for terms in self._batches(naturals)])
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         """The total at unconstrained `points`; −∞ where the model gives no number."""
         naturals = self.space.constrain(points)
-        totals = np.concatenate([each.sum(axis=1) for each in self._batches(naturals)])
+        totals = np.concatenate([terms.sum(axis=1) for terms in self._batches(naturals)])
         return np.where(np.isfinite(totals), totals, -np.inf)
 
-    def traced(self, point: Any) -> Any:
+    def traced(self, point: Numbers) -> Numbers:
         """The total at one point, for JAX to differentiate."""
         return self.layout.terms(self.space.constrain(point, jnp), self.inputs).sum()
 
     def check_padding(self, natural: np.ndarray) -> None:
         """Refuse a likelihood that changes with the padding, as a mean over all entries does."""
-        data = self.inputs["data"]
-        others = np.arange(len(data["scored"])) % self.count
-        changed = data | {name: np.asarray(data[name])[others] for name in self.prepared.arrays}
+        arrays = self.inputs.arrays
+        others = np.arange(len(arrays["scored"])) % self.count
+        changed = arrays | {name: np.asarray(arrays[name])[others] for name in self.prepared.arrays}
         batch = np.tile(natural, (self._size, 1))
-        terms = _terms(self.layout, batch, self.inputs | {"data": jax.device_put(changed)})
+        terms = _terms(self.layout, batch, self.inputs._replace(arrays=jax.device_put(changed)))
         if not np.allclose(terms[0, : self.count], self.terms_at(natural[None])[0], atol=1e-5):
             raise InputError(
                 "log_likelihood depends on the entries that pad its arrays. Take means and sums "
@@ -181,49 +228,54 @@ class Likelihood:
             )
 
     def latents(self, natural: np.ndarray) -> dict[str, np.ndarray]:
-        """The model's latent values per term."""
-        if type(self.space.model).latents is Model.latents:
-            return {}
+        """The model's latent values per term, then each parameter that a formula changes."""
         pairs = _latents(self.layout, natural, self.inputs)
-        return {name: np.asarray(a)[: self.count] for pair in pairs for name, a in pair.items()}
+        latents = {name: np.asarray(a)[: self.count] for pair in pairs for name, a in pair.items()}
+        regressed = (p for p in self.space.predictors if p.slopes)
+        return latents | {p.parameter: p(natural, self._codes[p.parameter]) for p in regressed}
 
     def derived(self, naturals: np.ndarray) -> dict[tuple[str, str], np.ndarray]:
         """The model's derived and integrated quantities at each point, by name and level."""
-        model, values = self.space.model, self.space.values
-        found = dict(model.integrated(lambda: list(map(values, naturals)), self.prepared))
-        if type(model).derived is Model.derived:
-            return found
-        for name, array in _derived(self.layout, naturals, self.inputs).items():
+        space, varied = self.space, self.space.varied
+        derived = dict(
+            space.model.integrated(lambda: list(map(space.values, naturals)), self.prepared)
+        )
+        codes = {name: Codes(self._codes[name].level, np.empty((self.count, 0))) for name in varied}
+        firsts = distinct_rows(list(codes.values()), self.prepared.scored)[0] if codes else [0]
+        codes = {
+            name: Codes(codes[name].level[firsts], 0 * self._codes[name].rows[firsts])
+            for name in varied
+        }
+        inputs = self.inputs._replace(codes=codes, cells=None)
+        for name, array in _derived(self.layout, naturals, inputs).items():
             by_cell = np.asarray(array).T
             if (by_cell == by_cell[0]).all():
-                found[name, ""] = by_cell[0]
-            else:
-                found |= {(name, self._cell_name(i)): row for i, row in enumerate(by_cell)}
-        return found
+                derived[name, ""] = by_cell[0]
+                continue
+            for cell, row in enumerate(by_cell):
+                levels = {v.column: v.levels[codes[n].level[cell]] for n, v in varied.items()}
+                derived[name, ", ".join(levels.values())] = row
+        return derived
 
     def own(self, naturals: np.ndarray) -> dict[tuple[str, str], np.ndarray]:
         """The coordinates that this person's data bear on, by parameter and level."""
+        scored = self.prepared.scored
+        seen = {
+            (name, varied.levels[level])
+            for name, varied in self.space.varied.items()
+            for level in np.unique(self._codes[name].level[scored])
+        }
         return {
-            (each.parameter, each.level): naturals[:, index]
-            for index, each in enumerate(self.space.coordinates)
-            if self._observed(each.parameter, each.level)
+            c.key: naturals[:, index]
+            for index, c in enumerate(self.space.coordinates)
+            if c.slope or not c.level or c.key in seen
         }
 
     def named(self, naturals: np.ndarray) -> dict[tuple[str, str], np.ndarray]:
         """All that is reported of each point: `own`, then `derived`."""
         return self.own(naturals) | self.derived(naturals)
 
-    def _observed(self, parameter: str, level: str) -> bool:
-        """Whether this person has a scored term at that level of a parameter."""
-        if parameter not in self.space.varied:
-            return True
-        return self.space.varied[parameter].levels.index(level) in self.cells[parameter]
-
-    def _cell_name(self, cell: int) -> str:
-        levels = {v.column: v.levels[self.cells[n][cell]] for n, v in self.space.varied.items()}
-        return ", ".join(levels.values())
-
-    def _batches(self, naturals: np.ndarray) -> Any:
+    def _batches(self, naturals: np.ndarray) -> Iterator[np.ndarray]:
         size = self._size
         for start in range(0, len(naturals), size):
             batch = naturals[start : start + size]
@@ -246,33 +298,17 @@ def _filled(name: str, array: Any, scored: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(array) & excluded, array[scored.argmax()], array)
 
 
-def _parts(arrays: dict[str, np.ndarray], cell: np.ndarray, count: int) -> dict[str, Any]:
-    """The arrays by cell, (cells, terms, ...), and each term's place within its cell."""
-    members = [np.flatnonzero(cell[:count] == each) for each in range(cell.max() + 1)]
-    width = padded_length(max(map(len, members)))
-    index = np.array([own.take(range(width), mode="clip") for own in members])
+def _shareable(by_cell: np.ndarray) -> np.ndarray:
+    """Many cells are padded, so that people whose counts differ share a program."""
+    return by_cell if len(by_cell) <= 12 else padded({"cells": by_cell})["cells"]
+
+
+def _cells_apart(firsts: np.ndarray, cell: np.ndarray, count: int) -> Cells:
+    """Cells that each hold only their own of the `count` terms."""
+    order = np.argsort(cell[:count], kind="stable")
+    sizes = np.bincount(cell[:count])
+    starts = np.cumsum(sizes) - sizes
+    within = np.minimum(np.arange(padded_length(int(sizes.max()))), sizes[:, None] - 1)
     place = np.zeros(len(cell), dtype=int)
-    for own in members:
-        place[own] = range(len(own))
-    return {"parts": {name: array[index] for name, array in arrays.items()}, "place": place}
-
-
-def _cells(space: Space, prepared: Prepared) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """Each term's cell, a combination of levels, and each varied parameter's level in each cell."""
-    scored = prepared.scored
-    if not space.varied:
-        return np.zeros(len(scored), dtype=int), {}
-    codes = []
-    for name, varied in space.varied.items():
-        if varied.column not in prepared.units:
-            raise InputError(
-                f"{name} cannot vary by {varied.column!r}, which differs within a term"
-            )
-        codes.append(
-            pd.Index(varied.levels).get_indexer(level_names(prepared.units[varied.column]))
-        )
-    levels = np.stack(codes, axis=1)
-    cells = np.unique(levels[scored], axis=0)
-    # An excluded term at a level that is never scored borrows the first cell's values.
-    cell = (levels[:, None, :] == cells).all(axis=2).argmax(axis=1)
-    return cell, dict(zip(space.varied, cells.T, strict=True))
+    place[order] = np.arange(count) - starts[cell[order]]
+    return Cells(_shareable(firsts), cell, place, _shareable(order[starts[:, None] + within]))

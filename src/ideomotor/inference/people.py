@@ -15,6 +15,7 @@ _RESULT_COLUMNS = {"subject", "model", "parameter", "level", "estimate", "sd", "
 _RESULT_COLUMNS |= {"best", "status", "note", "excluded", "against", "frequency", "strength"}
 _RESULT_COLUMNS |= {"n_trials", "n_excluded", "log_likelihood", "log_evidence", "bic", "ess"}
 _RESULT_COLUMNS |= {"n_best", "n_people", "evidence_error", "pareto_k", "chain", "draw"}
+_RESULT_COLUMNS |= {"scale", "topic"}
 
 
 def instructions(

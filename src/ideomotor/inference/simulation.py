@@ -1,15 +1,18 @@
 """Plausible people, and their behaviour on a table of trials."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ideomotor.errors import InputError
-from ideomotor.inference.space import Space
-from ideomotor.inference.specify import own_code
-from ideomotor.model import level_names
+from ideomotor.inference.loading import own_code
+from ideomotor.inference.people import divide
+from ideomotor.inference.person.fit import generator
+from ideomotor.inference.request import Request
+from ideomotor.inference.space import Coefficients, Space
+from ideomotor.model.priors import Prior
 from ideomotor.tables import EXCLUDED
 
 _SCATTER = 0.15
@@ -25,16 +28,29 @@ def design(
     return table if EXCLUDED in table else table.assign(**{EXCLUDED: ""})
 
 
-def draw_values(space: Space, rng: np.random.Generator, from_prior: Any = ()) -> dict[str, Any]:
-    """A plausible person's parameters; those named in `from_prior` come from their priors."""
+def spaces_on_design(request: Request, trials: int | None, seed: int) -> list[Space]:
+    """The requested spaces, with any levels and slopes taken from the first model's design."""
+    spaces = request.spaces()
+    example = design(spaces[0], "1", trials, generator(seed))
+    if request.columns or any(space.model.varies(example) for space in spaces):
+        return request.spaces(example, divide(example))
+    return spaces
+
+
+def draw_values(
+    space: Space, rng: np.random.Generator, from_prior: Collection[str] = ()
+) -> dict[str, Any]:
+    """A plausible person, as `Space.values` would give them. Those named in `from_prior` come from
+    their priors."""
     values = space.model.draw_person(rng)
-    centre = dict(zip(space.coordinates, space.point({}), strict=True))
-    for each, spread in zip(space.coordinates, space.spread, strict=True):
-        if each.parameter in from_prior:
-            values[each.parameter] = float(each.prior.constrain(each.prior.draw(rng, 1))[0])
-        elif each.parameter not in values:
-            free = rng.normal(centre[each], _SCATTER * spread)
-            values[each.parameter] = float(each.prior.constrain(free))
+    for coordinate, centre, spread in zip(
+        space.coordinates, space.point({}), space.spread, strict=True
+    ):
+        name, prior = coordinate.parameter, coordinate.prior
+        if name in from_prior and not coordinate.slope:
+            values[name] = float(prior.constrain(prior.draw(rng, 1))[0])
+        elif name not in values:
+            values[name] = float(prior.constrain(rng.normal(centre, _SCATTER * spread)))
     for name, value in values.items():
         by_level = value if isinstance(value, Mapping) else {"": value}
         values[name] = usual = sum(by_level.values()) / len(by_level)
@@ -43,30 +59,60 @@ def draw_values(space: Space, rng: np.random.Generator, from_prior: Any = ()) ->
     return {name: values[name] for name in space.priors} | dict(space.held)
 
 
-def simulate_person(
-    space: Space, values: Mapping[str, Any], table: pd.DataFrame, rng: np.random.Generator
-) -> pd.DataFrame:
-    """The model's behaviour on `table`. A varied parameter's value maps level to value.
+def draw_coefficients(
+    space: Space, rng: np.random.Generator, distributions: Mapping[str, Prior]
+) -> Coefficients:
+    """A plausible person, with an independent value at each level, and slopes about zero.
 
-    The whole table is simulated at each combination of levels, so that learning sees every trial,
-    and each row is taken from its own.
+    A parameter in `distributions` is drawn from that, even if `space` holds it.
     """
-    if not space.varied:
+    given = {n: d for n, d in distributions.items() if n in space.priors or n in space.held}
+    held = {name: value for name, value in space.held.items() if name not in given}
+    plain = Space(space.model, space.label, {**space.priors, **given}, held)
+    coefficients = dict(plain.coefficients(draw_values(plain, rng, given)))
+    for coordinate, spread in zip(space.coordinates, space.spread, strict=True):
+        if coordinate.slope:
+            coefficients[coordinate.key] = rng.normal(0, _SCATTER * spread)
+        elif coordinate.level:
+            coefficients[coordinate.key] = draw_values(plain, rng, given)[coordinate.parameter]
+    return coefficients
+
+
+def trial_values(space: Space, coefficients: Coefficients, table: pd.DataFrame) -> dict[str, Any]:
+    """Each parameter's value: one for each row of `table` where it changes between them."""
+    natural = np.array([coefficients[coordinate.key] for coordinate in space.coordinates])
+    codes = space.codes(table)
+    values: dict[str, Any] = {name: coefficients[name, ""] for name in space.held}
+    for predictor in space.predictors:
+        name = predictor.parameter
+        changes = name in codes
+        values[name] = predictor(natural, codes[name]) if changes else coefficients[name, ""]
+    return values
+
+
+def simulate_person(
+    space: Space, coefficients: Coefficients, table: pd.DataFrame, rng: np.random.Generator
+) -> pd.DataFrame:
+    """The model's behaviour on `table`.
+
+    The whole table is simulated at each combination of values, so that learning sees every trial,
+    and each row is taken from its own. A `per_term` parameter with slopes is passed as an array.
+    """
+    values = trial_values(space, coefficients, table)
+    by_row = not any(role.series for role in space.model.paradigm.roles)
+    arrays = {p.name for p in space.model.parameters if p.per_term and by_row} & {*space.regressed}
+    if not (
+        changing := [name for name in {**space.varied, **space.regressed} if name not in arrays]
+    ):
         return _simulated(space, values, table, rng)
-
-    def cells(frame: pd.DataFrame) -> np.ndarray:
-        codes = [
-            pd.Index(each.levels).get_indexer(level_names(frame[each.column]))
-            for each in space.varied.values()
-        ]
-        return np.maximum(np.stack(codes, axis=1), 0)
-
     parts = []
-    for cell in np.unique(cells(table), axis=0):
-        pairs = zip(space.varied.items(), cell, strict=True)
-        own = {name: values[name][each.levels[code]] for (name, each), code in pairs}
-        simulated = _simulated(space, {**values, **own}, table, rng)
-        parts.append(simulated[(cells(simulated) == cell).all(axis=1)])
+    for cell in np.unique(np.column_stack([values[name] for name in changing]), axis=0):
+        in_cell = dict(zip(changing, cell.tolist(), strict=True))
+        simulated = _simulated(space, values | in_cell, table, rng)
+        # A simulation may have other rows than its design, as when a trial becomes samples.
+        same_rows = by_row and len(simulated) == len(table)
+        after = values if same_rows else trial_values(space, coefficients, simulated)
+        parts.append(simulated[np.all([after[n] == v for n, v in in_cell.items()], axis=0)])
     return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
 
 

@@ -24,6 +24,10 @@ type Spread = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
 """Like `map`, but on the user's cores or cluster: for heavy work that is separate per item."""
 
 
+REPLICATE = "_replicate"
+"""The column that tells one simulation of a study from the next."""
+
+
 @dataclass(frozen=True)
 class Parameter:
     """One unknown of a model.
@@ -32,7 +36,7 @@ class Parameter:
     in which the model makes sense, which bounds what users may set or give as a prior; it
     defaults to the prior's. A `held` parameter stays at its default until given a prior.
     Say `per_term` if the model also accepts an array with a value per likelihood term: `--vary`
-    then costs one evaluation, not one per level.
+    then costs one evaluation, not one per level. Under a formula, `simulate` gets one per row.
     """
 
     name: str
@@ -231,11 +235,6 @@ class Model(Options):
     @property
     def robust(self) -> bool:
         """Widen the posterior to the sandwich covariance over terms; evidence is approximate."""
-        return False
-
-    @property
-    def independent(self) -> bool:
-        """No term depends on another's arrays, so `--vary` evaluates each at its own level only."""
         return False
 
     @property

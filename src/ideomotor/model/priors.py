@@ -8,11 +8,15 @@ import dataclasses
 import math
 import re
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any, ClassVar
 
 import numpy as np
 
 from ideomotor.errors import InputError, unknown
+
+type Numbers = Any
+"""A number or an array, NumPy's or JAX's, which share no type that a checker accepts."""
 
 
 @dataclass(frozen=True)
@@ -43,22 +47,28 @@ class Prior:
         low, high = self.support
         return "identity" if low == -math.inf else "log" if high == math.inf else "logit"
 
-    def constrain(self, free: Any, xp: Any = np) -> Any:
+    @property
+    def scale(self) -> str:
+        """The link as the results' tables name it: natural, log or logit(low, high)."""
+        bounded = "logit({:g}, {:g})".format(*self.support)
+        return {"identity": "natural", "log": "log", "logit": bounded}[self.link]
+
+    def constrain(self, free: Numbers, xp: ModuleType = np) -> Numbers:
         """Unconstrained to natural units."""
         if self.link == "logit":
             low, high = self.support
             return low + (high - low) * xp.exp(-xp.logaddexp(0.0, -free))
         return xp.exp(free) if self.link == "log" else free
 
-    def unconstrain(self, value: Any) -> Any:
+    def unconstrain(self, value: Numbers, xp: ModuleType = np) -> Numbers:
         """Natural units to unconstrained. A value at or past a bound is moved just inside."""
         if self.link == "logit":
             low, high = self.support
-            position = np.clip((np.asarray(value) - low) / (high - low), 1e-12, 1 - 1e-12)
-            return np.log(position) - np.log1p(-position)
-        return np.log(np.maximum(value, 1e-300)) if self.link == "log" else value
+            position = xp.clip((xp.asarray(value) - low) / (high - low), 1e-12, 1 - 1e-12)
+            return xp.log(position) - xp.log1p(-position)
+        return xp.log(xp.maximum(value, 1e-300)) if self.link == "log" else value
 
-    def log_density(self, free: Any, xp: Any = np) -> Any:
+    def log_density(self, free: Numbers, xp: ModuleType = np) -> Numbers:
         """The normalised log density on the unconstrained scale, Jacobian included."""
         raise NotImplementedError
 
@@ -76,7 +86,7 @@ class _Gaussian(Prior):
     def _valid(self) -> bool:
         return self.sd > 0
 
-    def log_density(self, free: Any, xp: Any = np) -> Any:
+    def log_density(self, free: Numbers, xp: ModuleType = np) -> Numbers:
         return -0.5 * ((free - self.mean) / self.sd) ** 2 - math.log(self.sd * math.tau**0.5)
 
     def draw(self, rng: np.random.Generator, size: int) -> np.ndarray:
@@ -105,11 +115,11 @@ class ShiftedLogNormal(_Gaussian):
     def support(self) -> tuple[float, float]:
         return self.low, math.inf
 
-    def constrain(self, free: Any, xp: Any = np) -> Any:
+    def constrain(self, free: Numbers, xp: ModuleType = np) -> Numbers:
         return self.low + xp.exp(free)
 
-    def unconstrain(self, value: Any) -> Any:
-        return super().unconstrain(np.asarray(value) - self.low)
+    def unconstrain(self, value: Numbers, xp: ModuleType = np) -> Numbers:
+        return super().unconstrain(xp.asarray(value) - self.low, xp)
 
 
 @dataclass(frozen=True)
@@ -127,7 +137,7 @@ class Uniform(Prior):
     def support(self) -> tuple[float, float]:
         return self.low, self.high
 
-    def log_density(self, free: Any, xp: Any = np) -> Any:
+    def log_density(self, free: Numbers, xp: ModuleType = np) -> Numbers:
         return free - 2 * xp.logaddexp(0.0, free)
 
     def draw(self, rng: np.random.Generator, size: int) -> np.ndarray:
@@ -143,12 +153,12 @@ class DiscreteUniform(Uniform):
     def _valid(self) -> bool:
         return self.low < self.high and self.low % 1 == self.high % 1 == 0
 
-    def constrain(self, free: Any, xp: Any = np) -> Any:
+    def constrain(self, free: Numbers, xp: ModuleType = np) -> Numbers:
         steps = (self.high - self.low + 1) * xp.exp(-xp.logaddexp(0.0, -free))
         return xp.minimum(self.low + xp.floor(steps), self.high)
 
-    def unconstrain(self, value: Any) -> Any:
-        return Uniform(self.low - 0.5, self.high + 0.5).unconstrain(value)
+    def unconstrain(self, value: Numbers, xp: ModuleType = np) -> Numbers:
+        return Uniform(self.low - 0.5, self.high + 0.5).unconstrain(value, xp)
 
 
 @dataclass(frozen=True)
@@ -162,7 +172,7 @@ class Beta(Prior):
     def support(self) -> tuple[float, float]:
         return 0.0, 1.0
 
-    def log_density(self, free: Any, xp: Any = np) -> Any:
+    def log_density(self, free: Numbers, xp: ModuleType = np) -> Numbers:
         constant = math.lgamma(self.a + self.b) - math.lgamma(self.a) - math.lgamma(self.b)
         return constant + self.a * free - (self.a + self.b) * xp.logaddexp(0.0, free)
 
@@ -177,7 +187,7 @@ class Gamma(Prior):
     shape: float
     rate: float
 
-    def log_density(self, free: Any, xp: Any = np) -> Any:
+    def log_density(self, free: Numbers, xp: ModuleType = np) -> Numbers:
         scaled = free + math.log(self.rate)
         return self.shape * scaled - xp.exp(scaled) - math.lgamma(self.shape)
 
@@ -193,7 +203,7 @@ class HalfNormal(Prior):
 
     sd: float
 
-    def log_density(self, free: Any, xp: Any = np) -> Any:
+    def log_density(self, free: Numbers, xp: ModuleType = np) -> Numbers:
         scaled = free - math.log(self.sd)
         return scaled - 0.5 * xp.exp(2 * scaled) + 0.5 * math.log(2 / math.pi)
 
@@ -212,13 +222,13 @@ def parse_prior(text: str) -> Prior:
     families = {family.__name__.lower(): family for family in FAMILIES}
     family = families.get(re.sub("[-_]", "", call[1]).lower())
     if family is None:
-        raise unknown("distribution", call[1], (each.__name__ for each in FAMILIES))
+        raise unknown("distribution", call[1], (family.__name__ for family in FAMILIES))
     try:
         return family(*map(_number, call[2].split(",")))
     except InputError:
         raise
     except TypeError, ValueError:
-        wanted = ", ".join(each.name for each in dataclasses.fields(family))
+        wanted = ", ".join(field.name for field in dataclasses.fields(family))
         raise InputError(f"Write {family.__name__}({wanted}) with numbers, not {text!r}.") from None
 
 

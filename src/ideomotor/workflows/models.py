@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ideomotor.inference.specify import ModelName, resolve_model
+from ideomotor.inference.loading import ModelName, resolve_model
 from ideomotor.paradigms import find_model, model_names
 from ideomotor.remedies import in_python
 

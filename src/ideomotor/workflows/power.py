@@ -1,7 +1,7 @@
 """`power`: how many people and trials it takes to detect an effect on a parameter."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,12 +9,12 @@ import pandas as pd
 from scipy.optimize import brentq
 
 from ideomotor.errors import InputError, unknown
-from ideomotor.inference import specify
+from ideomotor.inference.loading import ModelName
 from ideomotor.inference.person.fit import generator
-from ideomotor.inference.refit import Population, Refit, distributions, refit_all
-from ideomotor.inference.simulation import design
+from ideomotor.inference.refit import Refit, refit_all
+from ideomotor.inference.request import Held, Priors, Request
+from ideomotor.inference.simulation import design, draw_coefficients
 from ideomotor.inference.space import Space
-from ideomotor.model.priors import Prior
 from ideomotor.report.trust import describe_power
 from ideomotor.results import Folder, Result, provenance
 from ideomotor.runner import Runner
@@ -27,7 +27,7 @@ _PER_STRATUM = 21
 
 
 def power(
-    model: specify.ModelName,
+    model: ModelName,
     parameter: str,
     *,
     difference: float | None = None,
@@ -37,9 +37,9 @@ def power(
     trials: int | Sequence[int] = (),
     alpha: float = 0.05,
     simulations: int = 100,
-    population: Mapping[str, Prior | str] | None = None,
-    held: Mapping[str, float | str] | None = None,
-    priors: Mapping[str, Prior | str] | None = None,
+    population: Priors | None = None,
+    held: Held | None = None,
+    priors: Priors | None = None,
     seed: int = 0,
     workers: int | None = None,
     scheduler: Any = None,
@@ -49,27 +49,40 @@ def power(
 ) -> Result:
     """The chance of a significant two-sided test on people's estimates of `parameter`.
 
-    Give one effect: a `difference` between two groups' means in natural units, the same as an
-    `effect_size` in SDs of the first group's true values, or a `correlation` with a score.
-    `subjects` are per group. At each number of `trials`, `simulations` people per group are
-    simulated and fitted, and studies are drawn from them. A parameter in `population` is drawn from
-    that distribution. The other arguments are as in `fit`.
+    Give one of `difference`, `effect_size` and `correlation`.
 
-    The result's `power` table has the chance, its Monte Carlo error, and the `ceiling` that the
-    same test would reach on the true values.
+    Args:
+        model: As in `fit`, like every argument that is not described here.
+        parameter: The one that is tested.
+        difference: Between two groups' means, in natural units.
+        effect_size: The same, in SDs of the first group's true values.
+        correlation: Of the true values with a score.
+        subjects: The numbers of people per group to try.
+        trials: The numbers of trials to try; by default the design's own.
+        alpha: The test's level.
+        simulations: How many people per group are simulated and fitted, to draw studies from.
+        population: Distributions from which to draw these parameters.
+
+    Returns:
+        The table `power`: the chance, its Monte Carlo error, and the `ceiling` that the same test
+        would reach on the true values.
+
+    Example:
+        >>> ideomotor.power("ddm", "drift", difference=0.4, subjects=[20, 40]).power
     """
     runner = Runner(workers, scheduler, progress)
-    (space,) = specify.specify([model], held, priors)
-    given = distributions([model], held, population)
+    request = Request([model], held, priors)
+    (space,) = request.spaces()
+    given = Request([model], held, population).priors
     if parameter not in space.priors:
         raise unknown("free parameter", parameter, space.priors)
-    sizes, lengths = (sorted(set(np.atleast_1d(each).tolist())) for each in (subjects, trials))
+    sizes, lengths = (sorted(set(np.atleast_1d(asked).tolist())) for asked in (subjects, trials))
     _check([difference, effect_size, correlation], sizes, lengths, alpha, simulations)
 
-    plausible = Population(space, given)
     # Evenly spaced quantiles make a small pool stand for the population well.
     rng = generator(seed, "quantiles")
-    many = np.sort([plausible.draw(rng)[parameter] for _ in range(_PER_STRATUM * simulations)])
+    people = (draw_coefficients(space, rng, given) for _ in range(_PER_STRATUM * simulations))
+    many = np.sort([person[parameter, ""] for person in people])
     groups = [many[_PER_STRATUM // 2 :: _PER_STRATUM]]
     if effect_size is not None:
         difference = effect_size * groups[0].std()
@@ -77,7 +90,7 @@ def power(
         groups.append(_shifted(space, parameter, groups[0], difference))
 
     settings = {
-        "models": specify.describe([space]),
+        "models": request.describe([space]),
         "parameter": parameter,
         "mean": groups[0].mean(),
         "sd": groups[0].std(),
@@ -95,7 +108,10 @@ def power(
         Refit(
             {"subject": str(number), "group": group, "trials": length or _usual_trials(space)},
             space,
-            plausible.draw(generator(seed, number, "values")) | {parameter: float(value)},
+            {
+                **draw_coefficients(space, generator(seed, number, "values"), given),
+                (parameter, ""): float(value),
+            },
             [space],
             seed,
             length,
@@ -120,7 +136,7 @@ def _check(
     alpha: float,
     simulations: int,
 ) -> None:
-    stated = [each for each in effects if each is not None]
+    stated = [effect for effect in effects if effect is not None]
     if len(stated) != 1 or not np.isfinite(stated[0]):
         raise InputError("Give one of --difference, --effect-size and --correlation, as a number.")
     if not abs(effects[2] or 0) < 1:
@@ -167,12 +183,12 @@ def _power(
 ) -> pd.DataFrame:
     rows = []
     study = detection.difference if correlation is None else detection.association(correlation)
-    for trials, own in estimates[estimates["parameter"] == parameter].groupby("trials"):
-        wide = own.pivot(index="subject", columns="group", values=["true", "estimate"]).dropna()
-        found = wide.sort_values(("true", 1)).to_numpy().reshape(len(wide), 2, -1)
-        true, recovery = found[:, [0, 0]], correlate(found[:, 0, 0], found[:, 1, 0])
+    for trials, part in estimates[estimates["parameter"] == parameter].groupby("trials"):
+        wide = part.pivot(index="subject", columns="group", values=["true", "estimate"]).dropna()
+        pool = wide.sort_values(("true", 1)).to_numpy().reshape(len(wide), 2, -1)
+        true, recovery = pool[:, [0, 0]], correlate(pool[:, 0, 0], pool[:, 1, 0])
         for size in sizes:
-            chance, error = detection.chance(study, found, size, alpha, generator(seed, size))
+            chance, error = detection.chance(study, pool, size, alpha, generator(seed, size))
             ceiling, _ = detection.chance(study, true, size, alpha, generator(seed, size))
             rows.append((size, trials, chance, error, ceiling, recovery, len(wide)))
     if not rows:

@@ -9,18 +9,20 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.errors import InputError
-from ideomotor.inference import specify
-from ideomotor.inference.fitting import Fitting
-from ideomotor.inference.people import divide, instructions, levels
+from ideomotor.inference.inherit import Source
+from ideomotor.inference.loading import ModelNames
+from ideomotor.inference.people import instructions, levels
 from ideomotor.inference.person.fit import generator
+from ideomotor.inference.request import Held, Priors, Request, Vary
+from ideomotor.inference.specification import Specification
 from ideomotor.model import included
-from ideomotor.model.priors import Prior
 from ideomotor.report.reading import describe_reading
 from ideomotor.report.trust import describe_reliability
 from ideomotor.results import Folder, Result, provenance
 from ideomotor.runner import Runner
 from ideomotor.sections import listed
 from ideomotor.stats.agreement import correlation, intraclass
+from ideomotor.status import Status
 from ideomotor.tables import TRIAL, Data, set_aside
 
 HALVES = "halves"
@@ -28,16 +30,16 @@ HALVES = "halves"
 
 def reliability(
     data: Data,
-    models: specify.ModelNames,
+    models: ModelNames,
     *,
     between: str | None = None,
     columns: Mapping[str, str] | None = None,
     where: str | Sequence[str] = (),
     derive: Mapping[str, str] | None = None,
-    held: Mapping[str, float | str] | None = None,
-    vary: Mapping[str, str] | None = None,
-    priors: Mapping[str, Prior | str] | None = None,
-    from_result: Result | str | os.PathLike[str] | None = None,
+    held: Held | None = None,
+    vary: Vary | None = None,
+    priors: Priors | None = None,
+    from_result: Source | None = None,
     seed: int = 0,
     workers: int | None = None,
     scheduler: Any = None,
@@ -47,16 +49,23 @@ def reliability(
 ) -> Result:
     """Fit each person on each occasion, and say how well each parameter agrees.
 
-    The occasions are the levels of the column `between`, or with "halves" two random halves of
-    each person's trials. By default they are sessions if people have several, otherwise halves.
-    The other arguments are as in `fit`. The result has `reliability`, `estimates` and `fits`.
+    Args:
+        data: As in `fit`, like every argument that is not described here.
+        between: The column whose levels are the occasions, or "halves" for two random halves of
+            each person's trials. By default it is sessions if people have several, or else halves.
+
+    Returns:
+        The tables `reliability`, `estimates` and `fits`.
+
+    Example:
+        >>> study = ideomotor.simulate("ddm", subjects=10)
+        >>> ideomotor.reliability(study, "ddm").reliability
     """
     runner = Runner(workers, scheduler, progress)
-    spaces = specify.specify(models, held, priors)
+    request = Request(models, held, priors, vary)
     reading = instructions(columns, where, derive)
-    table = spaces[0].model.paradigm.read(data, reading)
+    table = request.paradigm.read(data, reading)
     frame = table.frame
-    spaces = specify.with_levels(spaces, vary or {}, frame)
     if between is None:
         repeated = "session" in frame and (frame.groupby("subject")["session"].nunique() > 1).any()
         between = "session" if repeated else HALVES
@@ -64,30 +73,26 @@ def reliability(
     if between == HALVES:
         column = set_aside("half", list(frame)) if "half" in frame else "half"
         frame = frame.assign(**{column: _halves(frame, seed)})
-    people = divide(frame, [column])
-    occasions = _occasions(pd.DataFrame([each.key for each in people]), levels(frame, column))
-    fitting = Fitting(frame, people, spaces, from_result)
-    if not any(space.size for space in fitting.spaces):
+    study = Specification(request, frame, by=[column], from_result=from_result)
+    keys = pd.DataFrame([person.key for person in study.people])
+    occasions = _occasions(keys, levels(frame, column))
+    if not any(space.size for space in study.spaces):
         raise InputError("Every parameter is held, so there are no estimates to compare.")
 
-    settings = {
-        "models": specify.describe(fitting.spaces),
-        "between": between,
-        "from": fitting.inherited.describe(),
-    }
-    run = provenance("reliability", settings | vars(reading), table, seed)
+    settings = study.settings() | {"between": between} | vars(reading)
+    run = provenance("reliability", settings, table, seed)
     folder = None if out is None else Folder(out, run, overwrite)
-    fits = fitting.run(seed, runner, folder)
+    fits = study.fit(seed, runner, folder)
     tables = {"estimates": fits.estimates(), "fits": fits.fits()}
-    keys = ["subject", column, "model"]
-    sound = tables["estimates"].merge(tables["fits"].query("status == 'ok'")[keys], on=keys)
+    passed = tables["fits"].loc[tables["fits"]["status"] == Status.OK, ["subject", column, "model"]]
+    sound = tables["estimates"].merge(passed)
     scores = {
-        key: own.pivot(index="subject", columns=column, values="estimate")
+        key: part.pivot(index="subject", columns=column, values="estimate")
         .reindex(columns=occasions)
         .dropna()
-        for key, own in sound.groupby(["model", "parameter", "level"], sort=False)
+        for key, part in sound.groupby(["model", "parameter", "level"], sort=False)
     }
-    scores = {key: each for key, each in scores.items() if len(each) > 2}
+    scores = {key: wide for key, wide in scores.items() if len(wide) > 2}
     tables = {"reliability": _agreement(scores, between == HALVES), **tables}
     sections = [*describe_reliability(tables, scores, between), *describe_reading(run)]
     result = Result("reliability", tables, run, sections, title="Reliability of the estimates")
@@ -125,8 +130,8 @@ def _occasions(keys: pd.DataFrame, names: Sequence[str]) -> list[str]:
 
 def _agreement(scores: Mapping[Any, pd.DataFrame], halves: bool) -> pd.DataFrame:
     rows = []
-    for (model, parameter, level), each in scores.items():
-        values = each.to_numpy()
+    for (model, parameter, level), wide in scores.items():
+        values = wide.to_numpy()
         row = {"model": model, "parameter": parameter, "level": level, **intraclass(values)}
         row["correlation"] = np.mean(
             [correlation(*two) for two in itertools.combinations(values.T, 2)]

@@ -1,18 +1,22 @@
 """`simulate`: a study of simulated people, in the columns that `fit` reads."""
 
 import os
-from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from ideomotor.errors import InputError
+from ideomotor.inference.loading import ModelName
 from ideomotor.inference.person.fit import generator
-from ideomotor.inference.simulation import design, draw_values, simulate_person
-from ideomotor.inference.specify import ModelName, specify, with_levels
-from ideomotor.model import level_names
-from ideomotor.model.priors import Prior
+from ideomotor.inference.request import Held, Priors, Request
+from ideomotor.inference.simulation import (
+    design,
+    draw_values,
+    simulate_person,
+    spaces_on_design,
+    trial_values,
+)
 from ideomotor.results import write_table
 from ideomotor.tables import EXCLUDED, public
 
@@ -26,37 +30,48 @@ def simulate(
     subjects: int = 1,
     trials: int | None = None,
     *,
-    held: Mapping[str, float | str] | None = None,
-    priors: Mapping[str, Prior | str] | None = None,
+    held: Held | None = None,
+    priors: Priors | None = None,
     seed: int = 0,
     out: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
 ) -> pd.DataFrame:
-    """Simulate `subjects` people on the model's usual design, or on `trials` trials of it.
+    """Simulate a study, in the columns that `fit` reads. People differ as real ones plausibly do.
 
-    People differ as real ones plausibly do, but a parameter in `held` is the same for all and one
-    in `priors` is drawn from that distribution. The columns `true_PARAMETER` give each person's
-    values. With `out`, the table is also written to that CSV or TSV file.
+    Args:
+        model: As in `fit`.
+        subjects: How many people.
+        trials: How many trials of the model's design each does; by default its usual number.
+        held: Parameters that have this value for everyone.
+        priors: Parameters that are drawn from these distributions.
+        seed: Fixes the result.
+        out: A CSV or TSV file to write the table to.
+        overwrite: Replace a different file there.
+
+    Returns:
+        A row per trial or sample. The columns `true_PARAMETER` give each person's values.
+
+    Example:
+        >>> ideomotor.simulate("ddm", subjects=2, trials=100, held={"drift": 2})
     """
-    (space,) = specify([model], held, priors)
+    request = Request([model], held, priors)
     if out is not None and Path(out).suffix.lower() not in (".csv", ".tsv"):
         raise InputError(f"--out must be a .csv or .tsv file, not {os.fspath(out)}.")
     require_count("subjects", subjects, MOST_SUBJECTS)
     if trials is not None:
         require_count("trials", trials, MOST_TRIALS)
-    if space.model.varies(example := design(space, "1", trials, generator(seed))):
-        (space,) = with_levels([space], {}, example, review=False)
+    (space,) = spaces_on_design(request, trials, seed)
     tables = []
     for number in range(1, subjects + 1):
         subject = str(number)
         values = draw_values(space, generator(seed, subject, "values"), list(priors or ()))
         rng = generator(seed, subject, "trials")
-        table = simulate_person(space, values, design(space, subject, trials, rng), rng)
+        coefficients = space.coefficients(values)
+        table = simulate_person(space, coefficients, design(space, subject, trials, rng), rng)
         if len(table) * subjects > MOST_ROWS:
             raise InputError(f"That is over {MOST_ROWS:,} rows. Ask for fewer subjects or trials.")
-        truth = {f"true_{each.name}": values[each.name] for each in space.model.parameters}
-        for name, each in space.varied.items():
-            truth[f"true_{name}"] = [values[name][lv] for lv in level_names(table[each.column])]
+        values = trial_values(space, coefficients, table)
+        truth = {f"true_{p.name}": values[p.name] for p in space.model.parameters}
         tables.append(pd.concat([table, pd.DataFrame(truth, index=table.index)], axis=1))
     study = public(pd.concat(tables, ignore_index=True)).drop(columns=EXCLUDED, errors="ignore")
     if out is not None:

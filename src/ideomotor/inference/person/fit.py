@@ -13,7 +13,7 @@ from ideomotor.errors import InputError
 from ideomotor.inference.likelihood import Likelihood
 from ideomotor.inference.person.mixture import resample
 from ideomotor.inference.person.posterior import maximum_likelihood, sample_posterior
-from ideomotor.model import Model
+from ideomotor.status import Status
 
 DRAWS = 1000
 """Equally weighted draws kept per fit. Summaries use the whole weighted sample."""
@@ -40,7 +40,7 @@ class PersonFit:
     the likelihood as widened by `rescaling_centre` and `rescaling_matrix`.
     """
 
-    status: str
+    status: Status
     notes: list[str] = field(default_factory=list)
     names: list[list[str]] = field(default_factory=list)
     summaries: np.ndarray = field(default_factory=_empty)
@@ -69,9 +69,15 @@ def fit_person(likelihood: Likelihood, rng: np.random.Generator) -> PersonFit:
         fit = (
             _sampled(likelihood, rng) if space.size and not model.bare else _point(likelihood, rng)
         )
-    total = float(likelihood.terms_at(fit.best[None]).sum()) if _has_likelihood(model) else math.nan
-    if _has_likelihood(model) and not math.isfinite(total):
-        raise InputError("the data are impossible at these parameter values")
+    try:
+        total = float(likelihood.terms_at(fit.best[None]).sum())
+    except NotImplementedError:
+        if not model.bare:
+            raise
+        total = math.nan  # A recipe needs no likelihood.
+    else:
+        if not math.isfinite(total):
+            raise InputError("the data are impossible at these parameter values")
     free = len(likelihood.own(fit.best[None]))
     counted = prepared.observations or int(prepared.scored.sum())
     scores = model.scores(space.values(fit.best), prepared, space.held)
@@ -84,10 +90,6 @@ def fit_person(likelihood: Likelihood, rng: np.random.Generator) -> PersonFit:
     )
 
 
-def _has_likelihood(model: Model) -> bool:
-    return type(model).log_likelihood is not Model.log_likelihood
-
-
 def _point(likelihood: Likelihood, rng: np.random.Generator) -> PersonFit:
     """A recipe's estimates, or with everything held none at all."""
     space = likelihood.space
@@ -96,7 +98,7 @@ def _point(likelihood: Likelihood, rng: np.random.Generator) -> PersonFit:
         given = space.model.estimate(likelihood.prepared, space.held)
     if given is None:
         best = space.constrain(maximum_likelihood(likelihood, rng))
-    elif space.varied:
+    elif space.varied or space.regressed:
         raise InputError("this recipe gives one value a person, so use --by in place of --vary")
     else:
         best = np.array([given[each.parameter] for each in space.coordinates], dtype=float)
@@ -104,7 +106,7 @@ def _point(likelihood: Likelihood, rng: np.random.Generator) -> PersonFit:
         raise InputError("the recipe gave no finite estimate")
     values = likelihood.named(best[None])
     rows = [[value[0], math.nan, math.nan, math.nan, value[0]] for value in values.values()]
-    return PersonFit("ok", [], [list(name) for name in values], np.array(rows), best)
+    return PersonFit(Status.OK, [], [list(name) for name in values], np.array(rows), best)
 
 
 def _sampled(likelihood: Likelihood, rng: np.random.Generator) -> PersonFit:
@@ -124,7 +126,7 @@ def _sampled(likelihood: Likelihood, rng: np.random.Generator) -> PersonFit:
     if posterior.reason:
         notes.append(posterior.reason)
     return PersonFit(
-        "unreliable" if posterior.reason else "ok",
+        Status.UNRELIABLE if posterior.reason else Status.OK,
         notes,
         [list(name) for name in rows],
         np.array(list(rows.values())),
@@ -152,8 +154,9 @@ def _prior_limits(likelihood: Likelihood, rows: Mapping[tuple[str, str], list[fl
     space = likelihood.space
     supports = {each.name: each.support for each in space.model.parameters}
     notes = []
-    for (name, _), (mean, *_) in rows.items():
-        low, high = space.priors[name].support
+    priors = {coordinate.key: coordinate.prior for coordinate in space.coordinates}
+    for (name, level), (mean, *_) in rows.items():
+        low, high = priors[name, level].support
         for bound in {low, high} - {*supports[name]}:
             if math.isfinite(high - low) and abs(mean - bound) < 0.05 * (high - low):
                 notes.append(f"{name} presses against its prior's limit of {bound:g}: widen it")

@@ -9,12 +9,13 @@ import pandas as pd
 
 from ideomotor.errors import InputError
 from ideomotor.inference.likelihood import Likelihood
+from ideomotor.inference.loading import explain
 from ideomotor.inference.people import result_column
 from ideomotor.inference.person.fit import PersonFit, fit_person, generator
 from ideomotor.inference.simulation import simulate_person
 from ideomotor.inference.space import Space
-from ideomotor.inference.specify import explain, require_conditions
-from ideomotor.model import Model, Prepared, included
+from ideomotor.model import REPLICATE, Prepared, included
+from ideomotor.status import Note, Status, Topic
 from ideomotor.tables import EXCLUDED, Reason, make_room, public
 
 
@@ -22,7 +23,8 @@ from ideomotor.tables import EXCLUDED, Reason, make_room, public
 class FitTask:
     """Fit `table`, unless an interrupted run `kept` the fit, then simulate it `replicates` times.
 
-    `inherited` is the status of the fit whose estimates `space` holds, under `--from`.
+    `inherited` is the status of the fit whose estimates `space` holds, under `--from`. A task that
+    is `pooled` afterwards hands back its likelihood, so that nobody is prepared twice.
     """
 
     space: Space
@@ -31,12 +33,10 @@ class FitTask:
     seed: int
     replicates: int = 0
     kept: PersonFit | None = None
-    inherited: str = "ok"
+    inherited: Status = Status.OK
+    pooled: bool = False
 
     def __post_init__(self) -> None:
-        if clash := self.key.keys() & self.space.priors.keys():
-            raise result_column(min(clash))
-        require_conditions(self.space.model, self.key)
         if not isinstance(self.seed, int | np.integer) or self.seed < 0:
             raise InputError(f"seed must be a whole number, 0 or more, not {self.seed!r}.")
 
@@ -50,34 +50,39 @@ class Outcome:
 
     fit: PersonFit
     trials: pd.DataFrame
-    notes: list[str]
+    notes: list[Note]
     predicted: pd.DataFrame | None = None
     scored: int = 0
     tables: Mapping[str, pd.DataFrame] = dataclasses.field(default_factory=dict)
+    likelihood: Likelihood | None = None
+
+    @property
+    def note(self) -> str:
+        """All the notes, for reading in one cell."""
+        return "; ".join(note.text for note in self.notes)
 
 
 def run_fit(task: FitTask) -> Outcome:
     """The task's outcome. Whatever goes wrong is this person's failure, and nobody else's."""
-    prepared = None
+    model, trials = task.space.model, task.table
+    if any(role.series for role in model.paradigm.roles):
+        trials = trials.iloc[:0]  # Until it is prepared, a time series has no row per trial.
     try:
-        if task.inherited == "failed":
+        if task.inherited == Status.FAILED:
             raise InputError("the fit that --from takes this person's values from had failed")
         if not included(task.table).any():
             raise InputError("no trial can be scored")
-        if not isinstance(found := task.space.model.prepare(task.table), Prepared):
+        if not isinstance(prepared := model.prepare(task.table), Prepared):
             raise InputError("prepare must return Prepared(trials, arrays)")
-        prepared = found
+        trials = prepared.trials
         if not prepared.scored.any():
             raise InputError("no trial can be scored")
         return _outcome(task, prepared)
     except MemoryError:
         raise
     except Exception as error:
-        note = explain(error, type(task.space.model).__module__)
-        # Without a preparation, a time series has no row per trial to show.
-        series = any(role.series for role in task.space.model.paradigm.roles)
-        trials = prepared.trials if prepared else task.table.iloc[: 0 if series else None]
-        return Outcome(PersonFit("failed"), _own(trials), [note])
+        note = Note(Topic.FAILURE, explain(error, type(model).__module__))
+        return Outcome(PersonFit(Status.FAILED), _own(trials), [note])
 
 
 def _outcome(task: FitTask, prepared: Prepared) -> Outcome:
@@ -87,30 +92,36 @@ def _outcome(task: FitTask, prepared: Prepared) -> Outcome:
     fit = task.kept or fit_person(likelihood, generator(task.seed, *names))
     if not space.built_in and np.isfinite(fit.log_likelihood):
         likelihood.check_padding(fit.best)
-    notes = [*prepared.notes, *fit.notes]
-    if task.inherited != "ok":
+    notes = [Note(Topic.DATA, text) for text in prepared.notes]
+    notes += [Note(Topic.SAMPLING, text) for text in fit.notes]
+    if task.inherited != Status.OK:
         fit = dataclasses.replace(fit, status=task.inherited)
-        notes.append("the fit that --from takes this person's values from was unreliable")
+        text = "the fit that --from takes this person's values from was unreliable"
+        notes.append(Note(Topic.SAMPLING, text))
     best = space.values(fit.best)
     latents = likelihood.latents(fit.best)
     if clash := task.key.keys() & latents.keys():
         raise result_column(min(clash))
     trials = _with_latents(prepared, latents)
-    notes += model.remarks(best, trials)
+    notes += [Note(Topic.MODEL, text) for text in model.remarks(best, trials)]
     predicted = None
-    if task.replicates and type(model).simulate is not Model.simulate:
-        rng = generator(task.seed, *names, "predictions")
+    if task.replicates:
+        rng, at_best = generator(task.seed, *names, "predictions"), space.named(fit.best)
         try:
-            runs = [simulate_person(space, best, task.table, rng) for _ in range(task.replicates)]
-        except Exception as error:
-            notes.append(f"no predictions: {explain(error, type(model).__module__)}")
+            runs = [
+                simulate_person(space, at_best, task.table, rng) for _ in range(task.replicates)
+            ]
+        except InputError as error:
+            if not isinstance(error.__cause__, NotImplementedError):
+                notes.append(Note(Topic.MODEL, f"no predictions: {explain(error, '')}"))
         else:
             predicted = pd.concat(runs, ignore_index=True)
-            predicted["_replicate"] = np.repeat(range(len(runs)), [len(run) for run in runs])
+            predicted[REPLICATE] = np.repeat(range(len(runs)), [len(run) for run in runs])
             predicted = _without_other_levels(predicted)
-    scored = np.flatnonzero(prepared.scored).tolist()
+    scored = hash(tuple(np.flatnonzero(prepared.scored).tolist()))
     tables = model.tables(best, likelihood.prepared)
-    return Outcome(fit, _own(trials), notes, predicted, hash(tuple(scored)), tables)
+    kept = likelihood if task.pooled else None
+    return Outcome(fit, _own(trials), notes, predicted, scored, tables, kept)
 
 
 def _with_latents(prepared: Prepared, latents: Mapping[str, np.ndarray]) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""What a hierarchical fit reports: means, SDs, effects, contrasts and their interactions."""
+"""What a hierarchical fit reports: means, SDs, slopes, effects, contrasts and interactions."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,28 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ideomotor.inference.population.effects import Effect, level_order
 from ideomotor.inference.population.hierarchy import Hierarchy
+from ideomotor.inference.regressors import Regressors, Score
+from ideomotor.inference.terms import Effect
 from ideomotor.model.priors import Prior
+from ideomotor.report.fit.population import Step
 from ideomotor.tables.formulas.design import Column
+from ideomotor.tables.formulas.variables import Variable
 
 Cell = tuple[str, ...]
 """A level of each `--by` column, then of the parameter's `--vary` column."""
-
-
-@dataclass(frozen=True)
-class Step:
-    """A change in one variable: its `label` in the table, and as a `phrase` and a `noun`."""
-
-    label: str
-    phrase: str
-    noun: str
-
-    @classmethod
-    def between(cls, name: str, high: str, low: str) -> Step:
-        """From one level to another."""
-        noun = f"{name} {high} minus {low}"
-        return cls(f"{high} - {low}", f"for {name} {high} than for {low}", noun)
 
 
 @dataclass(frozen=True)
@@ -70,7 +58,10 @@ class _Change:
 
 
 class Regression:
-    """One parameter's part of a `hierarchy`: a regression in each of its `cells`."""
+    """One parameter's part of a `hierarchy`: a regression in each of its `cells`.
+
+    Each of the parameter's slopes has such a regression too, at each occasion.
+    """
 
     def __init__(self, hierarchy: Hierarchy, name: str, effect: Effect | None) -> None:
         space = hierarchy.space
@@ -79,64 +70,83 @@ class Regression:
         self.varied = space.varied[name].column if name in space.varied else None
         own_level = self.varied is not None and self.varied not in self.by
         self.factors = self.by + [str(self.varied)] * own_level
+        self.within = space.regressed.get(name)
         self.centre = hierarchy.centres.get(name, np.empty(0))
+        self.average_trial = np.zeros(len(self.within.columns) if self.within else 0)
         self.cells: dict[Cell, np.ndarray] = {}
+        self._slopes: dict[Cell, list[np.ndarray]] = {}
         for slot in np.unique(hierarchy.slot):
             occasion, at = divmod(slot, space.size)
-            if space.coordinates[at].parameter == name:
-                level = [space.coordinates[at].level] * own_level
-                cell = (*hierarchy.occasions.iloc[occasion], *level)
-                self.cells[cell] = np.flatnonzero(hierarchy.slot == slot)
-        formula = effect.formula if effect else None
+            coordinate, places = space.coordinates[at], np.flatnonzero(hierarchy.slot == slot)
+            cell = tuple(hierarchy.occasions.iloc[occasion])
+            if coordinate.parameter == name and coordinate.slope:
+                self._slopes.setdefault(cell, []).append(places)
+            elif coordinate.parameter == name:
+                self.cells[cell + (coordinate.level,) * own_level] = places
         self.levels = [
-            level_order(column, sorted({cell[at] for cell in self.cells}), formula)
+            self._ordered(column, sorted({cell[at] for cell in self.cells}))
             for at, column in enumerate(self.factors)
         ]
-        self.cells = {
-            each: self.cells[each] for each in product(*self.levels) if each in self.cells
-        }
+        self.cells = {c: self.cells[c] for c in product(*self.levels) if c in self.cells}
 
-    def point(self, cells: Sequence[Cell], row: np.ndarray) -> np.ndarray:
-        """The mean at a `row` of the design, averaged over `cells`, as weights on (β, σ)."""
+    def _ordered(self, column: str, levels: Sequence[str]) -> list[str]:
+        """Levels with the reference first, chosen as for any factor of a formula."""
+        named = self.effect.formula.variables.values() if self.effect else ()
+        chosen = next((v.reference for v in named if v.columns == [column] and v.reference), None)
+        factor = Variable(column, "level", "factor", chosen)
+        codes = factor.values(pd.DataFrame({"level": pd.Series(levels, dtype="str")})).cat.codes
+        return [levels[at] for at in np.argsort(codes.to_numpy(), kind="stable")]
+
+    def point(self, cells: Sequence[Cell], person: np.ndarray, trial: np.ndarray) -> np.ndarray:
+        """The mean for these regressors of a `person` and a `trial`, averaged over `cells`, as
+        weights on (β, σ)."""
         point = np.zeros(len(self.hierarchy.slot) + len(self.hierarchy.components))
+        weights = np.r_[1, person - self.centre] / len(cells)
         for cell in cells:
-            point[self.cells[cell]] = np.r_[1, row - self.centre] / len(cells)
+            point[self.cells[cell]] = weights
+            for places, x in zip(self._slopes.get(cell[: len(self.by)], ()), trial, strict=True):
+                point[places] += x * weights
         return point
 
-    def rows(self, values: Mapping[str, Sequence[Any]]) -> np.ndarray:
-        """The design's rows, without the intercept, at `values` less their origins."""
-        assert self.effect
-        return self.effect.design.rows(values)[:, 1:]
-
     def estimands(self) -> Iterator[Estimand]:
-        """Means first, then SDs, then effects and contrasts."""
-        average = _Change("", [(1.0, self.centre)])
-        columns = self.effect.design.columns[1:] if self.effect else ()
+        """Means first, then SDs, then slopes, effects and contrasts."""
+        anyone = _Change("", [(1.0, self.centre)])
+        any_trial = _Change("", [(1.0, self.average_trial)])
         places, contrasts = list(self._places()), list(self._contrasts())
         for place in places:
-            yield self._crossed(*place, average)
-        overall = self.point(list(self.cells), self.centre)
-        for index, (name, within) in enumerate(self.hierarchy.components):
+            yield self._crossed(*place, anyone, any_trial)
+        overall = self.point(list(self.cells), self.centre, self.average_trial)
+        for index, (name, term, within) in enumerate(self.hierarchy.components):
             if name == self.name:
                 sd = np.eye(1, len(overall), len(self.hierarchy.slot) + index)
-                points = overall + np.vstack([sd, -sd])
-                yield Estimand(":".join(["sd", *within]), {}, np.array([0.5, -0.5]), points)
-        effects = [self._effect(column) for column in columns]
-        for effect, place in product(effects, places):
-            yield self._crossed(*place, effect)
-        for effect, contrast in product([average, *effects], contrasts):
-            yield self._crossed(*contrast, effect)
+                # A slope's SD is put in natural units over one SD of its column.
+                step = self.within.sds[self.within.names.index(term)] if term and self.within else 1
+                label = ":".join(filter(None, ["sd", term, *within]))
+                points = overall + step * np.vstack([sd, -sd])
+                yield Estimand(label, {}, np.array([0.5, -0.5]) / step, points)
+        slopes = [any_trial, *_coefficients(self.within)]
+        effects = [anyone, *_coefficients(self.effect.regressors if self.effect else None)]
+        for slope, effect in product(slopes, effects):
+            if slope.steps or effect.steps:
+                yield from (self._crossed(*place, effect, slope) for place in places)
+        for slope, effect, (at, change) in product(slopes, effects, contrasts):
+            # A slope is shared by the levels, unless a term of its own says otherwise.
+            if not slope.steps or at.keys() <= set(self.by):
+                yield self._crossed(at, change, effect, slope)
 
-    def _crossed(self, at: Mapping[str, str], within: _Change, between: _Change) -> Estimand:
-        corners = list(product(within.corners, between.corners))
+    def _crossed(
+        self, at: Mapping[str, str], cells: _Change, person: _Change, trial: _Change
+    ) -> Estimand:
+        corners = list(product(cells.corners, person.corners, trial.corners))
+        changes = (trial, cells, person)
         return Estimand(
-            ":".join(filter(None, [within.name, between.name])) or "mean",
+            ":".join(change.name for change in changes if change.name) or "mean",
             at,
-            np.array([a * b for (a, _), (b, _) in corners]),
-            np.array([self.point(cells, row) for (_, cells), (_, row) in corners]),
-            [*within.steps, *between.steps],
-            [*within.given, *between.given],
-            bool(within.given),
+            np.array([prod(weight for weight, _ in corner) for corner in corners]),
+            np.array([self.point(*(where for _, where in corner)) for corner in corners]),
+            [step for change in changes for step in change.steps],
+            [words for change in changes for words in change.given],
+            bool(cells.given),
         )
 
     def _places(self) -> Iterator[tuple[dict[str, str], _Change]]:
@@ -149,14 +159,14 @@ class Regression:
     def _contrasts(self) -> Iterator[tuple[dict[str, str], _Change]]:
         """Each level against the reference, and differences of those, averaged over the rest."""
         count = len(self.factors)
-        for chosen in (each for n in range(count) for each in combinations(range(count), n + 1)):
+        for chosen in (some for n in range(count) for some in combinations(range(count), n + 1)):
             for highs in product(*(self.levels[at][1:] for at in chosen)):
                 pairs = {
                     at: (high, self.levels[at][0]) for at, high in zip(chosen, highs, strict=True)
                 }
-                signs = [prod(each) for each in product([1.0, -1.0], repeat=len(chosen))]
+                signs = [prod(signs) for signs in product([1.0, -1.0], repeat=len(chosen))]
                 rest = product(
-                    *([""] if at in pairs else own for at, own in enumerate(self.levels))
+                    *([""] if at in pairs else levels for at, levels in enumerate(self.levels))
                 )
                 boxes = [
                     list(product(*(pairs.get(at, [level]) for at, level in enumerate(others))))
@@ -170,50 +180,50 @@ class Regression:
                     change = _Change(":".join(steps), corners, list(steps.values()))
                     yield {name: step.label for name, step in steps.items()}, change
 
-    def _effect(self, column: Column) -> _Change:
-        """One coefficient, as the difference between rows of the design that it stands for."""
-        assert self.effect
-        design, values = self.effect.design, self.effect.values
-        ends: dict[str, list[tuple[float, Any]]] = {}
-        steps, given = [], []
-        partners = {name for term in design.terms if set(term) & set(column.term) for name in term}
-        for name in values:
-            level = column.parts.get(name)
-            reference = design.levels[name][0] if name in design.levels else 0.0
-            if name not in column.parts:
-                if name in partners:
-                    ends[name] = [(1.0, reference)]
-                    origin = self.effect.origins.get(name)
-                    given.append(f"{name} {reference if origin is None else f'{origin:.4g}'}")
-            elif level is None:
-                ends[name], step = _slope(name, values[name])
-                steps.append(step)
-            elif any(_is_reference(each, column.term, name, reference) for each in design.columns):
-                # The term has a column for every level, so this is a slope within one of them.
-                ends[name] = [(1.0, level)]
-                given.append(f"{name} {level}")
-            else:
-                ends[name] = [(1.0, level), (-1.0, reference)]
-                steps.append(Step.between(name, level, str(reference)))
-        corners = list(product(*ends.values()))
-        rows = self.rows({n: [each[at][1] for each in corners] for at, n in enumerate(ends)})
-        weights = [prod(weight for weight, _ in each) for each in corners]
-        several = design.terms.count(column.term) > 1
-        names = [f"{n}[{at}]" if several and at else n for n, at in column.parts.items()]
-        return _Change(":".join(names), list(zip(weights, rows, strict=True)), steps, given)
+
+def _coefficients(regressors: Regressors | None) -> list[_Change]:
+    pairs = zip(regressors.names, regressors.columns, strict=True) if regressors else ()
+    return [_coefficient(regressors, name, column) for name, column in pairs if regressors]
 
 
-def _is_reference(column: Column, term: tuple[str, ...], name: str, reference: object) -> bool:
-    return column.term == term and column.parts.get(name) == reference
+def _coefficient(regressors: Regressors, label: str, column: Column) -> _Change:
+    """One coefficient, as the difference between rows of the design that it stands for."""
+    design = regressors.design
+    ends: dict[str, list[tuple[float, Any]]] = {}
+    steps, given = [], []
+    partners = {name for term in design.terms if set(term) & set(column.term) for name in term}
+    for name in regressors.variables:
+        level, score = column.parts.get(name), regressors.scores.get(name)
+        reference = 0.0 if score else design.levels[name][0]
+        if name not in column.parts:
+            if name in partners:
+                ends[name] = [(1.0, reference)]
+                given.append(f"{name} {_origin(score) if score else reference}")
+        elif score:
+            ends[name], step = _slope(name, score)
+            steps.append(step)
+        elif any(c.term == column.term and c.parts.get(name) == reference for c in design.columns):
+            # The term has a column for every level, so this is a slope within one of them.
+            ends[name] = [(1.0, level)]
+            given.append(f"{name} {level}")
+        else:
+            ends[name] = [(1.0, level), (-1.0, reference)]
+            steps.append(Step.between(name, str(level), str(reference)))
+    corners = list(product(*ends.values()))
+    rows = regressors.at({n: [corner[at][1] for corner in corners] for at, n in enumerate(ends)})
+    weights = [prod(weight for weight, _ in corner) for corner in corners]
+    return _Change(label, list(zip(weights, rows, strict=True)), steps, given)
 
 
-def _slope(name: str, values: pd.Series) -> tuple[list[tuple[float, float]], Step]:
+def _origin(score: Score) -> str:
+    """A score's origin, without digits that are negligible beside its SD."""
+    return f"{score.origin if abs(score.origin) > 1e-4 * score.sd else 0:.4g}"
+
+
+def _slope(name: str, score: Score) -> tuple[list[tuple[float, float]], Step]:
     """Per unit, over one SD about the mean, or from the lower of two values to the higher."""
     step = Step("per unit", f"per unit of {name}", f"the slope on {name}")
-    if values.nunique() > 2:
-        low, high = -values.std() / 2, values.std() / 2
-    else:
-        low, high = 0.0, values.max() - values.min()
-        if high == 1:
-            step = Step.between(name, f"{values.max():g}", f"{values.min():g}")
+    low, high = (0.0, score.high - score.low) if score.two_valued else (-score.sd / 2, score.sd / 2)
+    if score.two_valued and high == 1:
+        step = Step.between(name, f"{score.high:g}", f"{score.low:g}")
     return [(1 / (high - low), high), (-1 / (high - low), low)], step

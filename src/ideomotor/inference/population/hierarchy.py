@@ -5,8 +5,8 @@ is one coordinate at one occasion. Person i's slots are
 
     θᵢ = Xᵢβ + Z·diag(σ)·zᵢ,    zᵢ ~ Normal(0, I).
 
-Each slot has a regression of its own. Each parameter has an SD between people, and one for each
-way in which a person's own slots can differ: by level, by occasion, and by both.
+Each slot has a regression of its own. Each parameter and each slope has an SD between people,
+and one for each way in which a person's own slots can differ: by level, by occasion, and by both.
 """
 
 from collections.abc import Mapping, Sequence
@@ -32,7 +32,7 @@ class Hierarchy:
     `predictors[c]` (N,) in `slot[c]`; a slot's intercept comes first, and `centres` holds what was
     subtracted from each parameter's other predictors. Column r of `loadings` Z (M, R) has the SD
     `component[r]`, and `active` (R, N) says whether it touches a person's data. `components` names
-    each SD by its parameter and the columns within which it acts.
+    each SD by its parameter, its slope's term or "", and the columns within which it acts.
     """
 
     space: Space
@@ -48,7 +48,7 @@ class Hierarchy:
     loadings: np.ndarray
     component: np.ndarray
     active: np.ndarray
-    components: Sequence[tuple[str, tuple[str, ...]]]
+    components: Sequence[tuple[str, str, tuple[str, ...]]]
     sd_scales: np.ndarray
 
     def draw_prior(self, rng: np.random.Generator, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -87,8 +87,8 @@ def build_hierarchy(
     """
     person = pd.factorize(keys["subject"])[0]
     by = list(keys.columns[1:])
-    levels = keys[by].astype("category") if by else keys[by]
-    occasion = levels.groupby(by, observed=True).ngroup().to_numpy() if by else 0 * person
+    categories = keys[by].astype("category") if by else keys[by]
+    occasion = categories.groupby(by, observed=True).ngroup().to_numpy() if by else 0 * person
     occasions = keys[by].iloc[np.unique(occasion, return_index=True)[1]].reset_index(drop=True)
     seen = np.zeros((len(occasions), space.size, person.max() + 1), dtype=bool)
     seen[occasion, :, person] = observed
@@ -110,15 +110,16 @@ def build_hierarchy(
         precisions.append(block_diag(1.0, spread) / space.spread[coordinate] ** 2)
 
     components, scales, loadings = [], [], []
-    names = np.array([each.parameter for each in space.coordinates] * len(occasions))
-    for name in space.priors:
+    families = [(c.parameter, c.level * c.slope) for c in space.coordinates]
+    for name, term in dict.fromkeys(families):
         factors = occasions.loc[occasions.index.repeat(space.size)].reset_index(drop=True)
-        if name in space.varied:
-            own = [each.level for each in space.coordinates] * len(occasions)
-            factors[space.varied[name].column] = own
-        for within, columns in _groupings(factors, names == name, seen).items():
-            components.append((name, within))
-            scales.append(space.spread[np.argmax(names == name)])
+        if name in space.varied and not term:
+            levels = [coordinate.level for coordinate in space.coordinates]
+            factors[space.varied[name].column] = levels * len(occasions)
+        members = np.tile([family == (name, term) for family in families], len(occasions))
+        for within, columns in _groupings(factors, members, seen).items():
+            components.append((name, term, within))
+            scales.append(space.spread[np.argmax(members)])
             loadings.append(columns)
     stacked = np.concatenate(loadings, axis=1)
     return Hierarchy(
@@ -133,7 +134,7 @@ def build_hierarchy(
         np.array(means),
         block_diag(*precisions),
         stacked,
-        np.repeat(range(len(loadings)), [each.shape[1] for each in loadings]),
+        np.repeat(range(len(loadings)), [columns.shape[1] for columns in loadings]),
         stacked.T @ seen > 0,
         components,
         np.array(scales),
@@ -144,7 +145,7 @@ def _groupings(
     factors: pd.DataFrame, own: np.ndarray, seen: np.ndarray
 ) -> dict[tuple[str, ...], np.ndarray]:
     """Loadings for each set of columns that divides some person's `own` slots more finely."""
-    found: dict[tuple[str, ...], np.ndarray] = {}
+    groupings: dict[tuple[str, ...], np.ndarray] = {}
     counts: dict[tuple[str, ...], int] = {}
     own = own & seen.any(axis=1)
     for size in range(factors.shape[1] + 1):
@@ -153,5 +154,5 @@ def _groupings(
             columns = ((codes[:, None] == np.unique(codes[own])) & own[:, None]).astype(float)
             count = int((columns.T @ seen > 0).sum())
             if all(count > fewer for less, fewer in counts.items() if set(less) < set(within)):
-                found[within], counts[within] = columns, count
-    return found
+                groupings[within], counts[within] = columns, count
+    return groupings

@@ -6,14 +6,15 @@ too far, the surrogates are refitted to them, with more bumps, and the round is 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ideomotor.inference.likelihood import Likelihood
-from ideomotor.inference.person.fit import PersonFit
+from ideomotor.inference.person.fit import PersonFit, generator
 from ideomotor.inference.person.importance import LARGEST_PARETO_K, Sample
 from ideomotor.inference.person.mixture import Mixture, log_sum_exp, resample
 from ideomotor.inference.person.robust import Rescaling
@@ -69,7 +70,7 @@ class Unit:
     def observed(self) -> np.ndarray:
         """Whether the data bear on each coordinate."""
         coordinates = self.likelihood.space.coordinates
-        return np.array([[each.parameter, each.level] in self.fit.names for each in coordinates])
+        return np.array([list(coordinate.key) in self.fit.names for coordinate in coordinates])
 
     def filled(self, points: np.ndarray) -> np.ndarray:
         """Points over the observed coordinates, as points of the whole space."""
@@ -84,7 +85,7 @@ class Unit:
 
 
 @dataclass(frozen=True)
-class Population:
+class PopulationDraws:
     """Draws of `coefficients` (chains, n, p) and `sds` (chains, n, C), and each unit's.
 
     `people` are (chains·n, observed coordinates), and `settled` says whether each passed its
@@ -99,6 +100,11 @@ class Population:
     bias: np.ndarray
     rounds: int
 
+    @cached_property
+    def joined(self) -> np.ndarray:
+        """(β, σ) of all the chains, (chains·n, p + C)."""
+        return np.concatenate([self.coefficients, self.sds], axis=-1).reshape(CHAINS * DRAWS, -1)
+
 
 def bias_of(draws: np.ndarray, change: np.ndarray) -> np.ndarray:
     """How far each quantity in `draws` (n, quantities) would move if their weights changed so:
@@ -107,17 +113,38 @@ def bias_of(draws: np.ndarray, change: np.ndarray) -> np.ndarray:
     return np.maximum(np.abs(change @ scores), np.abs(change @ scores**2) / 2)
 
 
+class Checkpoint(NamedTuple):
+    """Where a long run keeps its state after each round, and finds it again."""
+
+    keep: Callable[[Mapping[str, Any]], None]
+    kept: Mapping[str, Any] | None
+
+
 def sample_population(
-    hierarchy: Hierarchy, units: Sequence[Unit], rng: np.random.Generator, spread: Spread
-) -> Population:
-    """Sample, check and refit until the checks pass, or further rounds are unlikely to help."""
-    count = CHAINS * DRAWS
+    hierarchy: Hierarchy,
+    units: Sequence[Unit],
+    seed: int,
+    spread: Spread,
+    checkpoint: Checkpoint | None = None,
+) -> PopulationDraws:
+    """Sample, check and refit until the checks pass, or further rounds are unlikely to help.
+
+    Each round has its own random stream, so a resumed run ends as an unbroken one does.
+    """
+    count, label = CHAINS * DRAWS, hierarchy.space.model.label
     # A dear model asks for few effective draws, and is probed at fewer of ours.
     stride = int(np.clip(round(1000 / hierarchy.space.model.effective_draws), 1, 4))
-    members = spread(_begin, _first_members(units, count // (3 * min(stride, 2)), rng))
-    thin = 1
-    results: list[tuple[float, Population]] = []
-    for number in range(1, _MOST_ROUNDS + 1):
+    best: PopulationDraws | None = None
+    if checkpoint and (state := checkpoint.kept):
+        done, thin, least = state["round"], state["thin"], state["badness"]
+        best = PopulationDraws(**state["best"]) if state["best"] else None
+        members = [_Member.restored(*pair) for pair in zip(units, state["members"], strict=False)]
+    else:
+        done, thin, least = 0, 1, math.inf
+        rng = generator(seed, "population", label)
+        members = spread(_begin, _first_members(units, count // (3 * min(stride, 2)), rng))
+    for number in range(done + 1, _MOST_ROUNDS + 1):
+        rng = generator(seed, "population", label, number)
         rough = number == 1
         problem = pose(hierarchy, [member.surrogate for member in members])
         chains, thin = _mix(problem, thin, rough, rng, spread)
@@ -138,21 +165,25 @@ def sample_population(
         change[probed] = sum(check.change for check in checks)
         bias = float(bias_of(np.hstack([coefficients, sds]), change).max())
         settled = [check.settled for check in checks]
-        if not rough:
+        badness = bias / LARGEST_BIAS + (not all(settled))
+        if not rough and (best is None or badness < least):
             shape = (CHAINS, DRAWS, -1)
             pairs = zip(members, checks, strict=True)
-            own = [_corrected(m.draws, check.weights, count, rng) for m, check in pairs]
-            found = Population(
-                coefficients.reshape(shape), sds.reshape(shape), own, settled, change, number
-            )
-            badness = bias / LARGEST_BIAS + (not all(settled))
-            results = [min([*results, (badness, found)], key=lambda each: each[0])]
-            # The estimate of the bias has noise of its own, which no refitting removes.
-            if results[0][0] <= (0.5 if number < 5 else 0.75):
-                break
-        if number < _MOST_ROUNDS:
-            members = spread(partial(_learn, len(units)), list(zip(members, checks, strict=True)))
-    return results[0][1]
+            corrected = [_corrected(m.draws, check.weights, count, rng) for m, check in pairs]
+            by_chain = coefficients.reshape(shape), sds.reshape(shape)
+            best, least = PopulationDraws(*by_chain, corrected, settled, change, number), badness
+        # The estimate of the bias has noise of its own, which no refitting removes.
+        finished = number == _MOST_ROUNDS or least <= (0.5 if number < 5 else 0.75)
+        tasks = [] if finished else list(zip(members, checks, strict=True))
+        members = spread(partial(_learn, len(units)), tasks)
+        if checkpoint:
+            progress = {"round": _MOST_ROUNDS if finished else number, "thin": thin}
+            so_far = {"badness": least, "best": best and vars(best)}
+            checkpoint.keep(progress | so_far | {"members": [m.record() for m in members]})
+        if finished:
+            break
+    assert best
+    return best
 
 
 def _seed(rng: np.random.Generator) -> int:
@@ -189,6 +220,16 @@ class _Member:
     draws: np.ndarray
     seed: int
     earlier: Probes | None = None
+
+    def record(self) -> dict[str, Any]:
+        """All that the next round needs of it."""
+        return {"surrogate": vars(self.surrogate), "earlier": self.earlier and vars(self.earlier)}
+
+    @classmethod
+    def restored(cls, unit: Unit, record: Mapping[str, Any]) -> Self:
+        """From its `record`. The next round gives it the rest."""
+        unset, earlier = np.empty(0), record["earlier"] and Probes(**record["earlier"])
+        return cls(unit, Surrogate(**record["surrogate"]), (unset, unset), unset, 0, earlier)
 
 
 @dataclass(frozen=True)

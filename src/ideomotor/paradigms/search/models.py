@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from ideomotor.engine import jax, jnp, padded
+from ideomotor.engine import jax, jnp, padded, padded_values
 from ideomotor.errors import InputError
 from ideomotor.model import Arrays, Model, Parameter, Prepared, Values
 from ideomotor.model.priors import DiscreteUniform, LogNormal, Uniform
@@ -181,10 +181,10 @@ class _Chooser(Model):
     ) -> pd.DataFrame:
         """After a miss, the second choice applies the same policy to the other locations."""
         arrays, constants = self._history(table)
-        numbers = {name: np.float64(value) for name, value in values.items()}
+        numbers = padded_values(values)
         policies = _policies(self, numbers, padded(arrays), tuple(constants.items()))
         first, after = (np.asarray(policy)[: len(table)] for policy in policies)
-        names, lapse = table["target"].cat.categories, values["lapse"]
+        names, lapse = table["target"].cat.categories, np.reshape(values["lapse"], (-1, 1))
         choice = draw((1 - lapse) * first + lapse / len(names), rng)
         others = choice[:, None] != np.arange(len(names))
         second = (1 - lapse) * after[np.arange(len(table)), choice] + lapse / (len(names) - 1)

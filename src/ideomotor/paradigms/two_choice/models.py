@@ -9,7 +9,7 @@ from typing import ClassVar, Literal
 import numpy as np
 import pandas as pd
 
-from ideomotor.engine import jax, jnp, padded
+from ideomotor.engine import jax, jnp, padded, padded_values
 from ideomotor.errors import InputError
 from ideomotor.model import Arrays, Model, Parameter, Prepared, Values, included
 from ideomotor.model.priors import Beta, HalfNormal, LogNormal, Normal, Uniform
@@ -329,7 +329,7 @@ class Ddm(Model):
             recipe = self._recipe(table) if "rt" in table else fallback
             values = {"lapse": 0.0, **values, **self.derived(values, recipe)}
         arrays, constants = self._stimuli(table)
-        numbers = {name: np.float64(value) for name, value in values.items()}
+        numbers = padded_values(values)
         process = _compiled_process(self, numbers, padded(arrays), tuple(constants.items()))
         drift, start = (
             np.asarray(process[name])[: len(table)] for name in ("trial_drift", "start")

@@ -30,7 +30,8 @@ def respond(
     correct, rt = table["correct"].to_numpy(bool, copy=True), table["rt"].to_numpy(copy=True)
     late = np.flatnonzero(~cutoff.lost(table))
     for _ in range(_MOST_REDRAWS):
-        correct[late], rt[late] = _draw(values, drift[late], start[late], rng, limit)
+        of_late = {name: value[late] if np.ndim(value) else value for name, value in values.items()}
+        correct[late], rt[late] = _draw(of_late, drift[late], start[late], rng, limit)
         if not len(late := late[rt[late] > limit]):
             return _with_responses(table, correct, rt)
     raise InputError(f"At these values hardly any response comes within {limit:.3g} s.")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from ideomotor.report.fit import checks, comparison, methods, parameters, population
-from ideomotor.report.fit.study import Study
+from ideomotor.report.fit.tables import FitTables
 from ideomotor.report.reading import describe_reading
 from ideomotor.sections import Section
 
@@ -21,10 +21,10 @@ def describe_fit(
     person: Sequence[str],
     run: Mapping[str, Any],
     paradigm_sections: Sequence[Section] = (),
-    pooled: population.Population | None = None,
+    pooled: population.PopulationReport | None = None,
 ) -> list[Section]:
     """Every section of a fit's report. `person` is `subject`, then any `--by` columns."""
-    study = Study(tables, models, list(person), run.get("settings", {}))
+    study = FitTables(tables, models, list(person), run.get("settings", {}))
     diagnostics, compared = checks.diagnostics(study), comparison.describe(study)
     hierarchy = [population.describe(study, pooled)] if pooled else []
     # Whether the fits hold and which model won are read first, though their sections come later.

@@ -5,15 +5,16 @@ from typing import Any
 
 import pandas as pd
 
-from ideomotor.report.fit.study import Study, people
+from ideomotor.report.fit.tables import FitTables, people
 from ideomotor.sections import Listing, Section, count, listed
+from ideomotor.status import Status
 
-STATUSES = ("ok", "unreliable", "failed")
+STATUSES = tuple(Status)
 NAMED_NOTES = 3
 MANY_EXCLUDED = 0.2
 
 
-def diagnostics(study: Study) -> Section:
+def diagnostics(study: FitTables) -> Section:
     """What was fitted, and how each fit's checks came out."""
     fits = study.fits.assign(note=study.fits["note"].fillna("").astype("str"))
     content: list[Any] = []
@@ -25,7 +26,7 @@ def diagnostics(study: Study) -> Section:
             "concern the computation, not whether the model is right."
         )
     content.append(_by_model(study, fits))
-    noted = fits[(fits["status"] != "ok") | (fits["note"] != "")]
+    noted = fits[(fits["status"] != Status.OK) | (fits["note"] != "")]
     if len(noted):
         noted = noted.sort_values("status", key=lambda s: -s.map(STATUSES.index), kind="stable")
         shown = noted[[*study.person, "model", "status", "note"]]
@@ -34,27 +35,27 @@ def diagnostics(study: Study) -> Section:
     return Section("Diagnostics", content, [_overview(study)], _warnings(study, fits))
 
 
-def _overview(study: Study) -> str:
+def _overview(study: FitTables) -> str:
     fits = study.fits
     trials = fits.groupby("model")["n_trials"].sum().max()
     whom = "everyone pooled as one" if study.settings.get("pool") else people(study.n_people)
     scored = f" ({count(trials, f'scored {study.trial_word}')})" if trials > 0 else ""
     apart = f", separately for each {listed(study.by)}" if study.by else ""
     done = f"Fitted {listed(study.models, 8)} to {whom}{scored}{apart}."
-    if study.estimates.empty and (fits["status"] == "ok").any():
+    if study.estimates.empty and (fits["status"] == Status.OK).any():
         return (
             f"Scored {listed(study.models, 8)} on {whom}{scored}{apart}, with nothing to estimate."
         )
-    if (fits["status"] == "failed").all():
+    if (fits["status"] == Status.FAILED).all():
         return f"No fit of {listed(study.models, 8)} to {whom} succeeded."
     if any(model.bare for model in study.models.values()):
         return done
-    if (passed := (fits["status"] == "ok").sum()) < len(fits):
+    if (passed := (fits["status"] == Status.OK).sum()) < len(fits):
         return f"{done} Only {passed:,} of {count(len(fits), 'fit')} passed the numerical checks."
     return f"{done} {'The fit' if len(fits) == 1 else 'Every fit'} passed its numerical checks."
 
 
-def _by_model(study: Study, fits: pd.DataFrame) -> Listing:
+def _by_model(study: FitTables, fits: pd.DataFrame) -> Listing:
     groups = fits.groupby("model", sort=False)
     table = pd.crosstab(fits["model"], fits["status"])
     table = table.reindex(index=list(study.models), columns=STATUSES, fill_value=0)
@@ -70,11 +71,11 @@ def _by_model(study: Study, fits: pd.DataFrame) -> Listing:
     return Listing(table.rename_axis("Model").reset_index(), "Each model's fits.")
 
 
-def _warnings(study: Study, fits: pd.DataFrame) -> list[str]:
-    found = []
+def _warnings(study: FitTables, fits: pd.DataFrame) -> list[str]:
+    warnings = []
     sequels = {
-        "failed": "failed, leaving no estimates",
-        "unreliable": "did not pass the numerical checks, so do not rely on those estimates",
+        Status.FAILED: "failed, leaving no estimates",
+        Status.UNRELIABLE: "did not pass the numerical checks, so do not rely on those estimates",
     }
     for status, sequel in sequels.items():
         rows = fits[fits["status"] == status]
@@ -82,20 +83,22 @@ def _warnings(study: Study, fits: pd.DataFrame) -> list[str]:
             which = f"{study.who(rows)}; {listed(rows['model'].unique())}"
             notes = rows["note"][rows["note"] != ""]
             reason = f" {_quote(notes)}" if len(notes) else ""
-            found.append(f"{len(rows):,} of {count(len(fits), 'fit')} {sequel} ({which}).{reason}")
-    noted = fits[(fits["status"] == "ok") & (fits["note"] != "")]
-    noted = noted.assign(note=noted["note"].str.split("; ")).explode("note", ignore_index=True)
+            warnings.append(
+                f"{len(rows):,} of {count(len(fits), 'fit')} {sequel} ({which}).{reason}"
+            )
+    passed = fits.loc[fits["status"] == Status.OK, [*study.person, "model"]]
+    noted = study.tables["notes"].merge(passed) if "notes" in study.tables else fits[:0]
     # Notes that differ only in their numbers say the same thing.
     kinds = list(noted.groupby(noted["note"].map(lambda note: re.sub(r"[\d.,]+", "", note))))
     kinds.sort(key=lambda kind: -len(kind[1]))
     for _, rows in kinds[:NAMED_NOTES]:
         which = f"{study.who(rows)}; {listed(rows['model'].unique())}"
-        found.append(
+        warnings.append(
             f"{count(len(rows), 'fit has', 'fits have')} a note ({which}). {_quote(rows['note'])}"
         )
     if len(kinds) > NAMED_NOTES:
-        found.append("More fits have notes of other kinds: see fits.csv.")
-    return found
+        warnings.append("More fits have notes of other kinds: see fits.csv.")
+    return warnings
 
 
 def _quote(notes: pd.Series) -> str:
@@ -103,7 +106,7 @@ def _quote(notes: pd.Series) -> str:
     return f"{lead}: {notes.iloc[0].rstrip('.')}."
 
 
-def exclusions(study: Study) -> Section:
+def exclusions(study: FitTables) -> Section:
     """How many trials were not scored, and why."""
     trials, word = study.tables.get("trials"), study.trial_word
     if trials is None or "excluded" not in trials or trials.empty:
@@ -128,8 +131,8 @@ def exclusions(study: Study) -> Section:
         "excluded column.",
         Listing(table.rename(columns={"Trials": title}), f"{title} that were not scored."),
     ]
-    each = pd.Series(out).groupby([trials[k].to_numpy() for k in ("subject", "model")]).mean()
-    heavy = each[each > MANY_EXCLUDED].rename_axis(["subject", "model"]).reset_index()
+    shares = pd.Series(out).groupby([trials[k].to_numpy() for k in ("subject", "model")]).mean()
+    heavy = shares[shares > MANY_EXCLUDED].rename_axis(["subject", "model"]).reset_index()
     warning = (
         f"More than {MANY_EXCLUDED:.0%} of the {word}s of {study.who(heavy)} were not scored: "
         "the report's exclusions say why."

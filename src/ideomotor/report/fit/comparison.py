@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ideomotor import plotting
-from ideomotor.report.fit.study import Study, people
+from ideomotor.report.fit.tables import FitTables, people
 from ideomotor.sections import Listing, Panels, Section, count, listed
+from ideomotor.status import Status
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,7 +22,7 @@ CLEAR = 0.95
 NAMED_LEVELS = 3
 
 
-def describe(study: Study) -> Section:
+def describe(study: FitTables) -> Section:
     """The comparison's section; without content where there is one model."""
     if len(study.models) < 2:
         return Section(TITLE)
@@ -30,7 +31,7 @@ def describe(study: Study) -> Section:
     warnings = [f"No evidence is computed for {listed(bare)}, so no comparison includes it."]
     warnings = warnings if bare else []
     if table.empty:
-        if (study.fits["status"] != "ok").any():
+        if (study.fits["status"] != Status.OK).any():
             warnings.append("The models were not compared: nobody has usable evidence in all.")
         return Section(TITLE, warnings=warnings)
     compared = [label for label in study.ranked if label in set(table["model"])]
@@ -57,7 +58,7 @@ def describe(study: Study) -> Section:
     return Section(TITLE, content, findings, warnings + _warnings(study, compared))
 
 
-def _factors(study: Study, model: str, against: str) -> np.ndarray:
+def _factors(study: FitTables, model: str, against: str) -> np.ndarray:
     """Each fit's log Bayes factor for `model`, in rising order."""
     table = study.tables.get("bayes_factors")
     if table is None or table.empty:
@@ -65,11 +66,11 @@ def _factors(study: Study, model: str, against: str) -> np.ndarray:
     forward = (table["model"] == model) & (table["against"] == against)
     backward = (table["model"] == against) & (table["against"] == model)
     values = table["log_bayes_factor"].to_numpy(float)
-    found = np.concatenate([values[forward], -values[backward]])
-    return np.sort(found[np.isfinite(found)])
+    factors = np.concatenate([values[forward], -values[backward]])
+    return np.sort(factors[np.isfinite(factors)])
 
 
-def _findings(study: Study) -> list[str]:
+def _findings(study: FitTables) -> list[str]:
     levels = list(study.levels(study.comparison))
     if len(levels) <= NAMED_LEVELS:
         return [f"In {words}: {_verdict(p)}" if words else _verdict(p) for words, p in levels]
@@ -130,7 +131,7 @@ def _tally(best: str, rival: str, values: np.ndarray) -> str:
     )
 
 
-def _overall(study: Study) -> Listing:
+def _overall(study: FitTables) -> Listing:
     parts = [
         part.sort_values("log_evidence", ascending=False, kind="stable").assign(
             behind=part["log_evidence"].max() - part["log_evidence"]
@@ -161,7 +162,7 @@ def _overall(study: Study) -> Listing:
     return Listing(shown, caption, "comparison.csv", printed=True)
 
 
-def _strengths(study: Study, best: str, factors: dict[str, np.ndarray]) -> Listing:
+def _strengths(study: FitTables, best: str, factors: dict[str, np.ndarray]) -> Listing:
     names = ["Very strong", "Strong", "Positive"]
     columns = [*(f"{n} against" for n in names), "Neither", *(f"{n} for" for n in names[::-1])]
     rows = {}
@@ -177,7 +178,7 @@ def _strengths(study: Study, best: str, factors: dict[str, np.ndarray]) -> Listi
     return Listing(table.reset_index(), caption)
 
 
-def _figure(study: Study, best: str, factors: dict[str, np.ndarray]) -> Panels:
+def _figure(study: FitTables, best: str, factors: dict[str, np.ndarray]) -> Panels:
     colours = plotting.colours(study.models)
 
     def draw(rival: str, axes: Axes) -> None:
@@ -202,7 +203,9 @@ def _figure(study: Study, best: str, factors: dict[str, np.ndarray]) -> Panels:
 
     size = plotting.THIRD if len(factors) > 2 else (plotting.HALF[0], 2.5)
     plots = [
-        plotting.panel(partial(draw, rival), f"{best} against {rival}.", size)
+        plotting.panel(
+            partial(draw, rival), f"{best} against {rival}.", size, f"bayes-factors-{rival}"
+        )
         for rival in list(factors)[:6]
     ]
     caption = (
@@ -213,15 +216,15 @@ def _figure(study: Study, best: str, factors: dict[str, np.ndarray]) -> Panels:
     return Panels(plots, caption, {label: colours[label] for label in [best, *factors]})
 
 
-def _warnings(study: Study, compared: list[str]) -> list[str]:
-    found = []
+def _warnings(study: FitTables, compared: list[str]) -> list[str]:
+    warnings = []
     used = sum(part["n_people"].max() for _, part in study.levels(study.comparison))
     if left := len(study.fits[study.person].drop_duplicates()) - used:
         who = f"{left:,} of the fits by {listed(study.by)}" if study.by else people(left)
-        found.append(f"The summed comparison leaves out {who}, for want of usable evidence.")
+        warnings.append(f"The summed comparison leaves out {who}, for want of usable evidence.")
     if robust := [label for label in compared if study.models[label].robust]:
-        found.append(
+        warnings.append(
             f"The evidence for {listed(robust)} is approximate, since the likelihood was rescaled "
             "for correlated residuals. Do not lean on small differences."
         )
-    return found
+    return warnings

@@ -6,11 +6,11 @@ from itertools import groupby
 from typing import Any
 
 from ideomotor import __version__
-from ideomotor.report.fit.study import Study, people
+from ideomotor.report.fit.tables import FitTables, people
 from ideomotor.sections import Items, Section, listed
 
 
-def describe(study: Study, run: Mapping[str, Any]) -> list[Section]:
+def describe(study: FitTables, run: Mapping[str, Any]) -> list[Section]:
     """The methods, and the works that they cite."""
     version = run.get("versions", {}).get("ideomotor", __version__)
     pooled = f"all {study.trial_word}s pooled"
@@ -36,7 +36,7 @@ def _text(sentences: str | list[str] | None) -> str:
     return sentences if isinstance(sentences, str) else " ".join(sentences or ())
 
 
-def _models(study: Study) -> list[str]:
+def _models(study: FitTables) -> list[str]:
     """Each model's sentences, those that several share given once."""
     users: dict[str, list[str]] = {}
     for label, model in study.models.items():
@@ -49,12 +49,13 @@ def _models(study: Study) -> list[str]:
     return paragraphs
 
 
-def _choices(study: Study) -> str:
+def _choices(study: FitTables) -> str:
     """Priors, held values and varied parameters, naming models only where they differ."""
     wording = {
         "priors": ("The priors were {}.", "{} ~ {}"),
         "held": ("We held {}.", "{} at {}"),
         "vary": ("We let {}.", "{} vary with {}"),
+        "formulas": ("Each person had slopes, on the link's scale, for {}.", "{1}"),
     }
     sentences = []
     for kind, (sentence, phrase) in wording.items():

@@ -10,8 +10,9 @@ import pandas as pd
 
 from ideomotor import plotting
 from ideomotor.model.priors import parse_prior
-from ideomotor.report.fit.study import Study, people
-from ideomotor.sections import Listing, Panels, Section, listed, number
+from ideomotor.report.fit.tables import FitTables, people
+from ideomotor.sections import Listing, Panels, Section, count, listed, number
+from ideomotor.status import Status
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,7 +24,7 @@ MOSTLY_PRIOR = 0.75
 """A 95% interval that covers more than this share of the prior has learned little from the data."""
 
 
-def describe(study: Study) -> Section:
+def describe(study: FitTables) -> Section:
     """The parameters' section."""
     if study.estimates.empty:
         return Section("Parameters", [_meanings(study)])
@@ -34,8 +35,10 @@ def describe(study: Study) -> Section:
             source.setdefault(name, label)
     shown = study.estimates[study.estimates["model"] == study.estimates["parameter"].map(source)]
     leader = next(iter(source.values()))
-    own = study.estimates["model"] == leader
-    content: list[Any] = [_summary(study, study.estimates[own], f"Parameters of {leader}", True)]
+    leading = study.estimates["model"] == leader
+    content: list[Any] = [
+        _summary(study, study.estimates[leading], f"Parameters of {leader}", True)
+    ]
     if study.hierarchical:
         # The population's own table is the one to print.
         content = [
@@ -44,23 +47,23 @@ def describe(study: Study) -> Section:
         ]
     if len(shown) > len(source):
         content.append(_figure(study, shown))
-    if not own.all():
-        content.append(_summary(study, study.estimates[~own], "Parameters of the other models"))
-    content += _correlations(study, study.estimates[own], leader)
+    if not leading.all():
+        content.append(_summary(study, study.estimates[~leading], "Parameters of the other models"))
+    content += _correlations(study, study.estimates[leading], leader)
     content.append(_meanings(study))
     if study.n_people > 1:
         content.append(
             Listing(
-                _each(study, own),
+                _each(study, leading),
                 f"Each person's estimates under {leader}",
                 "estimates.csv",
                 folded=True,
             )
         )
-    return Section("Parameters", content, _by_level(study, shown), _mostly_prior(study, shown))
+    return Section("Parameters", content, _within_people(study, shown), _mostly_prior(study, shown))
 
 
-def unit_of(study: Study, label: str, name: str) -> str:
+def unit_of(study: FitTables, label: str, name: str) -> str:
     """A parameter's unit in a model."""
     model = study.models[label]
     return {**model.derived_units, **{p.name: p.unit for p in model.parameters}}.get(name, "")
@@ -71,7 +74,7 @@ def span(lower: float, upper: float) -> str:
     return "" if np.isnan(lower) else f"{number(lower)} to {number(upper)}"
 
 
-def _summary(study: Study, rows: pd.DataFrame, title: str, printed: bool = False) -> Listing:
+def _summary(study: FitTables, rows: pd.DataFrame, title: str, printed: bool = False) -> Listing:
     rank = rows["model"].map(study.ranked.index).to_numpy()
     rows = rows.iloc[np.lexsort([pd.factorize(rows["name"])[0], rank])]
     lines = []
@@ -100,13 +103,13 @@ def _summary(study: Study, rows: pd.DataFrame, title: str, printed: bool = False
     caption = f"{title}: the spread of people's estimates."
     if "Typical SD" in table:
         caption += " Typical SD is the median uncertainty of one person's estimate."
-    if (rows["status"] != "ok").any():
+    if (rows["status"] != Status.OK).any():
         caption += " Unreliable fits are included."
     return Listing(table, caption, "estimates.csv", printed, folded=len(table) > 24 and not printed)
 
 
-def _each(study: Study, own: pd.Series) -> pd.DataFrame:
-    rows = study.estimates[own]
+def _each(study: FitTables, leading: pd.Series) -> pd.DataFrame:
+    rows = study.estimates[leading]
     text = [
         number(value) + ("" if np.isnan(lower) else f" ({span(lower, upper)})")
         for value, lower, upper in rows[["estimate", "lower", "upper"]].to_numpy(float)
@@ -116,7 +119,7 @@ def _each(study: Study, own: pd.Series) -> pd.DataFrame:
     return rows[study.person].drop_duplicates().merge(wide, on=study.person)
 
 
-def _figure(study: Study, shown: pd.DataFrame) -> Panels:
+def _figure(study: FitTables, shown: pd.DataFrame) -> Panels:
     series = pd.Series("", index=shown.index)
     for words, part in study.levels(shown):
         series[part.index] = words
@@ -141,15 +144,20 @@ def _figure(study: Study, shown: pd.DataFrame) -> Panels:
             f"{number(rows['estimate'].max())}."
         )
         draw = partial(_intervals, rows, tints, title, place)
-        plots.append((study.ranked.index(label), plotting.panel(draw, alt, plotting.THIRD)))
-    plots.sort(key=lambda each: each[0])
+        plots.append(
+            (
+                study.ranked.index(label),
+                plotting.panel(draw, alt, plotting.THIRD, f"estimates-{name}"),
+            )
+        )
+    plots.sort(key=lambda pair: pair[0])
     caption = "Each person's estimate, in rising order"
     if shown["lower"].notna().any():
         caption += ", with its 95% interval"
     caption += ", and at the right their distribution." if study.n_people >= 10 else "."
     if len(study.models) > 1:
         caption += " Each parameter is from the model named beneath it."
-    if (shown["status"] != "ok").any():
+    if (shown["status"] != Status.OK).any():
         caption += " Crosses mark unreliable fits."
     if study.n_people > MOST_INTERVALS:
         caption += (
@@ -176,7 +184,7 @@ def _intervals(
         part = part[part["subject"].isin(drawn)]
         x = drawn.get_indexer(part["subject"]) + 0.6 * ((index + 0.5) / groups.ngroups - 0.5)
         axes.vlines(x, part["lower"], part["upper"], color=tint, alpha=0.4, linewidth=width)
-        good, y = (part["status"] == "ok").to_numpy(), part["estimate"].to_numpy()
+        good, y = (part["status"] == Status.OK).to_numpy(), part["estimate"].to_numpy()
         axes.plot(x[good], y[good], "o", color=tint, markersize=size, markeredgewidth=0)
         axes.plot(x[~good], y[~good], "x", color=plotting.INK, markersize=4)
         if spread:
@@ -194,9 +202,9 @@ def _intervals(
     axes.set_xlabel(place)
 
 
-def _correlations(study: Study, rows: pd.DataFrame, label: str) -> list[Any]:
+def _correlations(study: FitTables, rows: pd.DataFrame, label: str) -> list[Any]:
     declared = [p.name for p in study.models[label].parameters]
-    rows = rows[rows["parameter"].isin(declared) & (rows["status"] == "ok")]
+    rows = rows[rows["parameter"].isin(declared) & (rows["status"] == Status.OK)]
     if rows["subject"].nunique() < FEWEST_TO_CORRELATE:
         return []
     wide = rows.pivot_table("estimate", "subject", "name", sort=False)
@@ -221,15 +229,17 @@ def _correlations(study: Study, rows: pd.DataFrame, label: str) -> list[Any]:
     return [Listing(table.reset_index(), caption)]
 
 
-def _meanings(study: Study) -> Listing:
+def _meanings(study: FitTables) -> Listing:
     lines: dict[tuple[str, ...], list[str]] = {}
     for label, model in study.models.items():
         held, priors, vary = (study.choices(label, kind) for kind in ("held", "priors", "vary"))
-        for each in model.parameters:
-            prior = "none" if model.bare else priors.get(each.name, "")
-            prior = f"held at {held[each.name]}" if each.name in held else prior
-            prior += f", per {vary[each.name]}" if each.name in vary else ""
-            line = (each.name, each.symbol, each.unit, each.meaning, prior)
+        for parameter in model.parameters:
+            prior = "none" if model.bare else priors.get(parameter.name, "")
+            prior = f"held at {held[parameter.name]}" if parameter.name in held else prior
+            prior += f", per {vary[parameter.name]}" if parameter.name in vary else ""
+            if formula := study.choices(label, "formulas").get(parameter.name):
+                prior += f", with slopes for {formula}"
+            line = (parameter.name, parameter.symbol, parameter.unit, parameter.meaning, prior)
             lines.setdefault(line, []).append(label)
     table = pd.DataFrame(list(lines), columns=["Parameter", "Symbol", "Unit", "Meaning", "Prior"])
     if table["Parameter"].duplicated().any():
@@ -237,21 +247,31 @@ def _meanings(study: Study) -> Listing:
     return Listing(table.loc[:, (table != "").any()], "What the parameters mean.")
 
 
-def _by_level(study: Study, shown: pd.DataFrame) -> list[str]:
-    """The medians of each parameter that varies, unless the population's effects say more."""
+def _within_people(study: FitTables, shown: pd.DataFrame) -> list[str]:
+    """The medians of each slope and varied parameter, unless the population's effects say more."""
     if study.hierarchical or study.n_people < 2:
         return []
-    found = []
+    sentences = []
+    for (label, name), rows in shown[shown["slope"]].groupby(["model", "parameter"], sort=False):
+        sentences.append(
+            f"Under {label}, the slope {name} has a median of {number(rows['estimate'].median())}; "
+            f"its 95% interval is above zero in {(rows['lower'] > 0).sum():,} of "
+            f"{count(len(rows), 'fit')}, and below it in {(rows['upper'] < 0).sum():,}."
+        )
     for (label, name), rows in shown.groupby(["model", "parameter"], sort=False):
         medians = rows.groupby("level", sort=False)["estimate"].median()
         if name in study.choices(label, "vary") and len(medians) > 1:
-            each = [f"{number(value)} ({plotting.shorten(key)})" for key, value in medians.items()]
-            found.append(f"Under {label}, {name} has a median of {listed(each)}.")
-    return [" ".join([*found, "`ideomotor groups` tests such differences."])] if found else []
+            values = [
+                f"{number(value)} ({plotting.shorten(key)})" for key, value in medians.items()
+            ]
+            sentences.append(f"Under {label}, {name} has a median of {listed(values)}.")
+    return (
+        [" ".join([*sentences, "`ideomotor groups` tests such differences."])] if sentences else []
+    )
 
 
-def _mostly_prior(study: Study, shown: pd.DataFrame) -> list[str]:
-    found = []
+def _mostly_prior(study: FitTables, shown: pd.DataFrame) -> list[str]:
+    sentences = []
     groups = shown.dropna(subset="lower").groupby(["model", "parameter"], sort=False)
     for (label, name), rows in groups:
         if name not in study.choices(label, "priors"):
@@ -262,10 +282,10 @@ def _mostly_prior(study: Study, shown: pd.DataFrame) -> list[str]:
         vague = inside / len(draws) > MOSTLY_PRIOR
         if vague.mean() >= 0.25:
             share = f"; {vague.sum():,} of {len(rows):,} estimates" if len(rows) > 1 else ""
-            found.append(f"{name} ({label}{share})")
-    if not found:
+            sentences.append(f"{name} ({label}{share})")
+    if not sentences:
         return []
     return [
-        f"The data say little about {listed(found)}: the 95% interval still covers over "
+        f"The data say little about {listed(sentences)}: the 95% interval still covers over "
         f"{MOSTLY_PRIOR:.0%} of the prior, so do not lean on those estimates."
     ]

@@ -1,16 +1,18 @@
 """The population of a hierarchical fit: its effects in plain words, and whether they hold."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
 from ideomotor import plotting
 from ideomotor.report.fit.parameters import MOST_PANELS, MOSTLY_PRIOR, span, unit_of
-from ideomotor.report.fit.study import Study
+from ideomotor.report.fit.tables import FitTables
 from ideomotor.sections import Items, Listing, Panels, Section, listed, number
+from ideomotor.status import Status
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,34 +23,81 @@ SOURCE = "population.csv"
 
 
 @dataclass(frozen=True)
-class Population:
-    """`table` is `population.csv` with more columns: `_steps`, a phrase and a noun for each
-    variable that a row changes; `_given`, what it holds at a level; and `_in_cell`, whether that
-    includes the `--vary` or `--by` columns.
+class Step:
+    """A change in one variable: its `label` in the table, and as a `phrase` and a `noun`."""
 
-    `curves` gives the median at `_x` along each `_predictor`. `predictors` has a row per fit, with
-    its value of each predictor in the column `_of NAME`.
-    """
+    label: str
+    phrase: str
+    noun: str
+
+    @classmethod
+    def between(cls, name: str, high: str, low: str) -> Self:
+        """From one level to another."""
+        noun = f"{name} {high} minus {low}"
+        return cls(f"{high} - {low}", f"for {name} {high} than for {low}", noun)
+
+
+@dataclass(frozen=True)
+class Wording:
+    """What a row of `population.csv` changes, what it holds at a level (`given`), and whether
+    that includes the `--vary` or `--by` columns."""
+
+    steps: Sequence[Step] = ()
+    given: Sequence[str] = ()
+    in_cell: bool = False
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The median at `places` along a predictor, at one `level` and with the columns `at` held."""
+
+    model: str
+    parameter: str
+    predictor: str
+    at: Mapping[str, str]
+    level: str
+    places: np.ndarray
+    median: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+
+    @property
+    def series(self) -> str:
+        """Its name in a key."""
+        return ", ".join(filter(None, [*(f"{k} {v}" for k, v in self.at.items()), self.level]))
+
+
+@dataclass(frozen=True)
+class PopulationReport:
+    """`population.csv`, with the wording of each row. `scores` gives each predictor's value in
+    each of the fits that `keys` names."""
 
     table: pd.DataFrame
-    curves: pd.DataFrame
-    predictors: pd.DataFrame
+    wordings: Sequence[Wording]
+    curves: Sequence[Curve]
+    keys: pd.DataFrame
+    scores: Mapping[str, pd.Series]
 
 
-def describe(study: Study, population: Population) -> Section:
+def describe(study: FitTables, population: PopulationReport) -> Section:
     """The population's section."""
     table = population.table
-    rows = table[table["status"] != "failed"]
+    rows = table[table["status"] != Status.FAILED]
     if rows.empty:
         return Section("Population", warnings=_warnings(study, table, rows))
     # Each parameter is told once, from the model with the most evidence that has it.
     rank = rows["model"].map(study.ranked.index)
     shown = rows[rank == rank.groupby(rows["parameter"]).transform("min")]
-    effects = shown[shown["_steps"].map(len) > 0]
-    whole = effects[~effects["_in_cell"].astype(bool)]
+    wordings = population.wordings
+
+    def sentences(rows: pd.DataFrame) -> list[str]:
+        return [_sentence(study, row, wordings[at]) for at, row in rows.iterrows()]
+
+    effects = shown[shown["change"] != ""]
+    whole = effects.loc[[at for at in effects.index if not wordings[at].in_cell]]
     asked = whole["parameter"].isin(list(study.settings.get("effects", {})))
     whole = pd.concat([whole[asked], whole[~asked]])
-    findings = [_sentence(study, row) for _, row in whole.head(MOST_FINDINGS).iterrows()]
+    findings = sentences(whole.head(MOST_FINDINGS))
     if len(whole) > MOST_FINDINGS:
         findings.append(f"{len(whole) - MOST_FINDINGS:,} more effects are in {SOURCE}.")
 
@@ -60,8 +109,7 @@ def describe(study: Study, population: Population) -> Section:
         "own fit, without shrinkage."
     ]
     if len(effects):
-        sentences = [_sentence(study, row) for _, row in effects.head(MOST_SENTENCES).iterrows()]
-        content.append(Items(sentences))
+        content.append(Items(sentences(effects.head(MOST_SENTENCES))))
     content += _figure(study, shown, population)
     content.append(_medians(study, shown))
     content.append(
@@ -78,19 +126,19 @@ def describe(study: Study, population: Population) -> Section:
     return Section("Population", content, findings, _warnings(study, table, shown))
 
 
-def _sentence(study: Study, row: pd.Series) -> str:
-    name, steps = row["parameter"], row["_steps"]
+def _sentence(study: FitTables, row: pd.Series, wording: Wording) -> str:
+    name, steps = row["parameter"], wording.steps
     unit = unit_of(study, row["model"], name)
     value, lower, upper = row[["natural", "natural_lower", "natural_upper"]]
     size = f"{number(abs(value))} {unit}".strip()
-    change = f"{size} {'higher' if value > 0 else 'lower'} {steps[-1][0]}"
+    change = f"{size} {'higher' if value > 0 else 'lower'} {steps[-1].phrase}"
     if len(steps) == 1:
         claim = f"{name} is {change}"
     elif len(steps) == 2:
-        claim = f"in {name}, {steps[0][1]} is {change}"
+        claim = f"in {name}, {steps[0].noun} is {change}"
     else:
         claim = f"in {name}, {row['term']} ({row['change']}) is {number(value)} {unit}"
-    claim = claim.rstrip() + (f", at {row['_given']}" if row["_given"] else "")
+    claim = claim.rstrip() + (f", at {' and '.join(wording.given)}" if wording.given else "")
     aside = f"95% interval of the change {span(lower, upper)}"
     aside += f"; {row['model']}" * (len(study.models) > 1)
     clear = row["lower"] > 0 or row["upper"] < 0
@@ -99,20 +147,20 @@ def _sentence(study: Study, row: pd.Series) -> str:
     # An interaction can exist on one scale and not on another.
     if len(steps) > 1 and row["scale"] != "natural":
         verdict += f" on the {row['scale'].partition('(')[0]} scale"
-    if row["status"] != "ok":
+    if row["status"] != Status.OK:
         verdict = "Not to be relied on"
     elif row["prior_share"] > MOSTLY_PRIOR:
         verdict = "Mostly prior"
     return f"{verdict}: {claim} ({aside})."
 
 
-def _name(study: Study, row: pd.Series) -> str:
+def _name(study: FitTables, row: pd.Series) -> str:
     at = [f"{column} {row[column]}" for column in study.by if row[column]] + [row["level"]]
     place = ", ".join(filter(None, at))
     return f"{row['parameter']} [{place}]" if place else row["parameter"]
 
 
-def _medians(study: Study, shown: pd.DataFrame) -> Listing:
+def _medians(study: FitTables, shown: pd.DataFrame) -> Listing:
     sds = shown[shown["term"] == "sd"].set_index("parameter")
     lines = []
     for _, row in shown[shown["term"] == "mean"].iterrows():
@@ -135,100 +183,92 @@ def _medians(study: Study, shown: pd.DataFrame) -> Listing:
     return Listing(table.loc[:, (table != "").any()], caption, SOURCE, printed=True)
 
 
-def _figure(study: Study, shown: pd.DataFrame, population: Population) -> list[Panels]:
-    if population.curves.empty:
-        return []
-    curves = population.curves.merge(shown[["model", "parameter"]].drop_duplicates())
-    estimates = study.estimates.merge(population.predictors, on=study.person)
-
-    def series(rows: pd.DataFrame) -> pd.Series:
-        parts = [f"{column} " + rows[column] for column in study.by] + [rows["level"]]
-        return pd.concat(parts, axis=1).agg(lambda own: ", ".join(filter(None, own)), axis=1)
-
-    curves, estimates = (each.assign(_series=series(each)) for each in (curves, estimates))
-    names = [name for name in curves["_series"].unique() if name]
+def _figure(study: FitTables, shown: pd.DataFrame, population: PopulationReport) -> list[Panels]:
+    told = set(zip(shown["model"], shown["parameter"], strict=True))
+    panels: dict[tuple[str, str, str], list[Curve]] = {}
+    for curve in population.curves:
+        if (curve.model, curve.parameter) in told:
+            panels.setdefault((curve.model, curve.parameter, curve.predictor), []).append(curve)
+    names = dict.fromkeys(c.series for curves in panels.values() for c in curves if c.series)
     key = plotting.colours(names) if len(names) <= len(plotting.PALETTE) else {}
     plots = []
-    for (label, name, predictor), own in curves.groupby(
-        ["model", "parameter", "_predictor"], sort=False
-    ):
-        points = estimates[(estimates["model"] == label) & (estimates["parameter"] == name)]
+    for (label, name, predictor), curves in panels.items():
+        rows = study.estimates
+        rows = rows[(rows["model"] == label) & (rows["parameter"] == name)]
+        # A predictor that changes within people has no one place for each of them.
+        places = population.keys.assign(place=population.scores.get(predictor, np.nan)).dropna()
         unit = unit_of(study, label, name)
         title = f"{name} ({unit})" if unit else name
-        draw = partial(
-            _along, own, points.assign(_x=points[f"_of {predictor}"]), key, title, predictor
-        )
-        plots.append(plotting.panel(draw, f"{name} against {predictor}, under {label}."))
+        draw = partial(_along, curves, rows.merge(places), key, title)
+        caption = f"{name} against {predictor}, under {label}."
+        plots.append(plotting.panel(draw, caption, name=f"population-{name}-{predictor}"))
     caption = (
         "The population's median along each predictor, with its 95% interval and any other "
-        "predictors at their average. Dots are people's shrunken estimates."
+        "predictors at their average."
     )
+    caption += " Dots are people's shrunken estimates." * bool(population.scores)
     return [Panels(plots[:MOST_PANELS], caption, key)] if plots else []
 
 
 def _along(
-    curves: pd.DataFrame,
-    points: pd.DataFrame,
-    key: dict[str, str],
-    title: str,
-    name: str,
-    axes: Axes,
+    curves: Sequence[Curve], people: pd.DataFrame, key: dict[str, str], title: str, axes: Axes
 ) -> None:
-    places = pd.Index(curves["_x"].unique())
+    places = pd.Index(curves[0].places)
     grouped = len(places) == 2 or isinstance(places[0], str)
-    groups = curves.groupby("_series", sort=False)
     rng = np.random.default_rng(0)
-    for index, (series, curve) in enumerate(groups):
-        tint = key.get(series, plotting.GREY if key else plotting.PALETTE[0])
-        own = points[points["_series"] == series]
-        middle, lower, upper = (curve[n].to_numpy(float) for n in ("estimate", "lower", "upper"))
+    for index, curve in enumerate(curves):
+        tint = key.get(curve.series, plotting.GREY if key else plotting.PALETTE[0])
+        dots = people[people["level"] == curve.level]
+        for column in curve.at.keys() & set(dots):
+            dots = dots[dots[column] == curve.at[column]]
         if grouped:
-            width = 0.8 / groups.ngroups
+            width = 0.8 / len(curves)
             offset = (index + 0.5) * width - 0.4
-            x = places.get_indexer(own["_x"]) + offset + width * rng.uniform(-0.35, 0.05, len(own))
+            x = places.get_indexer(dots["place"], "nearest" if places.dtype == float else None)
+            x = x + offset + width * rng.uniform(-0.35, 0.05, len(dots))
             at = np.arange(len(places)) + offset + 0.22 * width
-            axes.vlines(at, lower, upper, color=tint, linewidth=2)
-            axes.plot(at, middle, "D", color=tint, markersize=5)
+            axes.vlines(at, curve.lower, curve.upper, color=tint, linewidth=2)
+            axes.plot(at, curve.median, "D", color=tint, markersize=5)
         else:
-            x, at = own["_x"].to_numpy(float), curve["_x"].to_numpy(float)
-            axes.fill_between(at, lower, upper, color=tint, alpha=0.18, linewidth=0)
-            axes.plot(at, middle, color=tint)
-        axes.plot(x, own["estimate"], "o", color=tint, alpha=0.5, markersize=3, markeredgewidth=0)
+            x = dots["place"].to_numpy(float)
+            axes.fill_between(places, curve.lower, curve.upper, color=tint, alpha=0.18, linewidth=0)
+            axes.plot(places, curve.median, color=tint)
+        axes.plot(x, dots["estimate"], "o", color=tint, alpha=0.5, markersize=3, markeredgewidth=0)
     if grouped:
-        labels = [each if isinstance(each, str) else f"{each:g}" for each in places]
+        labels = [at if isinstance(at, str) else f"{at:g}" for at in places]
         axes.set_xticks(
             range(len(places)), [plotting.shorten(e, 48 // len(places)) for e in labels]
         )
         axes.set_xlim(-0.6, len(places) - 0.4)
-    axes.set_xlabel(plotting.shorten(name, 40))
+    axes.set_xlabel(plotting.shorten(curves[0].predictor, 40))
     axes.set_ylabel(plotting.shorten(title, 32))
 
 
-def _warnings(study: Study, table: pd.DataFrame, shown: pd.DataFrame) -> list[str]:
+def _warnings(study: FitTables, table: pd.DataFrame, shown: pd.DataFrame) -> list[str]:
     def named(rows: pd.DataFrame) -> str:
         return listed(
             dict.fromkeys(f"{r['term']} of {_name(study, r)}" for _, r in rows.iterrows())
         )
 
-    found = []
+    warnings = []
     for label, rows in table.groupby("model", sort=False):
-        fits = study.fits[(study.fits["model"] == label) & (study.fits["status"] == "failed")]
-        if (rows["status"] == "failed").all():
-            found.append(f"{label} has no population: fewer than two people could be fitted.")
+        fits = study.fits[(study.fits["model"] == label) & (study.fits["status"] == Status.FAILED)]
+        if (rows["status"] == Status.FAILED).all():
+            warnings.append(f"{label} has no population: fewer than two people could be fitted.")
         elif len(fits):
-            found.append(
+            warnings.append(
                 f"The population of {label} leaves out the failed fits of {study.who(fits)}."
             )
-        if len(bad := rows[rows["status"] == "unreliable"]):
-            found.append(
+        if len(bad := rows[rows["status"] == Status.UNRELIABLE]):
+            warnings.append(
                 f"The population of {label} did not pass its numerical checks, so do not rely on "
                 f"it ({named(bad)}: {bad['ess'].min():,.0f} effective draws, R-hat "
                 f"{bad['r_hat'].max():.3f}, bias {bad['bias'].max():.2f} SD). Hold a weak "
                 "parameter with --set, or narrow it with --prior."
             )
     if len(vague := shown[shown["prior_share"] > MOSTLY_PRIOR]):
-        found.append(
+        warnings.append(
             f"These population quantities are mostly prior, with a 95% interval that still covers "
             f"over {MOSTLY_PRIOR:.0%} of it: {named(vague)}."
         )
-    return found
+    return warnings

@@ -9,13 +9,14 @@ import pandas as pd
 
 from ideomotor.plotting import shorten
 from ideomotor.sections import count, listed
+from ideomotor.status import Status
 
 if TYPE_CHECKING:
     from ideomotor.model import Model
 
 
 @dataclass(frozen=True)
-class Study:
+class FitTables:
     """`person` names the columns that tell fits apart: `subject`, then any `--by` columns."""
 
     tables: Mapping[str, pd.DataFrame]
@@ -43,16 +44,23 @@ class Study:
     def estimates(self) -> pd.DataFrame:
         """Those that exist, with their fit's status, and a `name` that includes the level."""
         keys = [*self.person, "model"]
-        found = self.tables["estimates"].dropna(subset="estimate")
-        if found.empty:
-            return found.assign(status="", name="")
-        found = found.merge(self.fits[[*keys, "status"]], on=keys)
+        rows = self.tables["estimates"].dropna(subset="estimate")
+        if rows.empty:
+            return rows.assign(status="", name="", slope=False)
+        rows = rows.merge(self.fits[[*keys, "status"]], on=keys)
         # Not everyone has every derived quantity, so their first appearance gives no order.
-        order = list(dict.fromkeys(n for each in self.models.values() for n in each.derived_units))
-        found = found.iloc[pd.Index(order).get_indexer(found["parameter"]).argsort(kind="stable")]
-        level = found["level"].fillna("").astype("str")
-        name = found["parameter"].where(level == "", found["parameter"] + " [" + level + "]")
-        return found.assign(level=level, name=name)[found["status"] != "failed"]
+        order = list(dict.fromkeys(n for m in self.models.values() for n in m.derived_units))
+        rows = rows.iloc[pd.Index(order).get_indexer(rows["parameter"]).argsort(kind="stable")]
+        level = rows["level"].fillna("").astype("str")
+        # A slope has units of its own, so it is reported as a parameter of its own.
+        scale = rows["scale"] if "scale" in rows else level.str.slice(0, 0)
+        slope = (
+            rows["parameter"] + ": " + level + (" (" + scale + ")").where(scale != "natural", "")
+        )
+        rows = rows.assign(slope=scale != "", parameter=slope.where(scale != "", rows["parameter"]))
+        level = level.mask(scale != "", "")
+        name = rows["parameter"].where(level == "", rows["parameter"] + " [" + level + "]")
+        return rows.assign(level=level, name=name)[rows["status"] != Status.FAILED]
 
     @cached_property
     def n_people(self) -> int:
@@ -74,7 +82,7 @@ class Study:
         return order + [label for label in self.models if label not in order]
 
     def choices(self, label: str, kind: str) -> Mapping[str, Any]:
-        """A model's `priors`, `held` values or `vary` columns, by parameter."""
+        """A model's `priors`, `held` values, `vary` columns or `formulas`, by parameter."""
         return self.settings.get("models", {}).get(label, {}).get(kind) or {}
 
     def levels(self, frame: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -87,7 +95,7 @@ class Study:
 
     def who(self, rows: pd.DataFrame) -> str:
         """The people of `rows` in a sentence: "people 3, 4 and 7"."""
-        names = [shorten(each) for each in rows["subject"].unique()]
+        names = [shorten(name) for name in rows["subject"].unique()]
         return f"{'person' if len(names) == 1 else 'people'} {listed(names)}"
 
 

@@ -1,0 +1,103 @@
+"""A request applied to a study's people, and the fitting of each of them."""
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from ideomotor.inference.fits import Fits
+from ideomotor.inference.inherit import Inherited, Source
+from ideomotor.inference.loading import reproducible
+from ideomotor.inference.people import divide, result_column
+from ideomotor.inference.person.fit import PersonFit
+from ideomotor.inference.person.task import FitTask, Outcome, run_fit
+from ideomotor.inference.population.pooling import require_population
+from ideomotor.inference.request import Request, require_conditions
+from ideomotor.inference.terms import effect_between
+from ideomotor.results import Folder
+from ideomotor.runner import Runner
+from ideomotor.status import Status
+from ideomotor.tables.participants import Participants
+
+_PREDICTED_ROWS = 40_000
+"""A small study is simulated up to 24 times, so that predicted curves are smooth."""
+
+
+class Specification:
+    """Everything that decides a parameter's value on a trial, checked before any fitting.
+
+    The study's `frame` is divided into `people`, who are each fitted in each of the `spaces`.
+    Parameters that `from_result` gives are free only in `requested`. `effects` explain how people
+    differ, and make the fit `hierarchical`.
+    """
+
+    def __init__(
+        self,
+        request: Request,
+        frame: pd.DataFrame,
+        *,
+        by: Sequence[str] = (),
+        pool: bool = False,
+        from_result: Source | None = None,
+        hierarchical: bool = False,
+        participants: Participants | None = None,
+    ) -> None:
+        self.request, self.frame = request, frame
+        self.hierarchical = hierarchical or bool(request.effects)
+        for model in request.models.values():
+            model.review(frame)
+        require_conditions(request.paradigm, by)
+        self.people = people = divide(frame, by, pool)
+        self.requested = request.spaces(frame, people)
+        if clash := {name for space in self.requested for name in space.priors} & set(by):
+            raise result_column(min(clash))
+        self.inherited = Inherited(from_result, self.requested, people)
+        self.spaces = [self.inherited.without(space) for space in self.requested]
+        if self.hierarchical:
+            require_population(self.spaces, people, request.effects)
+        self.effects = {}
+        for name, formula in request.effects.items():
+            varied = [space.varied[name].column for space in self.spaces if name in space.varied]
+            levels = [*by, *varied[:1]]
+            self.effects[name] = effect_between(formula, levels, frame, people, participants)
+
+    def settings(self) -> dict[str, Any]:
+        """What `run.json` records of it."""
+        settings = {"models": self.request.describe(self.spaces), "from": self.inherited.describe()}
+        effects = {name: formula.text for name, formula in self.request.effects.items()}
+        return settings | ({"effects": effects} if self.hierarchical else {})
+
+    def fit(
+        self, seed: int, runner: Runner, folder: Folder | None = None, predict: bool = False
+    ) -> Fits:
+        """Every person's fit of every model, each kept in `folder` as it finishes, or recalled."""
+        frame, people, spaces = self.frame, self.people, self.spaces
+        jobs = [(person, space) for person in people for space in spaces]
+        names = [json.dumps([person.key, space.label]) for person, space in jobs]
+        keeps = [folder if reproducible(space) else None for _, space in jobs]
+        replicates = min(math.ceil(_PREDICTED_ROWS / len(frame)), 24) if predict else 0
+        subjects = list(dict.fromkeys(person.key["subject"] for person in people))
+        step = math.ceil(len(frame) / spaces[0].model.paradigm.predicted_rows) or 1
+        shown = set(subjects[::step])
+
+        def tasks() -> Iterator[FitTask]:
+            for (person, space), name, keep in zip(jobs, names, keeps, strict=True):
+                record = keep.recall(name) if keep else None
+                holding, status = self.inherited.hold(space, person)
+                kept = PersonFit(**record) if record else None
+                runs = replicates if person.key["subject"] in shown else 0
+                table, pooled = person.table(frame), self.hierarchical
+                yield FitTask(holding, person.key, table, seed, runs, kept, status, pooled)
+
+        outcomes: dict[int, Outcome] = {}
+        for position, outcome in runner.each(run_fit, tasks(), len(jobs), "Fitting"):
+            outcomes[position] = outcome
+            if (keep := keeps[position]) and outcome.fit.status != Status.FAILED:
+                keep.keep(names[position], outcome.fit.record())
+        by_model = {
+            space.label: [outcomes[position] for position in range(index, len(jobs), len(spaces))]
+            for index, space in enumerate(spaces)
+        }
+        return Fits(people, spaces, by_model)
