@@ -6,7 +6,7 @@ from itertools import groupby
 
 _SAME = (
     "align align-derive align-where between blocks by correlation derive difference effect-size "
-    "formula hierarchical models out overwrite participants pool population preview python "
+    "figures formula hierarchical models out overwrite participants pool population preview python "
     "resume scheduler seed session settings subject subjects trials vary webcam where workers"
 )
 KEYWORDS = {option: option.replace("-", "_") for option in _SAME.split()} | {

@@ -16,7 +16,8 @@ class Plot:
 
     `draw` fills an empty Matplotlib figure of `size` inches, in the report's style. Its text is
     never mathtext. The caption is also its alt text. A figure wider than about 4.5 inches
-    scrolls sideways on a phone, so prefer `Panels` to subplots side by side.
+    scrolls sideways on a phone, so prefer `Panels` to subplots side by side. `name` is its
+    key in `result.figures` and its file's name; without one, the section and caption give it.
     """
 
     draw: Callable[[Figure], None]
@@ -58,6 +59,9 @@ class Items:
     texts: Sequence[str]
 
 
+type Block = str | Plot | Panels | Listing | Items
+
+
 @dataclass(frozen=True)
 class Section:
     """A titled run of paragraphs (plain text, never markup), plots and tables.
@@ -66,7 +70,7 @@ class Section:
     """
 
     title: str
-    content: Sequence[str | Plot | Panels | Listing | Items] = ()
+    content: Sequence[Block] = ()
     findings: Sequence[str] = ()
     warnings: Sequence[str] = ()
 

@@ -15,6 +15,7 @@ from ideomotor.results import Folder, Result, csv_files, load, provenance
 
 RUN = provenance("fit", {"models": ["ddm"]}, None, 1) | {"inputs": {"data/a.csv": "1f"}}
 OTHER = RUN | {"seed": 2}
+ALWAYS = ("report.html", "run.json", "sections.json.gz")
 
 
 def result(run=RUN, names=("estimates", "fits")):
@@ -53,8 +54,7 @@ def test_the_same_run_may_be_redone_from_anywhere_unless_its_files_were_edited(t
     assert visible(tmp_path) == {
         "estimates.csv",
         "fits.csv",
-        "report.html",
-        "run.json",
+        *ALWAYS,
         "notes.txt",
     }
     (tmp_path / "fits.csv").write_text("seed,my remark\n1,odd\n")
@@ -70,7 +70,7 @@ def test_overwrite_touches_only_what_was_written(tmp_path):
     result(names=["estimates", "fits", "comparison"]).save(tmp_path, overwrite=True)
     (tmp_path / "fits.csv").write_text("now mine")
     result(OTHER, ["estimates"]).save(tmp_path, overwrite=True)
-    assert visible(tmp_path) == {"data.csv", "estimates.csv", "fits.csv", "report.html", "run.json"}
+    assert visible(tmp_path) == {"data.csv", "estimates.csv", "fits.csv", *ALWAYS}
     assert (tmp_path / "fits.csv").read_text() == "now mine"
     assert list(load(tmp_path).tables) == ["estimates"]
 
@@ -162,7 +162,7 @@ def test_a_crash_at_any_step_leaves_one_whole_result(tmp_path, monkeypatch):
         assert {table["seed"][0] for table in found.tables.values()} == {found.run["seed"]}
         survivors.append(found.run["seed"])
         result(OTHER).save(folder, overwrite=True)
-        assert visible(folder) == {"estimates.csv", "fits.csv", "report.html", "run.json"}
+        assert visible(folder) == {"estimates.csv", "fits.csv", *ALWAYS}
     assert survivors == sorted(survivors) and set(survivors) == {1, 2}
 
 

@@ -132,7 +132,7 @@ def test_load_names_what_is_wrong(tmp_path):
     (folder / "estimates.csv").unlink()
     with pytest.raises(InputError, match=r"lacks estimates\.csv"):
         load(folder)
-    (folder / "run.json").write_text(json.dumps({"format_version": 2}))
+    (folder / "run.json").write_text(json.dumps({"format_version": 3}))
     with pytest.raises(InputError, match="Upgrade"):
         load(folder)
 

@@ -1,34 +1,19 @@
 """Argument parsing and printing, nothing else.
 
-Command modules import workflows inside their functions, so that `--help` is instant.
+A workflow is imported only when its command runs, so that `--help` is instant.
 """
 
 import errno
 import gc
 import sys
-from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from ideomotor import __version__
+from ideomotor.cli.commands import COMMANDS
+from ideomotor.cli.run import run
 from ideomotor.errors import InputError
-
-# Each is the function of that name in the module of that name.
-COMMANDS = [
-    "demo",
-    "models",
-    "check",
-    "fit",
-    "simulate",
-    "measure",
-    "groups",
-    "recover",
-    "power",
-    "reliability",
-    "reproduce",
-    "run",
-]
 
 app = typer.Typer(
     help="Infer what people believed and wanted from their choices and movements.",
@@ -38,8 +23,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for name in COMMANDS:
-    app.command()(getattr(import_module(f"{__name__}.{name}"), name))
+for command in [*COMMANDS, run]:
+    app.command()(command)
 
 
 def _version(asked: bool) -> None:

@@ -24,7 +24,7 @@ from filelock import FileLock
 
 from ideomotor.errors import InputError
 from ideomotor.results.digest import sha256
-from ideomotor.results.record import RECORD, digest, identity, plain, read_record
+from ideomotor.results.record import FIGURES, RECORD, digest, identity, plain, read_record
 from ideomotor.sections import listed
 from ideomotor_lab.atomic import flush, replacing
 
@@ -35,6 +35,7 @@ WORK = ".ideomotor"
 LOCK = ".ideomotor.lock"
 REPORT = "report.html"
 POSTERIOR = "posterior.nc"
+SECTIONS = "sections.json.gz"
 IGNORED = {WORK, LOCK, ".DS_Store", "Thumbs.db", "desktop.ini", ".gitkeep", ".ipynb_checkpoints"}
 # Names that are checked before the work starts; `finish` checks the ones really written.
 EXPECTED = {
@@ -65,12 +66,12 @@ class Folder:
         self._shown = os.fspath(path)
         self._identity = identity(plain(run))
         self._work = self.path / WORK
-        self._own = f"tasks-{digest(self._identity)}"
+        self._our_tasks = f"tasks-{digest(self._identity)}"
         # Tasks finished under other versions of the packages might hold other numbers.
-        self._tasks = self._work / self._own / digest(plain(run.get("versions")))
+        self._tasks = self._work / self._our_tasks / digest(plain(run.get("versions")))
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self._shown} is a file. Give --out a folder.")
-        expected = [RECORD, REPORT, *EXPECTED.get(self._identity["command"], ())]
+        expected = [RECORD, REPORT, SECTIONS, *EXPECTED.get(self._identity["command"], ())]
         if not (self.path / LOCK).exists():
             self._check_claim(expected)  # Before the lock, to leave no trace where refused.
         self.path.mkdir(parents=True, exist_ok=True)
@@ -113,9 +114,16 @@ class Folder:
         except FileNotFoundError, EOFError, KeyError, ValueError, zipfile.BadZipFile:
             return None
 
-    def finish(self, result: Result) -> Result:
-        """Write `result`, all or nothing, and drop the kept tasks."""
+    def finish(self, result: Result, figures: str | None = None) -> Result:
+        """Write `result`, all or nothing, and drop the kept tasks.
+
+        `figures` is a suffix for the figures' files, besides any that the same run wrote before.
+        """
         result.report  # noqa: B018 - drawn now, so that the lock is held briefly
+        suffixes = {figures} if figures else set()
+        if (earlier := read_record(self.path / RECORD)) and identity(earlier) == self._identity:
+            written = map(Path, earlier["result"]["files"])
+            suffixes |= {file.suffix[1:] for file in written if file.parent.name == FIGURES}
         staging = self._work / "staging"
         self.path.mkdir(parents=True, exist_ok=True)
         with FileLock(self.path / LOCK):
@@ -123,17 +131,17 @@ class Folder:
             shutil.rmtree(staging, ignore_errors=True)
             staging.mkdir(parents=True)
             try:
-                result.write(staging)
-                self._check_result([file.name for file in staging.iterdir()])
-                for file in staging.iterdir():
-                    flush(file)
+                names = result.write(staging, suffixes)
+                self._check_result(names)
+                for name in names:
+                    flush(staging / name)
                 staging.rename(self._work / "ready")
             finally:
                 shutil.rmtree(staging, ignore_errors=True)
                 with suppress(OSError):
                     self._work.rmdir()
             self._move_into_place()
-            done = self._work if self.overwrite else self._work / self._own
+            done = self._work if self.overwrite else self._work / self._our_tasks
             shutil.rmtree(done, ignore_errors=True)
             with suppress(OSError):
                 self._work.rmdir()
@@ -145,7 +153,7 @@ class Folder:
 
     def _check_claim(self, names: list[str]) -> None:
         earlier = self._check_result(names)
-        if self.overwrite or not self.path.exists() or (self._work / self._own).exists():
+        if self.overwrite or not self.path.exists() or (self._work / self._our_tasks).exists():
             return
         if any(self._work.glob("tasks-*/*/*.npz")):
             raise self._refusal("holds another run's unfinished work, which its command resumes")
@@ -161,6 +169,9 @@ class Folder:
         earlier = read_record(self.path / RECORD)
         written = {RECORD: None, **earlier["result"]["files"]} if earlier else {}
         foreign = [n for n in names if n not in written and os.path.lexists(self.path / n)]
+        home = self.path / FIGURES
+        if any("/" in name for name in names) and os.path.lexists(home) and not home.is_dir():
+            foreign.append(FIGURES)
         if foreign:
             raise InputError(
                 f"{self._shown} holds {listed(foreign)}, which ideomotor did not write and will "
@@ -194,7 +205,11 @@ class Folder:
                 stale = {n: h for n, h in earlier["result"]["files"].items() if n not in files}
                 for name in stale.keys() - self._edited(stale):
                     (self.path / name).unlink(missing_ok=True)
+                    if "/" in name:
+                        with suppress(OSError):
+                            (self.path / FIGURES).rmdir()
             for name in [*files, RECORD]:
                 if (ready / name).exists():
+                    (self.path / name).parent.mkdir(exist_ok=True)
                     (ready / name).replace(self.path / name)
         shutil.rmtree(ready, ignore_errors=True)

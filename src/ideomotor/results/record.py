@@ -17,8 +17,10 @@ from ideomotor.errors import InputError
 from ideomotor.report.reading import input_files
 from ideomotor.tables import RUN, UNSEEN, Table, public
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECORD = "run.json"
+FIGURES = "figures"
+"""The one folder within a result's."""
 PACKAGES = ("arviz-stats", "jax", "jaxlib", "numpy", "pandas", "scipy")
 """Those that can change a number."""
 
@@ -65,11 +67,11 @@ def plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):
-        return {str(key): plain(each) for key, each in value.items()}
+        return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, set | frozenset):
         value = sorted(value, key=str)
     if isinstance(value, list | tuple):
-        return [plain(each) for each in value]
+        return [plain(item) for item in value]
     if isinstance(value, float):
         return value if math.isfinite(value) else str(value)
     return value if value is None or isinstance(value, str | int) else str(value)
@@ -104,7 +106,8 @@ def read_record(path: Path) -> dict[str, Any] | None:
             f"knows formats up to {FORMAT_VERSION}. Upgrade ideomotor."
         )
     files = record.get("result", {}).get("files")
-    # A listed file may be removed later, so a name must never lead out of the folder.
-    if not isinstance(files, dict) or any(PureWindowsPath(name).name != name for name in files):
+    if not isinstance(files, dict):
         return None
-    return record
+    # A listed file may be removed later, so a name must never lead out of the folder.
+    names = [name.removeprefix(f"{FIGURES}/") for name in files]
+    return record if all(PureWindowsPath(name).name == name for name in names) else None

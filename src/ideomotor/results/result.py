@@ -4,24 +4,35 @@ import json
 import os
 import re
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+import zlib
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from ideomotor.errors import InputError
+from ideomotor.errors import InputError, unknown
 from ideomotor.remedies import in_python
 from ideomotor.report import text
-from ideomotor.results import csv_files
+from ideomotor.results import csv_files, section_file
 from ideomotor.results.digest import sha256
-from ideomotor.results.folder import POSTERIOR, REPORT, WORK, Folder, locate
-from ideomotor.results.record import FORMAT_VERSION, RECORD, plain, read_record
+from ideomotor.results.figures import Figures
+from ideomotor.results.folder import POSTERIOR, REPORT, SECTIONS, WORK, Folder, locate
+from ideomotor.results.record import FIGURES, FORMAT_VERSION, RECORD, plain, read_record
 from ideomotor.sections import Section, listed, storable
+from ideomotor.status import Status
 
 if TYPE_CHECKING:
     from xarray import Dataset
+
+FIGURE_FORMATS = ("svg", "pdf", "png")
+_RESTORE = "Restore it, or run the command again with --overwrite."
+_FORMAT_1 = (
+    "This result is in format 1, which kept its figures only as pictures in report.html. Run its "
+    "command again to get figures that can be restyled or written as files."
+)
 
 
 class Result:
@@ -29,6 +40,12 @@ class Result:
 
     Each table is also an attribute, as in `result.estimates`. `posterior` maps ArviZ's group
     names to draws. `path` is the folder that the result was saved to or loaded from, if any.
+
+    Example:
+        >>> result = ideomotor.demo()
+        >>> result.estimates.head()
+        >>> figure = result.figures[next(iter(result.figures))]
+        >>> result.save("demo", figures="pdf")
     """
 
     def __init__(
@@ -60,15 +77,16 @@ class Result:
         return [*super().__dir__(), *self.tables]
 
     def __getstate__(self) -> dict[str, Any]:
-        """Plots hold closures, so a copy for another process carries the drawn report."""
-        return self.__dict__ | {"report": self.report, "sections": [self._gist(shell=True)]}
+        """Plots hold closures, so a copy for another process carries them as data."""
+        state = self.__dict__ | {"report": self.report, "sections": self.figures.as_data()}
+        return {name: value for name, value in state.items() if name != "figures"}
 
     @property
     def ok(self) -> bool:
         """False when some row's `status` is not ok, as for a failed or unreliable fit."""
         # Tables of trials carry the user's own columns, where `status` may mean anything.
-        own = [frame for name, frame in self.tables.items() if name not in ("trials", "measures")]
-        return all(frame["status"].isin(["ok"]).all() for frame in own if "status" in frame)
+        ours = [frame for name, frame in self.tables.items() if name not in ("trials", "measures")]
+        return all(frame["status"].isin([Status.OK]).all() for frame in ours if "status" in frame)
 
     @property
     def findings(self) -> list[str]:
@@ -81,11 +99,18 @@ class Result:
         return list(self._gist().warnings)
 
     @cached_property
+    def figures(self) -> Figures:
+        """A new Matplotlib figure for each name. `figures.data(name)` gives its numbers."""
+        return Figures(self.sections, _FORMAT_1 if self.run["format_version"] == 1 else "")
+
+    @cached_property
     def report(self) -> str:
         """The report, as one HTML page that needs no other file."""
         from ideomotor.report.page import page
 
-        return page(self.title, self.sections, self.run, list(self.tables))
+        return page(
+            self.title, self.figures.sections, self.run, list(self.tables), self.figures.svg
+        )
 
     def _gist(self, shell: bool = False) -> Section:
         return text.gist(self.title, self.sections, str if shell else in_python)
@@ -108,12 +133,24 @@ class Result:
 
         return card(self._gist(), self.tables, self.path)
 
-    def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> Result:
-        """Write the result folder. Other results there are replaced only with `overwrite`."""
-        return Folder(path, self.run, overwrite).finish(self)
+    def save(
+        self, path: str | os.PathLike[str], overwrite: bool = False, figures: str | None = None
+    ) -> Result:
+        """Write the result folder.
 
-    def write(self, empty: Path) -> None:
-        """Write every file into an empty folder. This is `save` without its safeguards."""
+        Args:
+            path: The folder. It may be the one that already holds this result.
+            overwrite: Replace other results that it holds.
+            figures: "svg", "pdf" or "png", to write each figure to `figures/` as well.
+        """
+        if figures is not None and figures not in FIGURE_FORMATS:
+            raise unknown("format for --figures", str(figures), FIGURE_FORMATS)
+        if figures and self.figures.absence:
+            raise InputError(self.figures.absence)
+        return Folder(path, self.run, overwrite).finish(self, figures)
+
+    def write(self, empty: Path, suffixes: Collection[str] = ()) -> list[str]:
+        """Write every file into an empty folder, and name them: `save` without its safeguards."""
         tables = {}
         for name, frame in self.tables.items():
             frame = storable(frame)
@@ -122,15 +159,26 @@ class Result:
         (empty / REPORT).write_bytes(self.report.encode(errors="replace"))
         if self.posterior:
             (empty / POSTERIOR).write_bytes(_netcdf(self.posterior))
+        if self.run["format_version"] > 1:
+            (empty / SECTIONS).write_bytes(section_file.encode(self.figures.as_data()))
+        for suffix, name in product(suffixes, self.figures):
+            from ideomotor.report.drawing import file_contents
+
+            file = empty / FIGURES / f"{name}.{suffix}"
+            file.parent.mkdir(exist_ok=True)
+            file.write_bytes(file_contents(self.figures[name], suffix))
+        files = sorted(file for file in empty.rglob("*") if file.is_file())
+        hashes = {file.relative_to(empty).as_posix(): sha256(file) for file in files}
         contents = {
             "kind": self.kind,
             "summary": text.to_json(self._gist(shell=True)),
             "tables": tables,
             "posterior": list(self.posterior or ()),
-            "files": {file.name: sha256(file) for file in sorted(empty.iterdir())},
+            "files": hashes,
         }
         record = json.dumps(plain(self.run | {"result": contents}), indent=1, allow_nan=False)
         (empty / RECORD).write_bytes(f"{record}\n".encode())
+        return [*hashes, RECORD]
 
 
 def _netcdf(groups: Mapping[str, Dataset]) -> memoryview:
@@ -184,14 +232,22 @@ class StoredDraws(Mapping[str, "Dataset"]):
 
 
 def load(path: str | os.PathLike[str]) -> Result:
-    """Open a result folder again, with every table exactly as it was saved."""
+    """Open a result folder again, with every table exactly as it was saved.
+
+    Args:
+        path: The folder that `out` named.
+
+    Example:
+        >>> ideomotor.load("results").estimates
+    """
     folder = Path(path).expanduser().absolute()
     run = read_record(locate(folder, RECORD))
     if run is None:
         raise InputError(_why_no_result(folder))
     contents = run.pop("result")
     hashes = contents["files"]
-    paths = {name: locate(folder, name) for name in hashes if name != POSTERIOR}
+    # Draws are read on demand, and the figures' files are the user's to edit or move.
+    paths = {name: locate(folder, name) for name in hashes if name != POSTERIOR and "/" not in name}
     if missing := [name for name, file in paths.items() if not file.is_file()]:
         raise InputError(f"{folder} lacks {listed(missing)}. Restore that, or run it again.")
     tables = {
@@ -201,20 +257,28 @@ def load(path: str | os.PathLike[str]) -> Result:
         warnings.warn(f"Changed since ideomotor wrote {folder}: {listed(edited)}.", stacklevel=2)
     gist = text.from_json(contents["summary"])
     draws = StoredDraws(folder, contents["posterior"], hashes.get(POSTERIOR, ""))
-    result = Result(contents["kind"], tables, run, [gist], draws, gist.title)
+    sections = _sections(paths[SECTIONS]) if SECTIONS in paths else [gist]
+    result = Result(contents["kind"], tables, run, sections, draws, gist.title)
+    result.run["format_version"] = run["format_version"]
     result.report = paths[REPORT].read_bytes().decode()
     result.path = folder
     return result
 
 
+def _sections(path: Path) -> list[Section]:
+    try:
+        return section_file.decode(path.read_bytes())
+    except (OSError, EOFError, zlib.error, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is no longer as it was written ({error}). {_RESTORE}") from None
+
+
 def _read(path: Path, stored: Mapping[str, Any]) -> pd.DataFrame:
-    remedy = "Restore it, or run the command again with --overwrite."
     try:
         frame = csv_files.read_table(path, stored["columns"])
     except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is no longer as it was written ({error}). {remedy}") from None
+        raise InputError(f"{path} is no longer as it was written ({error}). {_RESTORE}") from None
     if stored["columns"] and len(frame) != stored["rows"]:
-        raise InputError(f"{path} has {len(frame)} of its {stored['rows']} rows. {remedy}")
+        raise InputError(f"{path} has {len(frame)} of its {stored['rows']} rows. {_RESTORE}")
     return frame
 
 
