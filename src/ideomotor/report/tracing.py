@@ -147,6 +147,7 @@ def _legend(key: legend.Legend, parent: Axes | Figure) -> Legend:
 def _mark(artist: Any, parent: Axes | Figure | None) -> Mark:
     """A legend's sample has no `parent`, since where it stands means nothing."""
     transform, details = artist.get_transform(), dict[str, Any]()
+    places: list[Any]
     match artist:
         case lines.AxLine():
             kind, places = "endless line", [[artist.get_xy1()]]
@@ -182,7 +183,11 @@ def _mark(artist: Any, parent: Axes | Figure | None) -> Mark:
                 places = [artist.to_rgba(places[0], bytes=True) / 255]
         case text.Annotation() if not artist.get_bbox_patch():
             _require(artist.xycoords == "data")
-            kind, places, transform = "annotation", [[artist.xy]], artist.axes.transData
+            kind, places, transform = (
+                "annotation",
+                [[artist.xy]],
+                getattr(parent, "transData", None),
+            )
             details = {"xytext": artist.xyann, "textcoords": artist.anncoords}
             details["arrowprops"] = artist.arrowprops
         case text.Text() if not artist.get_bbox_patch():

@@ -32,7 +32,7 @@ def decode(contents: bytes) -> list[Section]:
 
 def _to_json(value: object) -> object:
     if isinstance(value, np.ndarray):
-        return {"record": "Array", "values": np.where(np.isnan(value), None, value).tolist()}
+        return {"record": "Array", "values": np.ma.masked_invalid(value).tolist()}
     if isinstance(value, pd.DataFrame):
         columns = [(name, *_column(column)) for name, column in storable(value).items()]
         return {"record": "Table", "columns": columns}
