@@ -9,17 +9,16 @@ from ideomotor.engine import jax, jnp
 from ideomotor.inference.likelihood import Likelihood
 
 
-def plain_nuts(space, tables, starts, standardised, draws=600):
+def plain_nuts(space, tables, starts, loose, draws=600):
     """Draws of `mean` and `sd` (draws, d) and `people` (draws, N, d), unconstrained.
 
-    The chain begins at `starts` (N, d). Parameters named in `standardised` are not centred.
+    The chain begins at `starts` (N, d). The `loose` coordinates are not centred.
     """
     alike = {}
     for index, table in enumerate(tables):
         own = Likelihood(space, space.model.prepare(table))
         shapes = tuple(each.shape for each in jax.tree.leaves(own.inputs))
         alike.setdefault((own.layout, shapes), {})[index] = own.inputs
-    loose = np.array([name in standardised for name in space.priors])
 
     def model():
         mean = numpyro.sample("mean", distributions.Normal(space.centre, space.spread))

@@ -144,7 +144,9 @@ def test_agreement_with_plain_nuts(source):
         ours[term] = result.draws[result.table["term"] == term].reshape(space.size, -1).T
     pairs = zip(space.priors.values(), ours["mean"].T, strict=True)
     ours["mean"] = np.column_stack([prior.unconstrain(each) for prior, each in pairs])
-    theirs, divergences = plain_nuts(space, tables, ours["people"][0], standardised)
+    theirs, divergences = plain_nuts(
+        space, tables, ours["people"][0], np.isin(list(space.priors), standardised)
+    )
     print(f"\n{source}: {divergences} divergences; SDs {ours['sd'].mean(axis=0).round(3)}")
     shifts = {}
     for name, draws in ours.items():

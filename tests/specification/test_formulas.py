@@ -129,6 +129,16 @@ def test_a_population_of_slopes():
     assert any("higher per unit of theta, at kind easy" in text for text in result.findings)
 
 
+def test_groups_takes_a_slope_as_an_outcome_of_its_own():
+    data = study(6, 20)
+    fitted = ideomotor.fit(data, Mean, vary="mean ~ theta")
+    people = data[["subject", "group"]].drop_duplicates()
+    for outcome, level in {"mean": "", "mean_theta": "theta"}.items():
+        tested = ideomotor.groups([fitted, people], f"{outcome} ~ group")
+        rows = fitted.estimates.query(f"parameter == 'mean' and level == '{level}'")
+        assert list(tested.data[outcome]) == list(rows["estimate"])
+
+
 def test_a_users_model_gets_formulas_and_their_recovery():
     result = ideomotor.recover(LOGISTIC, 6, 60, vary="bias ~ I(cue^2)", workers=1)
     assert list(result.recovery["level"]) == ["I(cue^2)" if n == 2 else "" for n in range(3)]

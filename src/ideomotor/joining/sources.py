@@ -186,6 +186,14 @@ def _sound(
 def _parameters(estimates: pd.DataFrame, label: str, result: Result | None) -> Iterator[Piece]:
     """A piece per model and parameter, with a `--vary` level under its modelled column's name."""
     by = _split_by(estimates)
+    if "scale" in estimates:
+        # A slope is an outcome of its own, as boundary_theta, and no level of its parameter.
+        slope = estimates["scale"].fillna("") != ""
+        names = (estimates["parameter"] + "_" + estimates["level"]).map(identifier, "ignore")
+        estimates = estimates.assign(
+            parameter=names.where(slope, estimates["parameter"]),
+            level=estimates["level"].mask(slope, ""),
+        )
     described = result.run.get("settings", {}).get("models", {}) if result else {}
     population = result.tables.get("population") if result else None
     for (model, parameter), rows in estimates.groupby(["model", "parameter"], sort=False):

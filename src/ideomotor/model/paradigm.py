@@ -1,0 +1,108 @@
+"""What a kind of experiment gives, and what it is handed to measure and draw."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from ideomotor.errors import InputError
+from ideomotor.options import Options
+from ideomotor.sections import Section
+from ideomotor.tables import Data, Reading, Role, Table, read_table
+
+if TYPE_CHECKING:
+    from ideomotor.model.model import Model
+
+type Spread = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
+"""Like `map`, but on the user's cores or cluster: for heavy work that is separate per item."""
+
+
+REPLICATE = "_replicate"
+"""The column that tells one simulation of a study from the next."""
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A study after fitting, for a paradigm to draw.
+
+    `observed` is the checked table. `predicted` maps each model's label to that table simulated
+    again at each person's best fit, one or more times (column `_replicate`). `trials`,
+    `estimates` and `fits` are the result's tables. `person` names the columns that tell one fit
+    from another in all of them: `subject`, then any `--by` columns. `tables` are those that
+    the models add.
+    """
+
+    observed: pd.DataFrame
+    predicted: Mapping[str, pd.DataFrame]
+    trials: pd.DataFrame
+    estimates: pd.DataFrame
+    fits: pd.DataFrame
+    models: Mapping[str, Model]
+    person: Sequence[str] = ("subject",)
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Measured:
+    """Model-free results: tables by file name (`measures`, `subjects`, ...) and their report."""
+
+    tables: Mapping[str, pd.DataFrame]
+    sections: Sequence[Section] = ()
+
+
+@dataclass(frozen=True)
+class Context:
+    """What `measure` was given beside the data.
+
+    `models` is a folder of trained networks, `aligned` the checked table of the task that ran
+    during the recording, and `estimates` a fit's table, with each fit's `status`.
+    """
+
+    models: Path | None = None
+    aligned: Table | None = None
+    estimates: pd.DataFrame | None = None
+
+
+class Paradigm(Options):
+    """A kind of experiment: its columns, trial design, model-free measures and figures.
+
+    Its fields are the options of `measure NAME:option=value`. It needs only `name` and `roles`.
+    """
+
+    name: ClassVar[str]
+    summary: ClassVar[str] = ""
+    roles: ClassVar[tuple[Role, ...]]
+    trial_word: ClassVar[str] = "trial"
+    """What a fit's report calls a row of `trials.csv`."""
+    predicted_rows: ClassVar[float] = np.inf
+    """About how many simulated rows `describe` needs. A larger study predicts only some people."""
+    aligns_with: ClassVar[str] = ""
+    """The paradigm whose files `measure --align` reads."""
+    responses: ClassVar[tuple[str, ...]] = ()
+    """The roles that its models explain, by which a fit therefore cannot be split."""
+
+    def read(self, data: Data, instructions: Reading) -> Table:
+        """Files or frames to a checked table, refusing what is implausible."""
+        return read_table(data, self.roles, instructions)
+
+    def design(self, rng: np.random.Generator, trials: int | None) -> pd.DataFrame:
+        """One person's trials without responses, as `read` would give them; None is the usual."""
+        raise InputError(f"The {self.name} paradigm has no trial design to simulate.")
+
+    def situate(self, table: Table, context: Context) -> Table:
+        """The table to `measure`, holding what it needs of `context`; called before any work."""
+        if context.models is not None or context.estimates is not None:
+            flag = "--from" if context.models is None else "--models"
+            raise InputError(f"The {self.name} measures have no use for {flag}. Leave it out.")
+        return table
+
+    def measure(self, table: Table, spread: Spread) -> Measured:
+        """Model-free measures, per trial and per person."""
+        raise InputError(f"The {self.name} paradigm has no model-free measures.")
+
+    def describe(self, fitted: Fitted) -> Sequence[Section]:
+        """Report sections that set the data beside each model's predictions."""
+        return ()
