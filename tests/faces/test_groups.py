@@ -7,7 +7,8 @@ from scipy import stats
 
 import ideomotor
 from ideomotor import InputError, measure
-from ideomotor.paradigms.faces import statistics
+from ideomotor.paradigms.faces.measures import distributions
+from ideomotor.stats import classical
 from ideomotor.studies.faces import simulate
 
 
@@ -97,29 +98,29 @@ def test_the_tests_agree_with_scipy():
     parts = [x[group == g] for g in range(3)]
 
     ours, theirs = (
-        statistics.means(x[:14], group[:14]),
+        classical.means(x[:14], group[:14]),
         stats.ttest_ind(*parts[1::-1], equal_var=False),
     )
     expected = (theirs.statistic, theirs.pvalue, theirs.df, *theirs.confidence_interval())
     np.testing.assert_allclose((ours.statistic, ours.p, ours.df, ours.lower, ours.upper), expected)
-    ours = statistics.means(x, group)
+    ours = classical.means(x, group)
     np.testing.assert_allclose((ours.statistic, ours.p), stats.f_oneway(*parts, equal_var=False))
-    np.testing.assert_allclose(statistics.nonzero(x).p, stats.ttest_1samp(x, 0).pvalue)
-    ours, theirs = statistics.correlation(x, y, np.zeros(21)), stats.pearsonr(x, y)
+    np.testing.assert_allclose(classical.nonzero(x).p, stats.ttest_1samp(x, 0).pvalue)
+    ours, theirs = classical.correlation(x, y, np.zeros(21)), stats.pearsonr(x, y)
     expected = (*theirs, *theirs.confidence_interval())
     np.testing.assert_allclose((ours.estimate, ours.p, ours.lower, ours.upper), expected)
 
     design = np.column_stack([x, group[:, None] == np.arange(3)])
     slopes, residual, *_ = np.linalg.lstsq(design, y)
     t = slopes[0] / np.sqrt(residual[0] / 17 * np.linalg.inv(design.T @ design)[0, 0])
-    np.testing.assert_allclose(statistics.correlation(x, y, group).statistic, t)
+    np.testing.assert_allclose(classical.correlation(x, y, group).statistic, t)
 
 
 def test_permutations_agree_with_listing_every_split():
     rng = np.random.default_rng(1)
     frames = [rng.normal(person / 8, 1, 50) for person in range(7)]
     splits = [np.isin(range(7), each) for each in itertools.combinations(range(7), 3)]
-    tests = [statistics.distributions(frames, each) for each in splits]
+    tests = [distributions(frames, each) for each in splits]
     exact = np.mean([each.statistic >= tests[3].statistic - 1e-12 for each in tests])
     assert tests[3].p == pytest.approx(exact, abs=0.015)
 

@@ -106,7 +106,7 @@ def people_are_distinct(study: RawStudy, trials: pd.DataFrame) -> None:
     if len(study.sheets) == 1:
         return
     seen: dict[str, str] = {}
-    for sheet in (study.sheets[each] for each in trials["sheet"].unique()):
+    for sheet in (study.sheets[index] for index in trials["sheet"].unique()):
         # BIDS files of different people can be alike, since the id is only in the name.
         if sheet.digest and len(sheet.rows) >= 20 and not sheet.person.startswith("sub-"):
             twin = seen.setdefault(sheet.digest, sheet.name)
@@ -119,7 +119,7 @@ def people_are_distinct(study: RawStudy, trials: pd.DataFrame) -> None:
         same = shared[(shared[key] == shared[key].iloc[0]).all(axis=1)]
         subjects = study.values("subject")
         assert subjects is not None
-        names = [study.sheets[each].name for each in same["sheet"]]
+        names = [study.sheets[index].name for index in same["sheet"]]
         raise InputError(
             f"The id {subjects.iloc[same.index[0]]!r} is in {len(names)} files, and no session or "
             f"block tells them apart: {listed(names, 3)}. If each file is a different person, add "
@@ -135,7 +135,7 @@ def trials_are_numbered(study: RawStudy, numbers: pd.Series, trials: pd.DataFram
     if (lacking := lacking & trials["kept"]).any():
         sheet, played = study.sheet[lacking.idxmax()], study.played_by("trial")
         if played[sheet] is None:
-            other = next(each for each, name in zip(study.sheets, played, strict=True) if name)
+            other = next(file for file, name in zip(study.sheets, played, strict=True) if name)
             raise InputError(
                 f"{study.sheets[sheet].name} has no column of trial numbers, though {other.name} "
                 "has. If they are not one study, name only the files that are. Otherwise take the "

@@ -215,10 +215,10 @@ class Expression:
             if isinstance(op, ast.In | ast.NotIn) != is_list:
                 raise self._error("'in' goes with a list, as in block in [1, 2]")
             first = self._visit(left)
-            others = [self._visit(each) for each in getattr(right, "elts", [right])]
+            others = [self._visit(item) for item in getattr(right, "elts", [right])]
             matches = (_equal(first, other) for other in others)
             result = reduce(operator.or_, matches, first.isna() & False)
-            known = reduce(operator.and_, (each.notna() for each in others), first.notna())
+            known = reduce(operator.and_, (other.notna() for other in others), first.notna())
         if isinstance(op, ast.NotEq | ast.NotIn | ast.IsNot):
             result = ~result
         result = result.astype("boolean")
@@ -237,7 +237,7 @@ def _equal(first: pd.Series, second: pd.Series) -> pd.Series:
         if not cells.is_numeric(other):
             other = cells.by_value(other, cells.number_or_truth)
         return cells.as_number(other) == cells.as_number(numbers)
-    first, second = (cells.as_text(each, keep=cells.MISSING) for each in (first, second))
+    first, second = (cells.as_text(side, keep=cells.MISSING) for side in (first, second))
     labels = pd.Series(first.dropna().unique(), dtype="str")
     if len(labels) > 1 and labels.str.lower().nunique() == 1:
         return first == second  # Case is all that tells these labels apart.

@@ -88,8 +88,8 @@ def clock(table: pd.DataFrame) -> Clock:
         )
     placed = np.isfinite(time)
     placed[rows] = steps[rows] > 0
-    own = pd.Series(gaps[usual]).groupby(trial[rows[usual]]).median()
-    foreign = (np.abs(np.log(own / step)) > 0.3).reindex(range(trial[-1] + 1), fill_value=False)
+    medians = pd.Series(gaps[usual]).groupby(trial[rows[usual]]).median()
+    foreign = (np.abs(np.log(medians / step)) > 0.3).reindex(range(trial[-1] + 1), fill_value=False)
     return Clock(step, trial, frame.astype(int), placed, foreign.to_numpy(), single.std() / step)
 
 
@@ -124,17 +124,17 @@ def check_timing(table: Table, names: Sequence[str]) -> None:
     needed = table.frame[["time", *names, TRIAL, EXCLUDED, FILE, ROW]]
     flaws, rates, unevenness, seconds = np.zeros(3, dtype=int), [], 0.0, []
     for rows in people:
-        own = needed.take(rows)
-        if len(people) > 1 and own["time"].nunique() < 2:
+        person = needed.take(rows)
+        if len(people) > 1 and person["time"].nunique() < 2:
             continue  # This person's fit will fail, and nobody else's need.
-        timing = clock(own)
-        flaws += _flaws(own, timing, names)
+        timing = clock(person)
+        flaws += _flaws(person, timing, names)
         rates.append(round(1 / timing.step, 1))
         unevenness = max(unevenness, timing.unevenness)
         seconds += [(timing.lengths - 1) * timing.step]
     if not rates:
         clock(needed.take(people[0]))
-    rate = " to ".join(f"{each:g}" for each in sorted({min(rates), max(rates)}))
+    rate = " to ".join(f"{hertz:g}" for hertz in sorted({min(rates), max(rates)}))
     spans = np.concatenate(seconds)
     notes = _described(flaws, unevenness, spans.min(), spans.max())
     table.notes.append("; ".join([f"Samples come at {rate} Hz", *notes]) + ".")

@@ -26,7 +26,7 @@ def spelled(name: str, headings: Sequence[str]) -> list[str]:
     """The headings that a name typed by the user means: itself, or else any like it."""
     if name in headings:
         return [name]
-    return [each for each in headings if simplified(each) == simplified(name)]
+    return [heading for heading in headings if simplified(heading) == simplified(name)]
 
 
 def _forms(heading: str, role: Role) -> set[str]:
@@ -43,22 +43,22 @@ def candidates(role: Role, headings: tuple[str, ...]) -> tuple[int, tuple[str, .
     usable = headings
     if {"acc", "avg_rt"} <= set(headings) or {"accuracy", "average_response_time"} <= set(headings):
         # OpenSesame's running means.
-        usable = tuple(each for each in headings if each not in ("acc", "accuracy"))
+        usable = tuple(name for name in headings if name not in ("acc", "accuracy"))
     forms = {heading: _forms(heading, role) for heading in usable}
-    exact = [each for each in usable if _REPEATED.sub("", each) == role.name]
+    exact = [name for name in usable if _REPEATED.sub("", name) == role.name]
     if exact:
         return 0, tuple(exact)
     for rank, names in enumerate([(role.name,), role.aliases, role.fallbacks], start=1):
         plain = {simplified(name) for name in names if "*" not in name}
         patterns = [name.lower() for name in names if "*" in name]
-        found = tuple(
+        matched = tuple(
             heading
             for heading, spellings in forms.items()
             if any(
-                simplified(form) in plain or any(fnmatchcase(form, each) for each in patterns)
+                simplified(form) in plain or any(fnmatchcase(form, pattern) for pattern in patterns)
                 for form in spellings
             )
         )
-        if found:
-            return rank, found
+        if matched:
+            return rank, matched
     return 4, ()

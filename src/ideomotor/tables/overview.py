@@ -31,7 +31,7 @@ def overview(study: RawStudy, frame: pd.DataFrame, columns: dict[str, str]) -> l
     if columns["subject"] == FROM_FILE:
         notes.append(f"Each {kind} is one person.")
     for name, scale in study.scales.items():
-        used = " in some places and ".join(WORDS[each] for each in np.unique(pd.unique(scale)))
+        used = " in some places and ".join(WORDS[unit] for unit in np.unique(pd.unique(scale)))
         notes.append(f"Read {name} as {used}{' in others' * (' and ' in used)}.")
     if "trial" not in frame:
         if not study.is_series:
@@ -54,6 +54,6 @@ def overview(study: RawStudy, frame: pd.DataFrame, columns: dict[str, str]) -> l
                     f'add --where "{name} != {marked.iloc[0]!r}".'
                 )
     present = set(frame[FILE].unique())
-    if absent := [each.name for each in study.sheets if each.name not in present]:
+    if absent := [sheet.name for sheet in study.sheets if sheet.name not in present]:
         notes.append(f"No trials come from {listed(absent)}.")
     return notes

@@ -19,8 +19,8 @@ _MOST_NAMED = 30
 
 def role_column(frame: pd.DataFrame, role: str) -> str | None:
     """The one column whose name says that it is the subject, session, block or condition."""
-    _, found = matching.candidates(_ROLES[role], tuple(map(str, public(frame))))
-    return found[0] if len(found) == 1 else None
+    _, headings = matching.candidates(_ROLES[role], tuple(map(str, public(frame))))
+    return headings[0] if len(headings) == 1 else None
 
 
 def key_text(column: pd.Series, role: str) -> pd.Series:
@@ -51,7 +51,7 @@ def near_miss(ours: Sequence[str], theirs: Sequence[str]) -> str:
 
 def disagree(first: pd.Series, second: pd.Series) -> np.ndarray:
     """Where two columns of the same length both hold a value, and not the same one."""
-    first, second = (cells.natural(each.reset_index(drop=True)) for each in (first, second))
+    first, second = (cells.natural(column.reset_index(drop=True)) for column in (first, second))
     if cells.is_numeric(first) and cells.is_numeric(second):
         same = np.isclose(cells.as_number(first), cells.as_number(second), rtol=1e-9, atol=0)
     else:
@@ -147,7 +147,7 @@ class Participants:
 def _labels(frame: pd.DataFrame, subject: str, session: str | None, both: bool) -> list[str]:
     if both:
         return [f"{a}, session {b}" for a, b in zip(frame[subject], frame[session], strict=True)]
-    return [str(each) for each in frame[subject]]
+    return [str(label) for label in frame[subject]]
 
 
 def read_participants(data: Data, subject: str | None = None) -> Participants:

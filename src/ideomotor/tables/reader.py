@@ -56,7 +56,7 @@ def read_table(
 
     frame = _assemble(study, rows)
     frame[EXCLUDED] = pd.array(["", Reason.DROPPED], "str").take((~kept[rows]).astype(np.intp))
-    frame[FILE] = pd.Categorical.from_codes(study.sheet[rows], [each.name for each in study.sheets])
+    frame[FILE] = files.names(study.sheet[rows])
     frame[ROW] = study.row[rows]
     for name in (RUN, UNSEEN, TRIAL):
         frame[name] = order[name].to_numpy()
@@ -79,8 +79,7 @@ def read_plain(data: Data) -> Table:
         name: cells.as_text(column, keep=("NA",)) if name in ids else cells.natural(column)
         for name, column in frame.items()
     }
-    typed[FILE] = pd.Categorical.from_codes(sheet, [each.name for each in files.sheets])
-    typed[ROW] = row
+    typed |= {FILE: files.names(sheet), ROW: row}
     columns = {"subject": ids[0]} if len(ids) == 1 else {}
     return Table(pd.DataFrame(typed), columns, files.notes, files.inputs)
 
@@ -120,7 +119,7 @@ def _samples(study: RawStudy, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     if begins.sum() > max(len(rows) / 3, len(np.unique(key[begins]))):
         # Trials are interleaved, so the file was sorted by something else.
         clocks = [study.values(name) for name, role in study.roles.items() if role.kind == "clock"]
-        times = [each.to_numpy()[rows] for each in clocks if each is not None][:1]
+        times = [clock.to_numpy()[rows] for clock in clocks if clock is not None][:1]
         order = np.lexsort([*times, key])
         rows, begins = rows[order], changes(key[order])
     return rows, begins

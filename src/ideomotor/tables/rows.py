@@ -46,7 +46,7 @@ def find_trials(study: RawStudy, kept: np.ndarray) -> np.ndarray:
         return model
 
     levels = [values[model].dropna().unique() for values in labels]
-    known = [values.isin(each).to_numpy() for values, each in zip(labels, levels, strict=True)]
+    known = [values.isin(names).to_numpy() for values, names in zip(labels, levels, strict=True)]
     familiar = either(known)
     sure = model | (complete & (flagged if has_flags else familiar | (not labels)))
     logged = either([filled(name) for name in flags if name not in study.derived])
@@ -54,8 +54,8 @@ def find_trials(study: RawStudy, kept: np.ndarray) -> np.ndarray:
     strange = either(
         [
             ~seen & _is_word(values)
-            for values, seen, each in zip(labels, known, levels, strict=True)
-            if len(each) <= _FEW
+            for values, seen, names in zip(labels, known, levels, strict=True)
+            if len(names) <= _FEW
         ]
     )
     subjects, numbers = study.values("subject"), study.values("trial")
@@ -67,12 +67,12 @@ def find_trials(study: RawStudy, kept: np.ndarray) -> np.ndarray:
     blank = plausible & has_trials & ~(strange | familiar | logged)
     # Rows that come with nearly every trial are its other events, if any column says so.
     alternate = np.count_nonzero(plausible[:-1] & sure[1:]) >= max(0.9 * sure.sum() - 1, 5)
-    played = {each for name in study.roles for each in study.sources(name)}
+    played = {column for name in study.roles for column in study.sources(name)}
     for name, column in study.frame.items():
         usual = column[sure].unique()
         tells = alternate and name not in played and len(usual) <= _FEW < sure.sum()
         if tells or cells.simplified(name) in _KINDS:
-            missed = [each for each in column.unique() if _MISSED.search(str(each))]
+            missed = [label for label in column.unique() if _MISSED.search(str(label))]
             plausible &= column.isin([*usual, *missed]).to_numpy()
         elif pd.isna(usual).all():
             blank &= column.isna().to_numpy()

@@ -29,8 +29,8 @@ def combined(*keys: np.ndarray | pd.Series) -> np.ndarray:
     """A code from 0 for each combination of keys, in order of first appearance."""
     codes = np.zeros(len(keys[0]), dtype=np.int64)
     for key in keys:
-        each, values = pd.factorize(key)
-        codes = pd.factorize(codes * (len(values) + 1) + each + 1)[0]
+        within, values = pd.factorize(key)
+        codes = pd.factorize(codes * (len(values) + 1) + within + 1)[0]
     return codes
 
 
@@ -141,14 +141,14 @@ def _unseen(trials: pd.DataFrame, starts: np.ndarray, others: pd.DataFrame) -> n
     if starts.all() or np.ptp(steps[~starts]) == 0:
         return unseen
     usual = np.full(subject.max() + 1, _usual(steps[~starts]))
-    for person, own in pd.Series(steps[~starts]).groupby(subject[~starts]):
-        if len(own) >= _ENOUGH:
-            usual[person] = _usual(own.to_numpy())
+    for person, rises in pd.Series(steps[~starts]).groupby(subject[~starts]):
+        if len(rises) >= _ENOUGH:
+            usual[person] = _usual(rises.to_numpy())
     unseen[~starts] = np.clip(np.floor(steps / usual[subject] + 1e-6)[~starts] - 1, 0, 2**31)
     gaps, session = np.flatnonzero(unseen), trials["session"].to_numpy()
     if len(gaps) and len(others):
         used = {
-            key: np.unique(each) for key, each in others.groupby(["subject", "session"])["number"]
+            key: np.unique(spent) for key, spent in others.groupby(["subject", "session"])["number"]
         }
         for gap in gaps:
             numbers = used.get((subject[gap], session[gap]), np.empty(0))

@@ -33,7 +33,7 @@ _DOUBTFUL = {".txt", ".dat", ".json"}
 _PAPERWORK = re.compile(
     r"(readme|licen[cs]e|copying|changes|changelog|citation)\b.*", re.IGNORECASE
 )
-_NOT_DATA = {"derivatives", "sourcedata", "stimuli", "code", "__MACOSX", "__pycache__"}
+_NOT_DATA = {"derivatives", "sourcedata", "stimuli", "code"}
 
 
 @dataclass
@@ -60,6 +60,10 @@ class Sheets:
 
     sheets: list[Sheet]
     skipped: list[str] = field(default_factory=list)
+
+    def names(self, positions: np.ndarray) -> pd.Categorical:
+        """The names of the sheets with these positions."""
+        return pd.Categorical.from_codes(positions, [sheet.name for sheet in self.sheets])
 
     def skip(self, unwanted: Iterable[bool]) -> None:
         """Pass over the sheets that are marked."""
@@ -96,15 +100,9 @@ def walk(folder: Path, endings: Iterable[str]) -> Iterator[Path]:
         if "run.json" in files and Path(place) != folder:  # Our own results.
             folders.clear()
             continue
-        in_bids = "dataset_description.json" in files
-        folders[:] = sorted(
-            (
-                name
-                for name in folders
-                if not name.startswith((".", "__")) and not (in_bids and name in _NOT_DATA)
-            ),
-            key=_natural_order,
-        )
+        passed_over = _NOT_DATA if bids.DESCRIPTION in files else ()
+        visible = [name for name in folders if not name.startswith((".", "__"))]
+        folders[:] = sorted((n for n in visible if n not in passed_over), key=_natural_order)
         for name in sorted(files, key=_natural_order):
             path = Path(place, name)
             wanted = _ending(path, endings) or formats.suffix(path) in SUFFIXES
@@ -239,11 +237,10 @@ def stack(sheets: Sequence[Sheet]) -> tuple[pd.DataFrame, np.ndarray, np.ndarray
     enforce("cells", sum(lengths) * len(kinds), "The data")
     columns = {}
     empty, header = np.ones(sum(lengths), dtype=bool), np.ones(sum(lengths), dtype=bool)
-    for name, found in kinds.items():
-        numeric = found <= {pa.int64(), pa.float64()}
-        kind = (
-            pa.large_string() if not numeric else found.pop() if len(found) == 1 else pa.float64()
-        )
+    for name, types in kinds.items():
+        numeric = types <= {pa.int64(), pa.float64()}
+        kind = types.pop() if len(types) == 1 else pa.float64()
+        kind = kind if numeric else pa.large_string()
         parts = [
             sheet.table[name].cast(kind, safe=False).chunks
             if sheet.table.schema.get_field_index(name) >= 0
@@ -256,9 +253,8 @@ def stack(sheets: Sequence[Sheet]) -> tuple[pd.DataFrame, np.ndarray, np.ndarray
             blank = pc.equal(column, "")
             column = pc.if_else(blank, None, column) if pc.any(blank).as_py() else column
         if header.any():
-            header &= np.asarray(
-                column.is_null() if numeric else pc.equal(column, name).fill_null(True)
-            )
+            named = column.is_null() if numeric else pc.equal(column, name).fill_null(True)
+            header &= np.asarray(named)
         empty &= np.asarray(column.is_null())
         columns[name] = column
     table, keep = pa.table(columns), ~(empty | header)

@@ -67,13 +67,14 @@ class RawStudy:
 
     def _pass_over(self, files: Sheets) -> None:
         """Drop the tables in a folder that are plainly not these data, such as a stimulus list."""
-        used = {name for each in self.derived.values() for name in each.names} - set(self.roles)
+        used = {name for formula in self.derived.values() for name in formula.names}
+        used -= set(self.roles)
 
         @cache
         def score(headings: tuple[str, ...]) -> int:
-            found = {self._claims(role, headings)[:1] for role in self.task_roles}
-            found |= {tuple(matching.spelled(name, headings)[:1]) for name in used}
-            return len(found - {()})
+            met = {self._claims(role, headings)[:1] for role in self.task_roles}
+            met |= {tuple(matching.spelled(name, headings)[:1]) for name in used}
+            return len(met - {()})
 
         # One folder may hold several tasks, whose columns overlap.
         other = [s.in_folder and not s.roles <= set(self.roles) for s in files.sheets]
@@ -98,40 +99,42 @@ class RawStudy:
     def _claims(self, role: Role, headings: tuple[str, ...]) -> tuple[str, ...]:
         if role.name in self._asked:
             return tuple(matching.spelled(self._asked[role.name], headings))
-        given = {each for name in self._asked.values() for each in matching.spelled(name, headings)}
+        given = set().union(*(matching.spelled(name, headings) for name in self._asked.values()))
         free = tuple(
-            each for each in headings if each not in given or each == role.name in GROUPINGS
+            name for name in headings if name not in given or name == role.name in GROUPINGS
         )
-        rank, found = matching.candidates(role, free)
-        rivals = [matching.candidates(other, free) for other in self.roles.values()]
-        return tuple(each for each in found if not any(r < rank and each in f for r, f in rivals))
+        rank, claims = matching.candidates(role, free)
+        rivals = (matching.candidates(other, free) for other in self.roles.values())
+        taken = {name for other_rank, names in rivals if other_rank < rank for name in names}
+        return tuple(name for name in claims if name not in taken)
 
     def played_by(self, name: str) -> list[str | None]:
         """The column that plays a role in each sheet."""
         if name in self._made and self._asked.get(name, name) not in self._made:
             return [name] * len(self.sheets)
         role, chosen = self.roles[name], {}
-        for sheet, own in zip(self.sheets, self._headings, strict=True):
-            if own in chosen:
+        for sheet, headings in zip(self.sheets, self._headings, strict=True):
+            if headings in chosen:
                 continue
-            found = self._claims(role, tuple(dict.fromkeys((*own, *self._made))))
-            if len(found) > 1:
-                found = tuple(each for each in found if self.frame[each].notna().any()) or found[:1]
-            if any(not self.frame[each].equals(self.frame[found[0]]) for each in found[1:]):
+            claims = self._claims(role, tuple(dict.fromkeys((*headings, *self._made))))
+            if len(claims) > 1:
+                filled = tuple(column for column in claims if self.frame[column].notna().any())
+                claims = filled or claims[:1]
+            if any(not self.frame[column].equals(self.frame[claims[0]]) for column in claims[1:]):
                 neither = "" if role.required else f", or neither with {name}={NO_COLUMN}"
                 raise InputError(
-                    f"{sheet.name}: several columns could be {name}: {listed(found, 20)}. "
+                    f"{sheet.name}: several columns could be {name}: {listed(claims, 20)}. "
                     f"Choose with --column {name}=NAME{neither}."
                 )
-            chosen[own] = found[0] if found else None
+            chosen[headings] = claims[0] if claims else None
         asked = self._asked.get(name)
         if asked and asked not in (FROM_FILE, NO_COLUMN) and not any(chosen.values()):
             raise InputError(f"--column {name}={asked}: {unknown('column', asked, self.frame)}")
-        return [chosen[own] for own in self._headings]
+        return [chosen[headings] for headings in self._headings]
 
     def sources(self, name: str) -> list[str]:
         """The distinct columns that play a role."""
-        return [each for each in dict.fromkeys(self.played_by(name)) if each]
+        return [column for column in dict.fromkeys(self.played_by(name)) if column]
 
     def raw(self, name: str) -> pd.Series | None:
         """A role's cells as the files have them."""
@@ -142,13 +145,13 @@ class RawStudy:
             return self.frame[sources[0]] if sources else None
         played = np.array(self.played_by(name), dtype=object)
         merged = pd.Series(np.nan, index=self.frame.index, dtype="str")
-        for each in sources:
-            merged = merged.mask((played == each)[self.sheet], self.frame[each].astype("str"))
+        for column in sources:
+            merged = merged.mask((played == column)[self.sheet], self.frame[column].astype("str"))
         return merged
 
     def file_names(self) -> pd.Series:
         """Each row's file, as a person's id."""
-        return pd.Series(pd.array([each.person for each in self.sheets], "str").take(self.sheet))
+        return pd.Series(pd.array([sheet.person for sheet in self.sheets], "str").take(self.sheet))
 
     def values(self, name: str) -> pd.Series | None:
         """A role's values: text, numbers, flags or seconds. None if no column plays it."""
@@ -162,16 +165,15 @@ class RawStudy:
 
     def key(self, *names: str) -> np.ndarray:
         """A code for each combination of those of these roles that the study has."""
-        found = [values for name in names if (values := self.values(name)) is not None]
-        return combined(*found) if found else np.zeros(len(self.frame), dtype=np.int64)
+        keys = [values for name in names if (values := self.values(name)) is not None]
+        return combined(*keys) if keys else np.zeros(len(self.frame), dtype=np.int64)
 
     def _subjects(self, raw: pd.Series | None) -> pd.Series:
         if raw is None:
             return self.file_names()
         ids = cells.as_text(raw, keep=("NA", "na"))
-        if "NA" in (distinct := set(ids.dropna().unique())) and not any(
-            each.isalpha() for each in distinct - {"NA"}
-        ):
+        distinct = set(ids.dropna().unique())
+        if "NA" in distinct and not any(map(str.isalpha, distinct - {"NA"})):
             ids = ids.mask(ids == "NA")  # Initials only among other initials.
         if ids.isna().any():
             by_sheet = ids.groupby(self.sheet)
@@ -179,7 +181,7 @@ class RawStudy:
             ids = ids.mask(per_file == 1, by_sheet.transform("first"))
             ids = ids.mask(per_file == 0, self.file_names())
             sheets = np.unique(self.sheet[per_file == 0])
-            if nameless := [self.sheets[each].name for each in sheets]:
+            if nameless := [self.sheets[index].name for index in sheets]:
                 self.notes.append(f"Without ids, so taken as one person each: {listed(nameless)}.")
         return ids
 
@@ -197,8 +199,8 @@ class RawStudy:
     def _scale(self, role: Role, numbers: pd.Series) -> np.ndarray:
         if role.name in self._units:
             return np.full(len(numbers), units.PER_SECOND[self._units[role.name]])
-        named = [matching.stated_unit(each or "") or "" for each in self.played_by(role.name)]
-        stated = np.array([units.PER_SECOND.get(each, np.nan) for each in named])[self.sheet]
+        named = [matching.stated_unit(column or "") or "" for column in self.played_by(role.name)]
+        stated = np.array([units.PER_SECOND.get(unit, np.nan) for unit in named])[self.sheet]
         sized = units.sizes(numbers, role.kind)
         if role.kind == "clock" and (numbers.diff() < 0).mean() > 0.2:  # Rows out of order.
             order = np.lexsort([numbers, self.key("subject", "session", "block", "trial")])
@@ -235,13 +237,13 @@ class RawStudy:
                     values = cells.natural(raw)
             if values is not None:
                 return values
-        found = matching.spelled(name, list(self.frame))
-        if len(found) != 1:
+        spelled = matching.spelled(name, list(self.frame))
+        if len(spelled) != 1:
             error = unknown("column", name, self.frame)
             raise InputError(
                 f"{error.message} Text goes in quotes, and a name with spaces in `backticks`."
             )
-        return cells.natural(self.frame[found[0]])
+        return cells.natural(self.frame[spelled[0]])
 
     def _check_thresholds(self, expression: Expression) -> None:
         for name, number in expression.thresholds():
@@ -287,8 +289,8 @@ class RawStudy:
         """Turn a row per trial into a row per sample, if the series are lists in cells."""
         roles = [name for name, role in self.roles.items() if role.series]
         settled = [name for name in roles if self._asked.get(name, name) not in self.derived]
-        names = [each for name in settled for each in self.sources(name)]
-        for name in (name for each in self.derived.values() for name in each.names):
+        names = [column for name in settled for column in self.sources(name)]
+        for name in (name for formula in self.derived.values() for name in formula.names):
             by_role = name in roles and name not in self.frame
             claims = self._claims(self.roles[name], tuple(self.frame)) if by_role else ()
             names += claims or matching.spelled(name, list(self.frame))
@@ -300,16 +302,16 @@ class RawStudy:
             enforce("rows or samples", samples, f"Column {name!r}")
             enforce("cells", samples * self.frame.shape[1], f"Column {name!r}")
         split = {name: lists.split(self.frame[name]) for name in self.listed}
-        lengths = np.max([each for each, _ in split.values()], axis=0)
+        lengths = np.max([sizes for sizes, _ in split.values()], axis=0)
         spread = {}
-        for name, (own, items) in split.items():
-            if (uneven := (own != lengths) & (own > 0)).any():
+        for name, (sizes, items) in split.items():
+            if (uneven := (sizes != lengths) & (sizes > 0)).any():
                 row = int(np.argmax(uneven))
                 raise InputError(
-                    f"{self.place(row)}, column {name!r}: {own[row]} samples, where another list "
+                    f"{self.place(row)}, column {name!r}: {sizes[row]} samples, where another list "
                     f"has {lengths[row]}. Mend that row, or remove it."
                 )
-            present = np.repeat(own > 0, lengths)
+            present = np.repeat(sizes > 0, lengths)
             spread[name] = items.set_axis(np.flatnonzero(present)).reindex(range(len(present)))
         if empty := int((lengths == 0).sum()):
             self.notes.append(f"Left out {count(empty, 'row')} without samples.")

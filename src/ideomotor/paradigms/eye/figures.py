@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ import pandas as pd
 from ideomotor import plotting
 from ideomotor.model import Fitted, included, level_names
 from ideomotor.paradigms.eye import measures, saccades
+from ideomotor.report import common
 from ideomotor.sections import Listing, Panels, Plot, Section, count, listed
 
 if TYPE_CHECKING:
@@ -27,9 +28,9 @@ def describe_measures(
     tables: Mapping[str, pd.DataFrame], example: pd.DataFrame, window: int
 ) -> list[Section]:
     """The report of `measure`. `example` is one person's samples."""
-    found, subjects = tables["measures"], tables["subjects"]
-    large = found[included(found) & (found["amplitude"] >= measures.SMALLEST)]
-    trace = max(saccades.traces(example), key=lambda each: len(each.gaze), default=None)
+    measured, subjects = tables["measures"], tables["subjects"]
+    large = measured[included(measured) & (measured["amplitude"] >= measures.SMALLEST)]
+    trace = max(saccades.traces(example), key=lambda stretch: len(stretch.gaze), default=None)
     warnings = []
     if trace and trace.step > 1.01 / SLOWEST_RATE:
         warnings.append(
@@ -41,22 +42,23 @@ def describe_measures(
     if len(tables.get("targets", ())):
         sections.append(_undershoot(subjects))
     if trace:
-        own = pd.DataFrame(saccades.find(trace, window), columns=list(saccades.COLUMNS))
+        detected = pd.DataFrame(saccades.find(trace, window), columns=list(saccades.COLUMNS))
         caption = "Up to 5 s of the first person's gaze, with the saccades that were found shaded."
-        plot = plotting.panel(partial(_draw_trace, trace, own), caption, (7.5, 2.8))
+        draw = partial(_draw_trace, trace, detected)
+        plot = plotting.panel(draw, caption, (7.5, 2.8), "recording")
         sections.append(Section("A recording", [plot]))
     caption = "Medians over saccades of 1° or more, in degrees and seconds."
-    each = Listing(subjects.rename(columns=lambda n: n.replace("_", " ")), caption, "subjects.csv")
-    return [*sections, Section("Each person", [each])]
+    return [*sections, common.each_person(subjects, caption)]
 
 
-def _draw_trace(trace: saccades.Trace, found: pd.DataFrame, axes: Axes) -> None:
+def _draw_trace(trace: saccades.Trace, detected: pd.DataFrame, axes: Axes) -> None:
     shown = trace.time <= trace.start + 5
     for name, values, colour in zip("xy", trace.gaze.T, plotting.PALETTE, strict=False):
         if np.nan_to_num(values).any():
             axes.plot(trace.time[shown], values[shown], color=colour, label=name, linewidth=1.1)
-    for each in found[found["onset"] < trace.start + 5].itertuples():
-        axes.axvspan(each.onset, each.onset + each.duration, color=plotting.FAINT, linewidth=0)
+    for onset, duration in detected[["onset", "duration"]].to_numpy():
+        if onset < trace.start + 5:
+            axes.axvspan(onset, onset + duration, color=plotting.FAINT, linewidth=0)
     axes.set(xlabel="Time (s)", ylabel="Gaze (deg)")
     if axes.lines:
         axes.legend()
@@ -72,20 +74,22 @@ def _main_sequence(large: pd.DataFrame, warnings: list[str]) -> Section:
         "duration": line["duration_intercept"] + line["duration_slope"] * sizes,
     }
 
-    def draw(column: str, label: str, scale: float, axes: Axes) -> None:
-        axes.plot(
-            shown["amplitude"], scale * shown[column], ".", color=plotting.INK, ms=3, alpha=0.4
-        )
-        if column in curves:
-            axes.plot(sizes, scale * curves[column], color=plotting.PALETTE[0])
-        axes.set(xlabel="Amplitude (deg)", ylabel=label, xlim=(0, None), ylim=(0, None))
+    def plot(column: str, label: str, scale: float = 1) -> Plot:
+        def draw(axes: Axes) -> None:
+            values = scale * shown[column]
+            axes.plot(shown["amplitude"], values, ".", color=plotting.INK, ms=3, alpha=0.4)
+            if column in curves:
+                axes.plot(sizes, scale * curves[column], color=plotting.PALETTE[0])
+            axes.set(xlabel="Amplitude (deg)", ylabel=label, xlim=(0, None), ylim=(0, None))
 
-    kinds = [
-        ("peak_velocity", "Peak velocity (deg/s)", 1),
-        ("duration", "Duration (ms)", 1000),
-        ("skew", "Time to peak / duration", 1),
+        name = f"main-sequence-{column.replace('_', '-')}"
+        return plotting.panel(draw, label, plotting.THIRD, name)
+
+    plots = [
+        plot("peak_velocity", "Peak velocity (deg/s)"),
+        plot("duration", "Duration (ms)", 1000),
+        plot("skew", "Time to peak / duration"),
     ]
-    plots = [plotting.panel(partial(draw, *each), each[1], plotting.THIRD) for each in kinds]
     finding = (
         f"Found {count(len(large), 'saccade')} of 1° or more, with a median amplitude of "
         f"{large['amplitude'].median():.1f}°."
@@ -112,20 +116,19 @@ def _undershoot(subjects: pd.DataFrame) -> Section:
 
     def draw(axes: Axes) -> None:
         axes.axhline(0, color=plotting.GREY, linewidth=0.8)
-        for place, (_, own) in enumerate(groups):
-            spread = np.linspace(-0.15, 0.15, len(own) + 2)[1:-1]
-            axes.plot(place + spread, own["undershoot"], ".", color=plotting.PALETTE[0], alpha=0.6)
-        plotting.observed(axes, range(len(table)), table["undershoot"], table.get("se"))
-        axes.set_xticks(range(len(table)), [plotting.shorten(each, 16) for each in table.index])
-        axes.set(ylabel="Undershoot (deg)", xlim=(-0.6, len(table) - 0.4))
+        for place, (_, undershoots) in enumerate(groups["undershoot"]):
+            common.strip(axes, place, undershoots, plotting.PALETTE[0], 0.3)
+        common.name_places(axes, table.index, 16, 0.6)
+        axes.set_ylabel("Undershoot (deg)")
 
-    each = [f"{value:.2f}° in {name}" for name, value in table["undershoot"].items()]
+    means = [f"{value:.2f}° in {name}" for name, value in table["undershoot"].items()]
     caption = (
         "Degrees short of the target: where the eye ended, and where its first saccade landed."
     )
     listing = Listing(table.reset_index().rename(columns=lambda n: n.replace("_", " ")), caption)
-    plot = plotting.panel(draw, "Each person's mean undershoot, and the mean with its SE.")
-    finding = f"On average the eye ended short of the target by {listed(each)}."
+    about = "Each person's mean undershoot, and the mean with its SE."
+    plot = plotting.panel(draw, about, name="undershoot")
+    finding = f"On average the eye ended short of the target by {listed(means)}."
     return Section("Undershoot", [plot, listing], [finding])
 
 
@@ -142,21 +145,22 @@ def describe_fit(fitted: Fitted) -> list[Section]:
         if many
         else ". Bars are the errors that the likelihood assumes."
     )
-    panels = Panels(plots, caption, {"data": plotting.INK} | colours)
+    panels = Panels(plots, caption, common.data_key(colours))
     return [Section("Velocity profiles", [panels], warnings=_cautions(fitted)), _held_out(fitted)]
 
 
 def _profile(name: str, rows: pd.DataFrame, colours: Mapping[str, str]) -> Plot:
     def draw(axes: Axes) -> None:
-        for number, (label, own) in enumerate(rows.groupby("model", sort=False)):
-            mean = own.groupby("point")[["time", "observed", "error", "fitted"]].mean()
+        for number, (label, profiles) in enumerate(rows.groupby("model", sort=False)):
+            mean = profiles.groupby("point")[["time", "observed", "error", "fitted"]].mean()
             axes.plot(1000 * mean["time"], mean["fitted"], color=colours[label], linewidth=1.3)
             if not number:
-                error = mean["error"] if len(own) == len(mean) else None
+                error = mean["error"] if len(profiles) == len(mean) else None
                 plotting.observed(axes, 1000 * mean["time"], mean["observed"], error, markersize=2)
         axes.set(title=name, xlabel="Time from midpoint (ms)", ylabel="Velocity (deg/s)")
 
-    return plotting.panel(draw, f"Velocity profiles of saccades of {name}.", plotting.THIRD)
+    slug = "profile-" + name.rstrip("°").replace(" to ", "-").replace(".", "p")
+    return plotting.panel(draw, f"Velocity profiles of saccades of {name}.", plotting.THIRD, slug)
 
 
 def _cautions(fitted: Fitted) -> list[str]:
@@ -185,7 +189,7 @@ def _held_out(fitted: Fitted) -> Section:
     title, fits = "Amplitudes left out", fitted.fits.dropna(subset="held_out_peak_error")
     if fits.empty:
         return Section(title, ["Predicting one amplitude from the others needs three of them."])
-    means: Any = fits.groupby("model", sort=False).mean(numeric_only=True)
+    means = fits.groupby("model", sort=False).mean(numeric_only=True)
     rows = [(n, m.held_out_peak_error, m.held_out_profile_error) for n, m in means.iterrows()]
     first = means.iloc[0]
     rows.append((BASELINE, first.minimum_jerk_peak_error, first.minimum_jerk_profile_error))

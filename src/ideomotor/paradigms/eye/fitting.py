@@ -1,23 +1,24 @@
 """What the models of saccades share: scoring velocity profiles, and simulating a session."""
 
-import dataclasses
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
+from numpy.random import Generator
+from numpy.typing import ArrayLike
 
 from ideomotor.engine import jax
 from ideomotor.errors import InputError, unknown
 from ideomotor.model import Arrays, Model, Parameter, Prepared, Values
 from ideomotor.model.priors import Prior
 from ideomotor.options import option
-from ideomotor.paradigms.eye import held_out, lookup, profiles, scoring, session, solutions
+from ideomotor.paradigms.eye import design, held_out, lookup, profiles, scoring, solutions
 from ideomotor.paradigms.eye.paradigm import Eye
 from ideomotor.paradigms.eye.plant import INTERCEPT, SLOPE, STEP, steps
 from ideomotor.paradigms.eye.profiles import POINTS, Bin
@@ -34,15 +35,46 @@ DURATION_LINE = (
 )
 
 
-@dataclass(frozen=True)
-class Profiles(Prepared):
-    """A person's `bins`, and once tabulated, each one's spline of profiles over the `grid`."""
+@dataclass(frozen=True, kw_only=True)
+class Binned(Prepared):
+    """A person's saccades, whose `bins` are the likelihood's terms."""
 
-    bins: Sequence[Bin] = ()
-    grid: lookup.Grid = field(default_factory=lambda: lookup.Grid((), ()))
-    splines: Sequence[np.ndarray] = ()
-    tabulations: dict[lookup.Grid, Profiles] = field(default_factory=dict, compare=False)
-    predictions: dict[str, np.ndarray] = field(default_factory=dict, compare=False)
+    bins: Sequence[Bin]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tabulated(Binned):
+    """The same, with each bin's spline of the `model`'s profiles over the `grid`."""
+
+    model: SaccadeModel
+    grid: lookup.Grid
+    splines: Sequence[np.ndarray]
+
+    def durations(self, points: Sequence[Values]) -> np.ndarray:
+        """Each bin's duration given each point, (points, bins); the first row holds medians."""
+        if not self.model.timed:
+            return np.full((len(points), len(self.bins)), np.nan)
+        by_bin = [[_at_level(point, bin_.level) for bin_ in self.bins] for point in points]
+        axes = tuple(axis.name for axis in self.grid.axes)
+        names = (*axes, *(parameter.name for parameter in DURATION_LINE))
+        values = {
+            name: np.array([[cell[name] for cell in row] for row in by_bin]) for name in names
+        }
+        return scoring.draw_durations(axes, values, {**self.arrays, **self.shared})
+
+    @cached_property
+    def predictions(self) -> Mapping[str, np.ndarray]:
+        """Each bin's profile as predicted from the other amplitudes, and the baseline's."""
+        model, axes = self.model, len(self.grid.axes)
+        finer = 3 if axes < 3 and model.linear else 1
+        points = self.grid.points(finer)
+        between = [finer] * axes + [held_out.FINER_DURATIONS] * model.timed
+        predicted = held_out.predictions(
+            self.bins,
+            lambda n: lookup.refined(self.splines[n], between).reshape(len(points), -1, POINTS),
+            lambda bin_, point, duration: model.profiles([points[point]], bin_, duration)[0],
+        )
+        return {"held_out": predicted, "minimum_jerk": held_out.baseline(self.bins)}
 
 
 class SaccadeModel(Recording, Model):
@@ -64,7 +96,7 @@ class SaccadeModel(Recording, Model):
 
     @property
     def paradigm(self) -> Eye:  # type: ignore[override]
-        return Eye(**{each.name: getattr(self, each.name) for each in Recording.options()})
+        return Eye(**{field.name: getattr(self, field.name) for field in Recording.options()})
 
     @property
     def shape_parameters(self) -> list[Parameter]:
@@ -93,7 +125,7 @@ class SaccadeModel(Recording, Model):
         raise NotImplementedError
 
     def noisy_paths(
-        self, values: Values, amplitude: float, duration: float, count: int, rng: Any
+        self, values: Values, amplitude: float, duration: float, count: int, rng: Generator
     ) -> np.ndarray:
         """Noisy saccades, (count, samples), at the nearest duration that is whole steps."""
         raise NotImplementedError
@@ -126,7 +158,7 @@ class SaccadeModel(Recording, Model):
     @property
     def parameters(self) -> list[Parameter]:
         line = DURATION_LINE if self.timed and not self.single else ()
-        return [dataclasses.replace(p, per_term=True) for p in (*self.shape_parameters, *line)]
+        return [replace(p, per_term=True) for p in (*self.shape_parameters, *line)]
 
     @property
     def observations(self) -> str:
@@ -146,120 +178,92 @@ class SaccadeModel(Recording, Model):
     def prepare(self, table: pd.DataFrame) -> Prepared:
         saccades, bins = profiles.summarise(table, self.limits, self.window, self.split)
         names = profiles.bin_names(self.limits)
-        terms = pd.DataFrame({"amplitude_bin": [names[each.index] for each in bins]})
+        terms = pd.DataFrame({"amplitude_bin": [names[bin_.index] for bin_ in bins]})
         if self.split in saccades:
-            terms[self.split] = [each.level for each in bins]
-        return Profiles(saccades, {}, terms=terms, observations=POINTS * len(bins), bins=bins)
+            terms[self.split] = [bin_.level for bin_ in bins]
+        return Binned(saccades, {}, terms=terms, observations=POINTS * len(bins), bins=bins)
 
     def tabulate(self, prepared: Prepared, held: Values, priors: Mapping[str, Prior]) -> Prepared:
-        assert isinstance(prepared, Profiles)
-        names = [each.name for each in self.shape_parameters]
+        assert isinstance(prepared, Binned)
+        names = [parameter.name for parameter in self.shape_parameters]
         grid = lookup.Grid.spanning(
             {n: held[n] for n in names if n in held}, {n: priors[n] for n in names if n in priors}
         )
-        if grid not in prepared.tabulations:
-            fine, splines = solutions.splines(self, grid, prepared.bins)
-            terms = [scoring.term(*pair) for pair in zip(prepared.bins, splines, strict=True)]
-            arrays = {name: np.array([term[name] for term in terms]) for name in terms[0]}
-            prepared.tabulations[grid] = dataclasses.replace(
-                prepared,
-                arrays=arrays,
-                shared={"ends": np.reshape([axis[1:3] for axis in grid.axes], (-1, 2))},
-                constants={"axes": tuple(axis[0] for axis in grid.axes)},
-                grid=fine,
-                splines=splines,
-                tabulations={},
-                predictions={},
-            )
-        return prepared.tabulations[grid]
+        grid, splines = solutions.splines(self, grid, prepared.bins)
+        terms = list(map(scoring.term, prepared.bins, splines, strict=True))
+        return Tabulated(
+            prepared.trials,
+            {name: np.array([term[name] for term in terms]) for name in terms[0]},
+            {"ends": np.reshape([(axis.low, axis.high) for axis in grid.axes], (-1, 2))},
+            {"axes": tuple(axis.name for axis in grid.axes)},
+            prepared.terms,
+            observations=prepared.observations,
+            bins=prepared.bins,
+            model=self,
+            grid=grid,
+            splines=splines,
+        )
 
-    def log_likelihood(self, values: Values, data: Arrays) -> Any:
+    def log_likelihood(self, values: Values, data: Arrays) -> jax.Array:
         return jax.nn.logsumexp(scoring.log_joint(values, data), axis=1)
-
-    def _durations(self, points: Sequence[Values], prepared: Profiles) -> np.ndarray:
-        """Each bin's duration given each point, (points, bins); the first row holds medians."""
-        if not self.timed:
-            return np.full((len(points), len(prepared.bins)), np.nan)
-        by_bin = [[_at_level(point, each.level) for each in prepared.bins] for point in points]
-        axes: Any = prepared.constants["axes"]
-        names = (*axes, *(each.name for each in DURATION_LINE))
-        values = {name: np.array([[own[name] for own in row] for row in by_bin]) for name in names}
-        return scoring.draw_durations(axes, values, {**prepared.arrays, **prepared.shared})
 
     def integrated(
         self, points: Callable[[], Sequence[Values]], prepared: Prepared
     ) -> Mapping[tuple[str, str], np.ndarray]:
-        assert isinstance(prepared, Profiles)
+        assert isinstance(prepared, Tabulated)
         if not self.timed:
             return {}
         names = list(self.derived_units)
-        keys = [(names[each.index], each.level) for each in prepared.bins]
-        return dict(zip(keys, self._durations(points(), prepared).T, strict=True))
+        keys = [(names[bin_.index], bin_.level) for bin_ in prepared.bins]
+        return dict(zip(keys, prepared.durations(points()).T, strict=True))
 
-    def profiles(self, points: Sequence[Values], each: Bin, duration: float) -> np.ndarray:
+    def profiles(self, points: Sequence[Values], bin_: Bin, duration: float) -> np.ndarray:
         """A bin's profiles, (points, times), by solving the model at just these values."""
-        positions, own = self.paths(points, each.amplitude, duration)
-        wanted = [self.time_taken(point, each.amplitude, duration) for point in points]
-        return each.summarise(positions, STEP * np.array(wanted) / own)
+        positions, solved = self.paths(points, bin_.amplitude, duration)
+        wanted = [self.time_taken(point, bin_.amplitude, duration) for point in points]
+        return bin_.summarise(positions, STEP * np.array(wanted) / solved)
 
     def time_taken(self, values: Values, amplitude: float, allowed: float) -> float:
         """The saccade's duration T, which is the time allowed unless the model predicts it."""
         return allowed
 
-    def _held_out(self, prepared: Profiles) -> Mapping[str, np.ndarray]:
-        """Each bin's profile as predicted from the other amplitudes, and the baseline's."""
-        grid = prepared.grid
-        finer = 3 if len(grid.axes) < 3 and self.linear else 1
-        points = grid.points(finer)
-        steps_between = [finer] * len(grid.axes) + [held_out.FINER_DURATIONS] * self.timed
-        predicted = held_out.predictions(
-            prepared.bins,
-            lambda n: lookup.refined(prepared.splines[n], steps_between).reshape(
-                len(points), -1, POINTS
-            ),
-            lambda each, point, duration: self.profiles([points[point]], each, duration)[0],
-        )
-        return {"held_out": predicted, "minimum_jerk": held_out.baseline(prepared.bins)}
-
     def tables(self, best: Values, prepared: Prepared) -> Mapping[str, pd.DataFrame]:
         """Each bin's profile: observed, fitted, and predicted from the other amplitudes."""
-        assert isinstance(prepared, Profiles)
-        if not prepared.predictions:
-            prepared.predictions.update(self._held_out(prepared))
-        bins, durations, frames = prepared.bins, self._durations([best], prepared)[0], []
-        for number, each in enumerate(bins):
-            values, allowed = _at_level(best, each.level), durations[number]
+        assert isinstance(prepared, Tabulated)
+        bins, durations, frames = prepared.bins, prepared.durations([best])[0], []
+        for number, bin_ in enumerate(bins):
+            values, allowed = _at_level(best, bin_.level), durations[number]
             columns = {
-                "saccades": each.count,
-                "amplitude": each.amplitude,
-                "duration": self.time_taken(values, each.amplitude, allowed),
-                "time": each.times,
-                "observed": each.observed,
-                "error": np.sqrt(np.diag(each.covariance)),
-                "fitted": self.profiles([values], each, allowed)[0],
+                "saccades": bin_.count,
+                "amplitude": bin_.amplitude,
+                "duration": self.time_taken(values, bin_.amplitude, allowed),
+                "time": bin_.times,
+                "observed": bin_.observed,
+                "error": np.sqrt(np.diag(bin_.covariance)),
+                "fitted": self.profiles([values], bin_, allowed)[0],
                 **{name: rows[number] for name, rows in prepared.predictions.items()},
             }
             keys = {"amplitude_bin": prepared.units["amplitude_bin"].iloc[number]}
-            frames.append(pd.DataFrame(keys | {"level": each.level} | columns))
+            frames.append(pd.DataFrame(keys | {"level": bin_.level} | columns))
         return {"profiles": pd.concat(frames, ignore_index=True)}
 
     def scores(self, best: Values, prepared: Prepared, held: Values) -> Mapping[str, float]:
         """Held-out errors, as means over bins, and the spline's error at the best fit."""
-        assert isinstance(prepared, Profiles)
+        assert isinstance(prepared, Tabulated)
         table = self.tables(best, prepared)["profiles"]
         observed, fitted, predicted, baseline = (
             table[name].to_numpy().reshape(-1, POINTS)
             for name in ("observed", "fitted", "held_out", "minimum_jerk")
         )
         errors, beyond = [], []
-        for number, each in enumerate(prepared.bins):
-            values = _at_level(best, each.level)
+        for number, bin_ in enumerate(prepared.bins):
+            values = _at_level(best, bin_.level)
             ends = [(values[name], low, high) for name, low, high, _ in prepared.grid.axes]
-            span = np.log(lookup.durations(each.duration)[[0, -1]])
+            span = np.log(lookup.durations(bin_.duration)[[0, -1]])
             ends += [(table["duration"].iloc[number * POINTS], *span)] * self.timed
             shares = np.array([(math.log(at) - low) / (high - low) for at, low, high in ends])
-            found, outside = _interpolate(prepared.splines[number], shares)
-            errors.append(held_out.profile_error(np.asarray(found), fitted[number]))
+            estimate, outside = _interpolate(prepared.splines[number], shares)
+            errors.append(held_out.profile_error(np.asarray(estimate), fitted[number]))
             beyond.append(float(outside))
         return {
             "held_out_peak_error": held_out.peak_error(predicted, observed).mean(),
@@ -270,46 +274,41 @@ class SaccadeModel(Recording, Model):
             "beyond_grid": math.sqrt(max(beyond)),
         }
 
-    def draw_person(self, rng: np.random.Generator) -> dict[str, float]:
+    def draw_person(self, rng: Generator) -> dict[str, float]:
         """A scenario is the model's prediction, so its people do not differ."""
-        return {each.name: each.default for each in self.parameters if self.single}
+        return {parameter.name: parameter.default for parameter in self.parameters if self.single}
 
-    def design(self, rng: np.random.Generator, trials: int | None) -> pd.DataFrame:
-        if self.single:
-            target = self.target()
-            return session.frame(
-                np.arange(len(target)) / steps(1), np.tile(target, (trials or 1, 1))
-            )
-        return session.design(rng, trials, self._session_latency)
+    def design(self, rng: Generator, trials: int | None) -> pd.DataFrame:
+        if not self.single:
+            return design.session(rng, trials, self._session_latency)
+        target = self.target()
+        return design.frame(np.arange(len(target)) / steps(1), np.tile(target, (trials or 1, 1)))
 
     @property
     def _session_latency(self) -> float:
-        return session.LATENCY if self.latency is None else self.latency
+        return design.LATENCY if self.latency is None else self.latency
 
     def target(self) -> np.ndarray:
         """The target's position at each step of the scenario that is written."""
         raise NotImplementedError
 
-    def scene(self, values: Values, count: int, rng: np.random.Generator) -> dict[str, Any]:
+    def scene(self, values: Values, count: int, rng: Generator) -> dict[str, ArrayLike]:
         """The scenario's columns, each of which broadcasts to (count, steps)."""
         raise NotImplementedError
 
-    def simulate(
-        self, values: Values, table: pd.DataFrame, rng: np.random.Generator
-    ) -> pd.DataFrame:
+    def simulate(self, values: Values, table: pd.DataFrame, rng: Generator) -> pd.DataFrame:
         if self.single:
             count = table["trial"].nunique()
-            columns = self.scene(values, count, rng)
-            shape = (count, len(table) // count)
-            columns = {name: np.broadcast_to(each, shape).ravel() for name, each in columns.items()}
+            shape, scene = (count, len(table) // count), self.scene(values, count, rng)
+            columns = {name: np.broadcast_to(scene[name], shape).ravel() for name in scene}
             return table.assign(**columns, condition=self.scenario or "path")
         saccades = partial(self._session_saccades, values, rng)
-        return session.simulate(
+        return design.simulate(
             table, saccades, self.limits, self._session_latency, self.window, rng
         )
 
     def _session_saccades(
-        self, values: Values, rng: np.random.Generator, amplitude: float, count: int
+        self, values: Values, rng: Generator, amplitude: float, count: int
     ) -> np.ndarray:
         allowed = values.get("duration_intercept", INTERCEPT)
         allowed += values.get("duration_slope", SLOPE) * amplitude
@@ -329,4 +328,5 @@ _interpolate = jax.jit(lookup.interpolate)
 
 
 def _at_level(values: Values, level: str) -> dict[str, float]:
-    return {name: each[level] if isinstance(each, dict) else each for name, each in values.items()}
+    varied = {name: value[level] for name, value in values.items() if isinstance(value, dict)}
+    return {**values, **varied}

@@ -18,8 +18,8 @@ _SHORTEST = 0.008
 _PROGRESS = np.linspace(0, 1, 201)
 
 
-def _durations(each: Bin) -> np.ndarray:
-    return lookup.durations(each.duration, FINER_DURATIONS)
+def _durations(bin_: Bin) -> np.ndarray:
+    return lookup.durations(bin_.duration, FINER_DURATIONS)
 
 
 def predictions(
@@ -33,21 +33,21 @@ def predictions(
     `predict(bin, point, duration)` the profile at one of those points.
     """
     predicted = np.full((len(bins), len(bins[0].times)), np.nan)
-    sizes = np.array([each.index for each in bins])
+    sizes = np.array([bin_.index for bin_ in bins])
     if len(set(sizes)) < FEWEST_AMPLITUDES:
         return predicted
     errors, durations = [], []
-    for number, each in enumerate(bins):
-        error = profile_error(candidates(number), each.observed)
+    for number, bin_ in enumerate(bins):
+        error = profile_error(candidates(number), bin_.observed)
         errors.append(error.min(axis=1))
-        durations.append(_durations(each)[error.argmin(axis=1)])
-    amplitudes = np.array([each.amplitude for each in bins])
-    for number, each in enumerate(bins):
-        others = sizes != each.index
+        durations.append(_durations(bin_)[error.argmin(axis=1)])
+    amplitudes = np.array([bin_.amplitude for bin_ in bins])
+    for number, bin_ in enumerate(bins):
+        others = sizes != bin_.index
         point = int(np.array(errors)[others].sum(axis=0).argmin())
         line = np.polyfit(amplitudes[others], np.array(durations)[others, point], 1)
         predicted[number] = predict(
-            each, point, max(float(np.polyval(line, each.amplitude)), _SHORTEST)
+            bin_, point, max(float(np.polyval(line, bin_.amplitude)), _SHORTEST)
         )
     return predicted
 
@@ -55,14 +55,14 @@ def predictions(
 def baseline(bins: Sequence[Bin]) -> np.ndarray:
     """The same predictions by a minimum-jerk curve, which has only durations to fit."""
 
-    def profiles(each: Bin, durations: np.ndarray) -> np.ndarray:
+    def profiles(bin_: Bin, durations: np.ndarray) -> np.ndarray:
         positions = np.tile(minimum_jerk(_PROGRESS), (len(durations), 1))
-        return each.summarise(positions, durations * _PROGRESS[1])
+        return bin_.summarise(positions, durations * _PROGRESS[1])
 
     return predictions(
         bins,
         lambda number: profiles(bins[number], _durations(bins[number]))[None],
-        lambda each, _, duration: profiles(each, np.array([duration]))[0],
+        lambda bin_, _, duration: profiles(bin_, np.array([duration]))[0],
     )
 
 

@@ -7,17 +7,21 @@ With e = x − z for a target at z that moves at η, and q = (βe)^ρ, the eye o
 and an extended Kalman filter gives P' = P/(1 + P·H²·dt/r²) + n²·dt. Plans assume no innovation.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any, Literal
+from types import ModuleType
+from typing import Literal
 
 import numpy as np
+from numpy.random import Generator
 
 from ideomotor.engine import jax, jnp
+from ideomotor.model import Arrays, Values
 from ideomotor.paradigms.eye.plant import STEP, command_noise, plant, steps
 from ideomotor.theory import ilqg
 from ideomotor.theory.minimum_jerk import minimum_jerk
+
+type Array = jax.Array
 
 Objective = Literal["position", "information", "hand"]
 """What is scored beside P: the eye's error (eq. 8), nothing (eq. 15) or the hand's (eq. 16)."""
@@ -33,7 +37,7 @@ _SENSES = ("acuity_falloff", "motion_blur", "sensory_noise", "target_noise")
 
 
 @dataclass(frozen=True)
-class Task:
+class EyeTask:
     """The `target`'s position at each step, and the `objective` scored from step `scored_from`."""
 
     target: np.ndarray
@@ -46,19 +50,21 @@ class Task:
         return len(self.target) - 1
 
 
-def acuity(error: Any, slip: Any, senses: Any, shape: int, xp: Any = jnp) -> tuple[Any, Any]:
+def acuity[A: (jax.Array, np.ndarray)](
+    error: A, slip: A, senses: Values, shape: int, xp: ModuleType = jnp
+) -> tuple[A, A]:
     """g and H at an eccentricity in degrees and a retinal slip in degrees a second."""
     q = (senses["acuity_falloff"] * error) ** shape
     g = xp.exp(-q / shape - senses["motion_blur"] * slip**2 / 2)
     return g, -g * (1 - q)
 
 
-def _next_variance(variance: Any, slope: Any, senses: Any) -> Any:
+def _next_variance(variance: Array, slope: Array, senses: Values) -> Array:
     information = slope**2 * STEP / senses["sensory_noise"] ** 2
     return variance / (1 + variance * information) + senses["target_noise"] ** 2 * STEP
 
 
-def _positive_part(matrix: Any) -> Any:
+def _positive_part(matrix: Array) -> Array:
     """A symmetric 2 × 2 matrix with its negative eigenvalues set to 0."""
     middle = (matrix[0, 0] + matrix[1, 1]) / 2
     radius = jnp.sqrt((matrix[0, 0] - middle) ** 2 + matrix[0, 1] ** 2) + 1e-150
@@ -69,26 +75,26 @@ def _positive_part(matrix: Any) -> Any:
 
 @cache
 def _problem(shape: int) -> ilqg.Problem:
-    def variance(seen: Any, state: Any, k: Any, data: Any) -> Any:
+    def variance(seen: Array, state: Array, k: Array, data: Arrays) -> Array:
         _, slope = acuity(seen[0], seen[1] - data["velocity"][k], data, shape)
         return _next_variance(state[3], slope, data)
 
-    def seen(state: Any) -> Any:
+    def seen(state: Array) -> Array:
         return jnp.stack([state[0] - state[2], state[1]])
 
-    def step(state: Any, command: Any, k: Any, data: Any) -> Any:
+    def step(state: Array, command: Array, k: Array, data: Arrays) -> Array:
         eye = data["A"][:, 0] * state[0] + data["A"][:, 1] * state[1] + data["B"] * command[0]
         mean = state[2] + data["velocity"][k] * STEP
         return jnp.stack([*eye, mean, variance(seen(state), state, k, data)])
 
-    def state_cost(state: Any, k: Any, data: Any) -> Any:
+    def state_cost(state: Array, k: Array, data: Arrays) -> Array:
         cost = data["aiming"] * (state[0] - state[2]) ** 2 + state[3]
         return (k >= data["scored_from"]) * STEP * cost
 
-    def cost(state: Any, command: Any, k: Any, data: Any) -> Any:
+    def cost(state: Array, command: Array, k: Array, data: Arrays) -> Array:
         return state_cost(state, k, data) + data["prices"][k] * command[0] ** 2
 
-    def curvature(state: Any, command: Any, k: Any, slope: Any, data: Any) -> Any:
+    def curvature(state: Array, command: Array, k: Array, slope: Array, data: Arrays) -> Array:
         bend = slope[3] * _positive_part(jax.hessian(variance)(seen(state), state, k, data))
         # Eccentricity is x − m, so m bends as x does, with the opposite sign.
         axis, sign = np.array([0, 1, 0, 0]), np.array([1.0, 1.0, -1.0, 0.0])
@@ -97,22 +103,21 @@ def _problem(shape: int) -> ilqg.Problem:
     return ilqg.Problem(step, cost, state_cost, curvature=curvature)
 
 
-def _prices(data: Any, horizon: Any, closed: Any) -> tuple[Any, Any]:
+def _prices(data: Arrays, horizon: Array, closed: Array) -> tuple[Array, Array]:
     """Each command's weight R_k = Q·dt + (c²/dt)·BᵀS'B, and the cost of the constant noise.
 
     S is what a disturbance of the eye costs in later error: left to run, or if `closed`, corrected.
     """
     moved = jnp.column_stack([data["A"], data["B"]])
 
-    def weight(k: Any) -> Any:
+    def weight(k: Array) -> Array:
         return (k >= data["scored_from"]) * data["aiming"] * STEP * np.diag([1.0, 0.0])
 
-    def retreat(back: Any, carry: Any) -> Any:
+    def retreat(back: Array, carry: tuple[Array, ...]) -> tuple[Array, ...]:
         later, prices, total = carry
         k = horizon - 1 - back
-        joint: Any = sum(
-            later[i, j] * jnp.outer(moved[i], moved[j]) for i in (0, 1) for j in (0, 1)
-        )
+        parts = (later[i, j] * jnp.outer(moved[i], moved[j]) for i in (0, 1) for j in (0, 1))
+        joint = sum(parts, jnp.zeros(()))
         price = data["effort_cost"] * STEP + data["motor_noise"] ** 2 / STEP * joint[2, 2]
         saved = closed * jnp.outer(joint[2, :2], joint[2, :2]) / (price + joint[2, 2])
         return weight(k) + joint[:2, :2] - saved, prices.at[k].set(price), total + joint[2, 2]
@@ -126,7 +131,7 @@ _NUMBERS = (*_SENSES, "effort_cost", "motor_noise", "constant_noise", "prior_var
 
 
 @partial(jax.jit, static_argnums=0)
-def _solve(shape: int, numbers: Any, series: Any) -> ilqg.Solution:
+def _solve(shape: int, numbers: Array, series: Array) -> ilqg.Solution:
     # Two arrays carry everything, since each argument adds to the cost of a call.
     data = dict(zip(_NUMBERS, numbers[11:], strict=True))
     data |= {"A": numbers[:4].reshape(2, 2), "B": numbers[4:6], "velocity": series[:, 1]}
@@ -134,8 +139,8 @@ def _solve(shape: int, numbers: Any, series: Any) -> ilqg.Solution:
     horizon = horizon.astype(int)
     data["prices"], constant = _prices(data, horizon, closed)
     start = jnp.array([0.0, 0.0, position, data["prior_variance"]])
-    found = ilqg.optimise(_problem(shape), start, series[:, :1], horizon, data)
-    return found._replace(cost=found.cost + constant)
+    plan = ilqg.optimise(_problem(shape), start, series[:, :1], horizon, data)
+    return plan._replace(cost=plan.cost + constant)
 
 
 def first_guess(path: np.ndarray, lags: tuple[float, float], duration: float) -> np.ndarray:
@@ -162,7 +167,7 @@ class Planner:
     closed_loop: bool = False
     shape: int = 2
 
-    def plan(self, task: Task, values: Mapping[str, float], search: bool = False) -> ilqg.Solution:
+    def plan(self, task: EyeTask, values: Values, search: bool = False) -> ilqg.Solution:
         """The cheapest policy that is reached from a few first guesses.
 
         The first lands as scoring begins. A still eye sees well, so each time of landing is a local
@@ -182,24 +187,18 @@ class Planner:
 
         def solve(duration: float, shortfall: float = 0.0) -> ilqg.Solution:
             guess = first_guess(task.target - shortfall, lags, STEP * duration)
-            series = ilqg.padded(
-                np.column_stack([guess, np.diff(task.target) / STEP]), task.horizon
-            )
+            series = np.column_stack([guess, np.diff(task.target) / STEP])
+            series = ilqg.padded(series, task.horizon)
             return _solve(self.shape, numbers, series).trimmed(task.horizon)
 
-        found = [solve(pace * task.scored_from, shortfall) for pace, shortfall in starts]
-        landing = _landing(found[0].states[:, 1])
+        plans = [solve(pace * task.scored_from, shortfall) for pace, shortfall in starts]
+        landing = _landing(plans[0].states[:, 1])
         if landing - task.scored_from in _HURRIED:
-            found.append(solve(landing + _LATER))
-        return min(found, key=lambda each: (not each.converged, each.cost))
+            plans.append(solve(landing + _LATER))
+        return min(plans, key=lambda plan: (not plan.converged, plan.cost))
 
     def run(
-        self,
-        task: Task,
-        values: Mapping[str, float],
-        solution: ilqg.Solution,
-        count: int,
-        rng: np.random.Generator,
+        self, task: EyeTask, values: Values, solution: ilqg.Solution, count: int, rng: Generator
     ) -> np.ndarray:
         """`count` noisy movements under the policy, as states of shape (count, steps + 1, 4).
 
@@ -226,7 +225,7 @@ class Planner:
         return states.swapaxes(0, 1)
 
 
-def _hand_error(state: Any, k: Any, data: Any) -> Any:
+def _hand_error(state: Array, k: Array, data: Arrays) -> Array:
     return (k >= data["scored_from"]) * STEP * (state[0] - data["target"][k]) ** 2
 
 
@@ -237,7 +236,7 @@ _HAND = ilqg.Problem(
 )
 
 
-def plan_hand(task: Task) -> ilqg.Solution:
+def plan_hand(task: EyeTask) -> ilqg.Solution:
     """A point mass's reach for the target. Its part of eq. 16 does not involve the eye."""
     data = {
         "target": ilqg.padded(task.target, task.horizon),

@@ -6,16 +6,20 @@ The grid is even in each logarithm, spans each prior, and carries a cubic spline
 
 import itertools
 import math
+import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from functools import cache, reduce
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
 from ideomotor.engine import jax, jnp
 from ideomotor.errors import InputError
 from ideomotor.model.priors import Prior
+
+type Array = np.ndarray | jax.Array
 
 MOST_POINTS = 4000
 TAIL = 0.001
@@ -32,18 +36,31 @@ _NODES = {"motor_noise": 11, "effort_cost": 7, "third_lag": 13, "noise_ratio": 2
 _FINER = {"motor_noise": 4, "effort_cost": 2}
 
 
+class Axis(NamedTuple):
+    """A free parameter, its lowest and highest logarithm, and how many nodes span them."""
+
+    name: str
+    low: float
+    high: float
+    nodes: int
+
+    def finer(self, steps: int) -> Axis:
+        """The same span, with so many steps from one of these nodes to the next."""
+        return self._replace(nodes=steps * (self.nodes - 1) + 1)
+
+
 @dataclass(frozen=True)
 class Grid:
-    """The `held` values, and the lowest and highest logarithm and the nodes of each other one."""
+    """The `held` values, and an axis for each other parameter."""
 
     held: tuple[tuple[str, float], ...]
-    axes: tuple[tuple[str, float, float, int], ...]
+    axes: tuple[Axis, ...]
 
     @classmethod
     def spanning(cls, held: Mapping[str, float], priors: Mapping[str, Prior]) -> Grid:
         """The grid over these priors."""
-        axes = tuple((name, *_range(prior), _NODES.get(name, 7)) for name, prior in priors.items())
-        grid = cls(tuple(sorted(held.items())), axes)
+        axes = (Axis(name, *_range(prior), _NODES.get(name, 7)) for name, prior in priors.items())
+        grid = cls(tuple(sorted(held.items())), tuple(axes))
         if math.prod(grid.shape) > MOST_POINTS:
             raise InputError(
                 f"saccades cannot tell {', '.join(priors)} apart: hold some of them with --set"
@@ -53,25 +70,21 @@ class Grid:
     @property
     def shape(self) -> tuple[int, ...]:
         """The nodes on each axis."""
-        return tuple(axis[-1] for axis in self.axes)
+        return tuple(axis.nodes for axis in self.axes)
 
     def finer(self) -> tuple[Grid, list[int]]:
         """A grid for profiles that have corners, and its steps to each of this one's, by axis."""
-        factors = [_FINER.get(axis[0], 1) for axis in self.axes]
-        pairs = zip(self.axes, factors, strict=True)
-        grid = Grid(self.held, tuple((*axis[:3], by * (axis[3] - 1) + 1) for axis, by in pairs))
-        if math.prod(grid.shape) > MOST_POINTS:
-            return self, [1] * len(factors)
-        return grid, factors
+        steps = [_FINER.get(axis.name, 1) for axis in self.axes]
+        grid = Grid(self.held, tuple(map(Axis.finer, self.axes, steps, strict=True)))
+        return (grid, steps) if math.prod(grid.shape) <= MOST_POINTS else (self, [1] * len(steps))
 
     def points(self, finer: int = 1) -> list[dict[str, float]]:
         """Every node's values, last axis fastest, with `finer` steps from one node to the next."""
-        names = [axis[0] for axis in self.axes]
-        nodes = [np.exp(np.linspace(a, b, finer * (n - 1) + 1)) for _, a, b, n in self.axes]
-        return [
-            dict(self.held) | dict(zip(names, point, strict=True))
-            for point in itertools.product(*nodes)
+        choices = [
+            [(axis.name, value) for value in np.exp(np.linspace(*axis.finer(finer)[1:]))]
+            for axis in self.axes
         ]
+        return [dict(self.held + point) for point in itertools.product(*choices)]
 
 
 @cache
@@ -87,7 +100,9 @@ def durations(typical: float, finer: int = 1) -> np.ndarray:
     return DURATION_RATIO ** (first + np.arange(finer * STRIDE * (_SOLVED - 1) + 1) / finer)
 
 
-def along_durations(nodes: np.ndarray, profiles: Callable[[float, float], Any]) -> np.ndarray:
+def along_durations(
+    nodes: np.ndarray, profiles: Callable[[float, float], np.ndarray]
+) -> np.ndarray:
     """Profiles (points, nodes, times), given `profiles(solved duration, stretched duration)`."""
     columns = []
     for index, duration in enumerate(nodes):
@@ -99,10 +114,10 @@ def along_durations(nodes: np.ndarray, profiles: Callable[[float, float], Any]) 
     return np.stack(columns, axis=1)
 
 
-def _basis(fraction: Any, xp: Any) -> Any:
+def _basis(fraction: float | jax.Array, xp: ModuleType) -> Array:
     """The four cubic B-splines that are alive between two nodes."""
     rest = 1 - fraction
-    middle = [4 - 6 * each**2 + 3 * each**3 for each in (fraction, rest)]
+    middle = [4 - 6 * share**2 + 3 * share**3 for share in (fraction, rest)]
     return xp.stack([rest**3, *middle, fraction**3]) / 6
 
 
@@ -134,17 +149,17 @@ def spline(values: np.ndarray) -> np.ndarray:
 def refined(coefficients: np.ndarray, finer: list[int]) -> np.ndarray:
     """The spline's values with `finer` steps between nodes, on each axis."""
     pairs = zip(coefficients.shape[:-1], finer, strict=True)
-    return _along_each([evaluation(size - 2, each) for size, each in pairs], coefficients)
+    return _along_each([evaluation(size - 2, steps) for size, steps in pairs], coefficients)
 
 
-def interpolate(coefficients: Any, shares: Any) -> tuple[Any, Any]:
+def interpolate(coefficients: Array, shares: Array) -> tuple[jax.Array, jax.Array]:
     """The spline at `shares` of the way along its first axes, and Σ(nodes beyond its ends)²."""
     cells = np.array(coefficients.shape[: len(shares)], dtype=int) - 3
     inside = jnp.clip(shares * cells, 0, cells)
     cell = jnp.minimum(inside.astype(int), cells - 1)
     rest = coefficients.shape[len(cells) :]
     corner = (*cell, *jnp.zeros(len(rest), int))
-    near: Any = jax.lax.dynamic_slice(coefficients, corner, (*[4] * len(cells), *rest))
+    near = jax.lax.dynamic_slice(coefficients, corner, (*[4] * len(cells), *rest))
     for fraction in inside - cell:
-        near = sum(weight * part for weight, part in zip(_basis(fraction, jnp), near, strict=True))
+        near = reduce(operator.add, map(operator.mul, _basis(fraction, jnp), near, strict=True))
     return near, jnp.sum((shares * cells - inside) ** 2)

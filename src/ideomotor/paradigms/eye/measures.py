@@ -1,7 +1,5 @@
 """Model-free measures: each saccade, each target's undershoot, and each person's main sequence."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -37,51 +35,52 @@ def measure_person(rows: pd.DataFrame, window: int) -> dict[str, pd.DataFrame]:
         tables["targets"] = _targets(rows, saccades[included(saccades)])
     keys = [name for name in GROUPS if name in rows and name != "block"]
     summaries = []
-    for _, own in rows[included(rows)].groupby(keys, sort=False, dropna=False):
-        mine = {name: _within(table, own, keys) for name, table in tables.items()}
-        summary = _summary(_within(saccades[included(saccades)], own, keys), mine.get("targets"))
-        lost = {"lost": own["x"].isna().mean()}
-        summaries.append(dict(own[keys].iloc[0]) | summary | lost)
+    for _, cell in rows[included(rows)].groupby(keys, sort=False, dropna=False):
+        targets = _within(tables["targets"], cell, keys) if tables else None
+        summary = _summary(_within(saccades[included(saccades)], cell, keys), targets)
+        lost = {"lost": cell["x"].isna().mean()}
+        summaries.append(dict(cell[keys].iloc[0]) | summary | lost)
     order = [*(name for name in public(saccades) if name != EXCLUDED), EXCLUDED]
     return {"measures": saccades[order], "subjects": pd.DataFrame(summaries), **tables}
 
 
-def _within(table: pd.DataFrame, own: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    return table.merge(own[keys].iloc[:1], on=keys) if len(table) else table
+def _within(table: pd.DataFrame, cell: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    return table.merge(cell[keys].iloc[:1], on=keys) if len(table) else table
 
 
 def _targets(rows: pd.DataFrame, saccades: pd.DataFrame) -> pd.DataFrame:
     """A row for each target that appears away from the eye. Short of it is positive."""
     time, target = rows["time"].to_numpy(), rows["target"].to_numpy()
     x = rows["x"].where(included(rows)).to_numpy()
-    ends, found, last_rows = saccades.index.to_numpy(), [], []
+    ends, records, last_rows = saccades.index.to_numpy(), [], []
     for span in trial_spans(rows):
         shown = span.start + np.flatnonzero(np.isfinite(target[span] + time[span]))
         showings = np.split(shown, np.flatnonzero(np.abs(np.diff(target[shown])) > JUMP) + 1)
-        for number, own in enumerate(showings):
-            seen = own[np.isfinite(x[own])]
+        for number, showing in enumerate(showings):
+            seen = showing[np.isfinite(x[showing])]
             # What is shown before a trial's first step is the point to start from.
-            if len(seen) < 2 or (number == 0 and len(showings) > 1 and abs(target[own[0]]) < JUMP):
+            before_step = number == 0 and len(showings) > 1
+            if len(seen) < 2 or (before_step and abs(target[showing[0]]) < JUMP):
                 continue
             distance = target[seen[0]] - x[seen[0]]
             if abs(distance) < NEAREST:
                 continue
             short = np.sign(distance) * (target[seen] - x[seen])
-            row = {"target": target[own[0]], "distance": abs(distance)}
+            row = {"target": target[showing[0]], "distance": abs(distance)}
             row["undershoot"] = _ending(time[seen], short, abs(distance))
-            mine = saccades[(own[0] <= ends) & (ends <= own[-1])]
-            covered = np.sign(distance) * (mine["landing_x"] - mine["start_x"])
-            for _, primary in mine[covered > abs(distance) / 3].head(1).iterrows():
+            during = saccades[(showing[0] <= ends) & (ends <= showing[-1])]
+            covered = np.sign(distance) * (during["landing_x"] - during["start_x"])
+            for _, primary in during[covered > abs(distance) / 3].head(1).iterrows():
                 row["primary_undershoot"] = primary["undershoot"]
-                row["latency"] = primary["onset"] - time[own[0]]
+                row["latency"] = primary["onset"] - time[showing[0]]
             if "hand" in rows:
-                hand = np.sign(distance) * (target[own] - rows["hand"].to_numpy()[own])
-                row["hand_undershoot"] = _ending(time[own], hand, abs(distance))
-            found.append(row)
+                hand = np.sign(distance) * (target[showing] - rows["hand"].to_numpy()[showing])
+                row["hand_undershoot"] = _ending(time[showing], hand, abs(distance))
+            records.append(row)
             last_rows.append(seen[-1])
     keys = rows[[name for name in (*GROUPS, "trial") if name in rows]].iloc[last_rows]
     columns = [*_PER_TARGET, *["hand_undershoot"] * ("hand" in rows)]
-    measured = pd.DataFrame(found, columns=columns, dtype=float)
+    measured = pd.DataFrame(records, columns=columns, dtype=float)
     return pd.concat([keys.reset_index(drop=True), measured], axis=1)
 
 
@@ -110,7 +109,7 @@ def main_sequence(saccades: pd.DataFrame) -> dict[str, float]:
     return dict(zip(names, (slope, intercept, exponent, np.exp(level)), strict=True))
 
 
-def _summary(saccades: pd.DataFrame, targets: pd.DataFrame | None) -> dict[str, Any]:
+def _summary(saccades: pd.DataFrame, targets: pd.DataFrame | None) -> dict[str, float]:
     large = saccades[saccades["amplitude"] >= SMALLEST]
     summary = {"n_saccades": len(large), **large[list(_MEDIANS)].median(), **main_sequence(large)}
     if targets is None:

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
+from numpy.random import Generator
+from numpy.typing import ArrayLike
 
 from ideomotor.errors import InputError
 from ideomotor.model import Parameter, Values
@@ -12,8 +14,9 @@ from ideomotor.model.priors import HalfNormal, LogNormal
 from ideomotor.options import option
 from ideomotor.paradigms.eye import rivals, scenarios
 from ideomotor.paradigms.eye.fitting import SaccadeModel
-from ideomotor.paradigms.eye.infomax import Planner, Task, plan_hand
+from ideomotor.paradigms.eye.infomax import EyeTask, Planner, plan_hand
 from ideomotor.paradigms.eye.plant import LETTING_GO, STEP, command_noise, drive, steps
+from ideomotor.theory.ilqg import Solution
 
 
 def _positive(name: str, symbol: str, default: float, unit: str, meaning: str) -> Parameter:
@@ -124,17 +127,17 @@ class Infomax(SaccadeModel):
     ) -> tuple[np.ndarray, np.ndarray]:
         _check(points[0])
         task, planner = scenarios.saccade(amplitude, steps(duration)), self.planner
-        positions = [planner.plan(task, each).states[:-LETTING_GO, 0].copy() for each in points]
+        positions = [planner.plan(task, point).states[:-LETTING_GO, 0].copy() for point in points]
         return np.array(positions), np.full(len(points), STEP * task.scored_from)
 
     def noisy_paths(
-        self, values: Values, amplitude: float, duration: float, count: int, rng: Any
+        self, values: Values, amplitude: float, duration: float, count: int, rng: Generator
     ) -> np.ndarray:
         task = scenarios.saccade(amplitude, steps(duration))
         states = self.planner.run(task, values, self._plan(task, values, False), count, rng)
         return states[:, :-LETTING_GO, 0]
 
-    def _plan(self, task: Task, values: Values, search: bool) -> Any:
+    def _plan(self, task: EyeTask, values: Values, search: bool) -> Solution:
         _check(values)
         solution = self.planner.plan(task, values, search)
         if not solution.converged:
@@ -144,7 +147,7 @@ class Infomax(SaccadeModel):
             )
         return solution
 
-    def _setting(self) -> tuple[np.ndarray, Task]:
+    def _setting(self) -> tuple[np.ndarray, EyeTask]:
         wait = steps(self.latency or 0)
         if self.path:
             return scenarios.following(self.path, wait, self.duration, self.objective)
@@ -155,7 +158,7 @@ class Infomax(SaccadeModel):
     def target(self) -> np.ndarray:
         return self._setting()[0]
 
-    def scene(self, values: Values, count: int, rng: np.random.Generator) -> dict[str, Any]:
+    def scene(self, values: Values, count: int, rng: Generator) -> dict[str, ArrayLike]:
         target, task = self._setting()
         solution, wait = self._plan(task, values, True), steps(self.latency or 0)
         states = solution.states[None]
@@ -179,31 +182,29 @@ class _Ballistic(SaccadeModel):
         """The commands of a 1° saccade, (points, steps), until the eye would let go."""
         raise NotImplementedError
 
-    def _noise(self, values: Values, commands: np.ndarray) -> np.ndarray:
-        constant = values["motor_noise"] * values.get("noise_ratio", 0.0)
-        return command_noise(commands, values["motor_noise"], constant)
-
     def paths(
         self, points: Sequence[Values], amplitude: float, duration: float
     ) -> tuple[np.ndarray, np.ndarray]:
         _check(points[0])
-        own = np.array([steps(self.time_taken(each, amplitude, duration)) for each in points])
+        lengths = np.array([steps(self.time_taken(point, amplitude, duration)) for point in points])
         paths: dict[int, np.ndarray] = {}
-        for each in np.unique(own):
-            rows = np.flatnonzero(own == each).tolist()
-            commands = self.commands([points[row] for row in rows], int(each))
+        for taken in np.unique(lengths).tolist():
+            rows = np.flatnonzero(lengths == taken).tolist()
+            commands = self.commands([points[row] for row in rows], taken)
             paths |= {i: drive(_lags(points[i]), u) for i, u in zip(rows, commands, strict=True)}
         length = max(map(len, paths.values()))
         padded = [paths[i].take(np.arange(length), mode="clip") for i in range(len(points))]
-        return amplitude * np.array(padded), STEP * own
+        return amplitude * np.array(padded), STEP * lengths
 
     def noisy_paths(
-        self, values: Values, amplitude: float, duration: float, count: int, rng: Any
+        self, values: Values, amplitude: float, duration: float, count: int, rng: Generator
     ) -> np.ndarray:
         _check(values)
         commands = amplitude * self.commands([values], steps(duration))[0]
-        noisy = rng.normal(commands, self._noise(values, commands), (count, len(commands)))
-        return np.array([drive(_lags(values), each) for each in noisy])
+        signal = values["motor_noise"]
+        spread = command_noise(commands, signal, signal * values.get("noise_ratio", 0.0))
+        noisy = rng.normal(commands, spread, (count, len(commands)))
+        return np.array([drive(_lags(values), command) for command in noisy])
 
     def _aim(self) -> tuple[float, int]:
         amplitude = 10.0 if self.amplitude is None else self.amplitude
@@ -214,7 +215,7 @@ class _Ballistic(SaccadeModel):
         length = (allowed if self.timed else rivals.LONGEST) + scenarios.HOLD - LETTING_GO + 1
         return np.full(steps(self.latency or 0) + length, amplitude)
 
-    def scene(self, values: Values, count: int, rng: np.random.Generator) -> dict[str, Any]:
+    def scene(self, values: Values, count: int, rng: Generator) -> dict[str, ArrayLike]:
         amplitude, allowed = self._aim()
         duration = self.time_taken(values, amplitude, STEP * allowed)
         if self.noise:
@@ -223,10 +224,8 @@ class _Ballistic(SaccadeModel):
             paths, _ = self.paths([values], amplitude, duration)
         samples = np.arange(len(self.target())) - steps(self.latency or 0)
         x = paths.take(samples, axis=1, mode="clip")
-        return {
-            "x": x,
-            "velocity": np.gradient(np.pad(x, ((0, 0), (1, 1)), "edge"), STEP, axis=1)[:, 1:-1],
-        }
+        velocity = np.gradient(np.pad(x, ((0, 0), (1, 1)), "edge"), STEP, axis=1)[:, 1:-1]
+        return {"x": x, "velocity": velocity}
 
 
 def _lags(values: Values) -> tuple[float, ...]:
@@ -287,7 +286,7 @@ class MinimumVariance(_Ballistic):
         return rivals.best_duration(_lags(values), amplitude, values["noise_ratio"])
 
     def commands(self, points: Sequence[Values], duration: int) -> np.ndarray:
-        return np.array([rivals.minimum_variance(_lags(each), duration) for each in points])
+        return np.array([rivals.minimum_variance(_lags(point), duration) for point in points])
 
 
 class InternalFeedback(_Ballistic):
@@ -309,6 +308,7 @@ class InternalFeedback(_Ballistic):
         return [EFFORT, MOTOR, *LAGS, _held("third_lag", "τ3", 0.004, "s", _THIRD)]
 
     def commands(self, points: Sequence[Values], duration: int) -> np.ndarray:
-        effort, noise = np.array([(each["effort_cost"], each["motor_noise"]) for each in points]).T
-        found = rivals.internal_feedback([_lags(each) for each in points], effort, noise, duration)
-        return found[:, :-LETTING_GO]
+        effort = np.array([point["effort_cost"] for point in points])
+        noise = np.array([point["motor_noise"] for point in points])
+        commands = rivals.internal_feedback(list(map(_lags, points)), effort, noise, duration)
+        return commands[:, :-LETTING_GO]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.model import Fitted, Measured, Paradigm, Spread
-from ideomotor.paradigms.eye import figures, measures, reading, session
+from ideomotor.paradigms.eye import design, figures, measures, reading
 from ideomotor.sections import Section
 from ideomotor.tables import Data, Reading, Table
 
@@ -24,15 +24,15 @@ class Eye(reading.Recording, Paradigm):
         return reading.read(data, instructions, self)
 
     def design(self, rng: np.random.Generator, trials: int | None) -> pd.DataFrame:
-        return session.design(rng, trials)
+        return design.session(rng, trials)
 
     def measure(self, table: Table, spread: Spread) -> Measured:
         people = [rows for _, rows in table.frame.groupby("subject", sort=False)]
-        found = spread(partial(measures.measure_person, window=self.window), people)
+        measured = spread(partial(measures.measure_person, window=self.window), people)
         tables = {
-            name: pd.concat([each[name] for each in found if name in each], ignore_index=True)
+            name: pd.concat(parts, ignore_index=True)
             for name in ("measures", "subjects", "targets")
-            if any(name in each for each in found)
+            if (parts := [person[name] for person in measured if name in person])
         }
         return Measured(tables, figures.describe_measures(tables, people[0], self.window))
 

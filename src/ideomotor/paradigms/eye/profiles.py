@@ -7,6 +7,7 @@ positions just what the camera and the filter did to the eye's.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -76,7 +77,7 @@ def midpoints(positions: np.ndarray, reach: np.ndarray) -> np.ndarray:
     for _ in range(3):
         level = ends.mean(axis=1, keepdims=True)
         below = np.maximum((positions > level).argmax(axis=1, keepdims=True) - 1, 0)
-        low, high = (np.take_along_axis(positions, below + each, axis=1) for each in (0, 1))
+        low, high = (np.take_along_axis(positions, below + side, axis=1) for side in (0, 1))
         middle = below + np.clip((level - low) / np.maximum(high - low, 1e-300), 0, 1)
         ends = _at(positions, middle + reach)
     return middle
@@ -109,11 +110,11 @@ def summarise(
     bins = []
     for (level, number), group in keys.groupby(["level", "index"]):
         rows = group.index.to_numpy()
-        own = ([traces[row] for row in rows], saccades.iloc[rows])
-        duration = float(own[1]["duration"].median())
-        views = _views(*own, (0.7 * duration + 0.002) * _SPAN, window)
+        seen_at = partial(_views, [traces[row] for row in rows], saccades.iloc[rows], window=window)
+        duration = float(saccades["duration"].iloc[rows].median())
+        views = seen_at((0.7 * duration + 0.002) * _SPAN)
         if (end := _turning(views)) < views.times[-1]:
-            views = _views(*own, np.linspace(views.times[0], end, POINTS), window)
+            views = seen_at(np.linspace(views.times[0], end, POINTS))
         exclude(rows[~views.usable], "too near a blink, another movement or the recording's end")
         if len(views.values) < FEWEST:
             exclude(rows, f"fewer than {FEWEST} saccades of this size")
@@ -152,10 +153,10 @@ def _views(traces: list[Trace], saccades: pd.DataFrame, times: np.ndarray, windo
     reach = -times[0] / step
     margin = reach + window // 2 + 2
     start = np.floor((onset - begun) / step - margin).astype(int)
-    first, last = ((each - begun) / step - start for each in (onset, onset + duration))
+    first, last = ((moment - begun) / step - start for moment in (onset, onset + duration))
     samples = start + np.arange(int((last + margin).max()) + 2)
     pairs = zip(traces, samples, strict=True)
-    gaze = np.array([trace.gaze.take(own, axis=0, mode="clip") for trace, own in pairs])
+    gaze = np.array([trace.gaze.take(indices, axis=0, mode="clip") for trace, indices in pairs])
     along = gaze[..., 0] * np.cos(np.radians(angle)) + gaze[..., 1] * np.sin(np.radians(angle))
     # The search for the midpoint begins from the saccade itself, whatever lies about it.
     centre, half = (first + last) / 2, np.maximum(reach, (last - first) / 2) + 1

@@ -1,6 +1,7 @@
 """Gaze in any file to degrees, with lost samples as NaN."""
 
 import re
+from dataclasses import replace
 from functools import partial
 from typing import Literal
 
@@ -12,23 +13,17 @@ from ideomotor.options import Options, option
 from ideomotor.paradigms.eye.recordings import GEOMETRY, read_eyelink, read_lund
 from ideomotor.sections import count
 from ideomotor.tables import TRIAL, TRIAL_ROLE, Data, Reading, Role, Table, place, read_table
+from ideomotor.tables.frames import TIME_ROLE
 from ideomotor.tables.sources import Formats
 
 
 def _position(name: str, meaning: str, *names: str) -> Role:
-    aliases = tuple(f"{each}{unit}" for each in (name, *names) for unit in ("", "_deg", "_px"))
+    aliases = tuple(f"{stem}{unit}" for stem in (name, *names) for unit in ("", "_deg", "_px"))
     return Role(name, meaning, required=name == "x", aliases=aliases, unit="deg", series=True)
 
 
 ROLES = (
-    Role(
-        "time",
-        "when the sample was taken",
-        "clock",
-        aliases=("t", "timestamp", "timestamps", "sample_time"),
-        unit="s",
-        series=True,
-    ),
+    replace(TIME_ROLE, aliases=("t", "timestamp", "timestamps", "sample_time")),
     _position("x", "horizontal gaze", "gaze_x", "x_gaze", "eye_x", "x_pos", "x_pix", "gx"),
     _position("y", "vertical gaze", "gaze_y", "y_gaze", "eye_y", "y_pos", "y_pix", "gy"),
     TRIAL_ROLE,
@@ -81,8 +76,8 @@ class Recording(Options):
     @property
     def pixels(self) -> np.ndarray | None:
         """The screen's width and height in pixels."""
-        found = re.fullmatch(r"([1-9]\d{1,4})\s*[xX×]\s*([1-9]\d{1,4})", self.resolution or "")
-        return np.array(found.groups(), dtype=float) if found else None
+        match = re.fullmatch(r"([1-9]\d{1,4})\s*[xX×]\s*([1-9]\d{1,4})", self.resolution or "")
+        return np.array(match.groups(), dtype=float) if match else None
 
     @property
     def in_pixels(self) -> bool:
@@ -123,9 +118,9 @@ def read(data: Data, instructions: Reading, recording: Recording) -> Table:
 def _to_degrees(table: Table, gaze: list[str], recording: Recording) -> np.ndarray:
     """Convert the rows whose geometry is known, and say which they are."""
     frame = table.frame
-    own = frame.reindex(columns=list(GEOMETRY)).to_numpy(dtype=float, copy=True)
-    centre, distance = own[:, :2], own[:, 2:]
-    rows = np.isfinite(own).all(axis=1) | recording.in_pixels
+    geometry = frame.reindex(columns=list(GEOMETRY)).to_numpy(dtype=float, copy=True)
+    centre, distance = geometry[:, :2], geometry[:, 2:]
+    rows = np.isfinite(geometry).all(axis=1) | recording.in_pixels
     if not rows.any():
         return rows
     cornered = recording.origin == "corner"

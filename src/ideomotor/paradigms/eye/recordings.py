@@ -68,21 +68,21 @@ def _recordings(text: str) -> tuple[np.ndarray, np.ndarray, pd.DataFrame]:
     screens: list[list[float]] = []
     variables: list[dict[str, str]] = []
     centre, claimed = [np.nan, np.nan], False
-    own: dict[str, str] = {}
+    current: dict[str, str] = {}
     for line in _MARKS.findall(text):
-        if found := _START.match(line):
-            own, claimed = {} if claimed else own, True
-            starts.append(float(found[1]))
+        if match := _START.match(line):
+            current, claimed = {} if claimed else current, True
+            starts.append(float(match[1]))
             screens.append([*centre, np.nan, np.nan])
-            variables.append(own)
-        elif (found := _RESOLUTION.match(line)) and screens:
-            screens[-1] = [*centre, *(float(each) or np.nan for each in found.groups())]
-        elif found := _SCREEN.search(line):
-            centre = np.array(found.groups(), dtype=float).reshape(2, 2).mean(axis=0).tolist()
-        elif found := _VARIABLE.search(line):
-            own[found[1] + "_var" * (found[1].lower() in _OURS)] = found[2]
+            variables.append(current)
+        elif (match := _RESOLUTION.match(line)) and screens:
+            screens[-1] = [*centre, *(float(number) or np.nan for number in match.groups())]
+        elif match := _SCREEN.search(line):
+            centre = np.array(match.groups(), dtype=float).reshape(2, 2).mean(axis=0).tolist()
+        elif match := _VARIABLE.search(line):
+            current[match[1] + "_var" * (match[1].lower() in _OURS)] = match[2]
         elif "TRIALID" in line:
-            own, claimed = {}, False
+            current, claimed = {}, False
     return np.array(starts), np.array(screens), pd.DataFrame(variables, index=range(len(starts)))
 
 

@@ -36,7 +36,7 @@ def minimum_variance(lags: tuple[float, ...], duration: int) -> np.ndarray:
 @lru_cache(maxsize=256)
 def _variances(lags: tuple[float, ...]) -> np.ndarray:
     """Σ w·u² and Σ w for a 1° saccade of each duration."""
-    pairs = ((_variance_weights(lags, each), minimum_variance(lags, each)) for each in _DURATIONS)
+    pairs = ((_variance_weights(lags, n), minimum_variance(lags, n)) for n in _DURATIONS)
     return np.array([(weights @ commands**2, weights.sum()) for weights, commands in pairs]).T
 
 
@@ -60,8 +60,8 @@ def internal_feedback(
     nothing corrects during the saccade (Chen-Harris et al. 2008).
     """
     moves, pushes = np.tile(np.eye(4), (len(lags), 1, 1)), np.zeros((len(lags), 4, 1))
-    for index, own in enumerate(lags):
-        moves[index, :3, :3], pushes[index, :3, 0] = plant(*own)
+    for index, eye in enumerate(lags):
+        moves[index, :3, :3], pushes[index, :3, 0] = plant(*eye)
     error = np.array([1.0, 0.0, 0.0, -1.0])
     weight = np.outer(error, error) + np.diag([0.0, VELOCITY_WEIGHT, 0.0, 0.0])
     effort, variance = effort[:, None, None], noise[:, None, None] ** 2 / STEP

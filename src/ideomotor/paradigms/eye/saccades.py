@@ -84,10 +84,10 @@ def traces(table: pd.DataFrame) -> Iterator[Trace]:
     """Each unbroken stretch of recording."""
     time, gaze = table["time"].to_numpy(), table.reindex(columns=["x", "y"]).to_numpy(copy=True)
     for span in trial_spans(table):
-        own = gaze[span]
-        if np.isnan(own[:, 1]).all():
-            own[:, 1] = 0.0
-        yield from _stretches(span, time[span], own)
+        trial = gaze[span]
+        if np.isnan(trial[:, 1]).all():
+            trial[:, 1] = 0.0
+        yield from _stretches(span, time[span], trial)
 
 
 def _stretches(rows: slice, time: np.ndarray, gaze: np.ndarray) -> Iterator[Trace]:
@@ -104,17 +104,17 @@ def _stretches(rows: slice, time: np.ndarray, gaze: np.ndarray) -> Iterator[Trac
     else:
         time, gaze = ticks, gaze[first]
     breaks = np.flatnonzero(np.diff(time) > max(2.5 * step, BRIDGED + step)) + 1
-    for stamps, own in zip(np.split(time, breaks), np.split(gaze, breaks), strict=True):
+    for stamps, stretch in zip(np.split(time, breaks), np.split(gaze, breaks), strict=True):
         if len(stamps) < 5:
             continue
         even, spacing = np.linspace(stamps[0], stamps[-1], len(stamps), retstep=True)
-        own = _bridged(own, max(1, int(BRIDGED / spacing)))
+        stretch = _bridged(stretch, max(1, int(BRIDGED / spacing)))
         # Stamps that only jitter about a steady rate are the clock's error, not the camera's.
         if np.abs(stamps - even).max() > 0.49 * spacing or np.diff(stamps).max() > 1.6 * spacing:
             length = round((stamps[-1] - stamps[0]) / step) + 1
             even, spacing = np.linspace(stamps[0], stamps[-1], max(length, 2), retstep=True)
-            own = np.column_stack([np.interp(even, stamps, each) for each in own.T])
-        yield Trace(rows, stamps[0], float(spacing), own)
+            stretch = np.column_stack([np.interp(even, stamps, axis) for axis in stretch.T])
+        yield Trace(rows, stamps[0], float(spacing), stretch)
 
 
 def _runs(mask: np.ndarray) -> np.ndarray:
@@ -149,7 +149,7 @@ def find(trace: Trace, window: int) -> list[tuple[float, ...]]:
         return []
     smooth[lost] = 0.0
     span = trace.samples(0.5) | 1
-    medians = [ndimage.median_filter(each, span, mode="constant") for each in smooth.T]
+    medians = [ndimage.median_filter(axis, span, mode="constant") for axis in smooth.T]
     pursuit = np.clip(np.column_stack(medians), -FASTEST_PURSUIT, FASTEST_PURSUIT)
     smooth -= pursuit
     # The lower quartile of a Gaussian's size is 0.319 SD, and saccades barely move it.
@@ -167,12 +167,12 @@ def find(trace: Trace, window: int) -> list[tuple[float, ...]]:
         along = (measured[near] - pursuit[near]) @ (smooth[peak] / speed[peak + 1]) - EDGE_SPEED
         runs = _runs(along > 0)
         for start, stop in runs[(runs[:, 0] <= peak - low) & (peak - low < runs[:, 1])]:
-            own = slice(low + start, low + stop)
-            if not taken[own].any() and _is_saccade(trace, measured, own):
+            run = slice(low + start, low + stop)
+            if not taken[run].any() and _is_saccade(trace, measured, run):
                 before = _beyond(along, start, start - 1)
                 after = _beyond(along, stop - 1, stop)
-                rows.append(_describe(trace, measured, pursuit[peak], own, before, after))
-            taken[own.start : own.stop + trace.samples(WOBBLE)] = True
+                rows.append(_describe(trace, measured, pursuit[peak], run, before, after))
+            taken[run.start : run.stop + trace.samples(WOBBLE)] = True
     return sorted(rows)
 
 
@@ -183,12 +183,12 @@ def _beyond(excess: np.ndarray, inside: int, outside: int) -> float:
     return excess[inside] / (excess[inside] - excess[outside])
 
 
-def _is_saccade(trace: Trace, velocities: np.ndarray, own: slice) -> bool:
+def _is_saccade(trace: Trace, velocities: np.ndarray, run: slice) -> bool:
     """Whether a movement is recorded whole, is humanly possible, and takes the eye somewhere."""
-    gaze, peak = trace.gaze, np.hypot(*velocities[own].T).max()
-    first, last = max(own.start - 1, 0), min(own.stop, len(gaze) - 1)
-    cut = own.stop == len(gaze) or (
-        own.start == 0 and np.hypot(*(gaze[1] - gaze[0])) / trace.step > peak / 2
+    gaze, peak = trace.gaze, np.hypot(*velocities[run].T).max()
+    first, last = max(run.start - 1, 0), min(run.stop, len(gaze) - 1)
+    cut = run.stop == len(gaze) or (
+        run.start == 0 and np.hypot(*(gaze[1] - gaze[0])) / trace.step > peak / 2
     )
     if cut or np.isnan(velocities[[first, last]]).any():
         return False
@@ -196,19 +196,20 @@ def _is_saccade(trace: Trace, velocities: np.ndarray, own: slice) -> bool:
     before, after = gaze[max(first - rest, 0) : first + 1], gaze[last : last + rest + 1]
     moved = gaze[last] - gaze[first]
     stayed = (np.nanmean(after, axis=0) - np.nanmean(before, axis=0)) @ moved > moved @ moved / 3
-    return bool(stayed and peak < GREATEST_PEAK and (own.stop - own.start) * trace.step > 0.0055)
+    seconds = (run.stop - run.start) * trace.step
+    return bool(stayed and peak < GREATEST_PEAK and seconds > 0.0055)
 
 
 def _describe(
     trace: Trace,
     velocities: np.ndarray,
     pursuit: np.ndarray,
-    own: slice,
+    run: slice,
     before: float,
     after: float,
 ) -> tuple[float, ...]:
-    start, end = trace.gaze[max(own.start - 1, 0)], trace.gaze[own.stop]
-    speed = np.hypot(*velocities[own].T)
+    start, end = trace.gaze[max(run.start - 1, 0)], trace.gaze[run.stop]
+    speed = np.hypot(*velocities[run].T)
     top = float(speed.argmax())
     if 0 < (at := int(top)) < len(speed) - 1:  # The vertex of a parabola through three samples.
         rise, fall = speed[at] - speed[at - 1], speed[at] - speed[at + 1]
@@ -216,12 +217,12 @@ def _describe(
     length = before + len(speed) - 1 + after
     across, up = end - start
     # Where the eye settles once it has stopped wobbling, less any pursuit since.
-    later = trace.gaze[own.stop : own.stop + trace.samples(1.25 * WOBBLE) + 1]
+    later = trace.gaze[run.stop : run.stop + trace.samples(1.25 * WOBBLE) + 1]
     later = later - trace.step * np.arange(len(later))[:, None] * pursuit
     later = later[~np.isnan(later).any(axis=1)]
     landing = np.median(later[len(later) // 2 :], axis=0)
     return (
-        trace.start + trace.step * (own.start - before),
+        trace.start + trace.step * (run.start - before),
         trace.step * length,
         np.hypot(across, up),
         speed.max(),
@@ -239,9 +240,9 @@ def detect(table: pd.DataFrame, window: int) -> tuple[pd.DataFrame, list[Trace]]
     Beside `COLUMNS`, a row has the table's other columns as they stood at the saccade's end, which
     is also its index, and the reason why any of its samples is excluded.
     """
-    found = [(trace, row) for trace in traces(table) for row in find(trace, window)]
+    detected = [(trace, row) for trace in traces(table) for row in find(trace, window)]
     time, kept, ends, blamed = clock(table), included(table), [], []
-    for trace, (onset, duration, *_) in found:
+    for trace, (onset, duration, *_) in detected:
         span = np.searchsorted(time[trace.rows], [onset, onset + duration]) + trace.rows.start
         first, last = np.minimum(span, trace.rows.stop - 1)
         ends.append(last)
@@ -250,7 +251,7 @@ def detect(table: pd.DataFrame, window: int) -> tuple[pd.DataFrame, list[Trace]]
     others = others.iloc[ends].set_axis(ends)
     others = make_room(others, COLUMNS)
     keys = [name for name in (*GROUPS, "trial") if name in others]
-    frame = pd.DataFrame([row for _, row in found], ends, list(COLUMNS), dtype=float)
+    frame = pd.DataFrame([row for _, row in detected], ends, list(COLUMNS), dtype=float)
     frame = pd.concat([others[keys], frame, others.drop(columns=keys)], axis=1)
     frame[EXCLUDED] = table[EXCLUDED].to_numpy()[blamed] if EXCLUDED in table else ""
-    return frame, [trace for trace, _ in found]
+    return frame, [trace for trace, _ in detected]

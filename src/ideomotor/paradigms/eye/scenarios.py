@@ -3,7 +3,7 @@
 import numpy as np
 
 from ideomotor.errors import InputError
-from ideomotor.paradigms.eye.infomax import Objective, Task
+from ideomotor.paradigms.eye.infomax import EyeTask, Objective
 from ideomotor.paradigms.eye.plant import LETTING_GO, STEP, steps, usual_duration
 from ideomotor.paradigms.eye.reading import ROLES
 from ideomotor.tables import Role, place, read_table
@@ -30,9 +30,9 @@ def allowed_steps(amplitude: float, duration: float | None) -> int:
     return int(usual_duration(amplitude) / STEP + 1e-6) if duration is None else steps(duration)
 
 
-def saccade(amplitude: float, duration: int) -> Task:
+def saccade(amplitude: float, duration: int) -> EyeTask:
     """A saccade to a still target, in so many steps."""
-    return Task(np.full(duration + HOLD + 1, amplitude), duration)
+    return EyeTask(np.full(duration + HOLD + 1, amplitude), duration)
 
 
 def named(
@@ -42,7 +42,7 @@ def named(
     objective: Objective | None,
     amplitude: float | None,
     speed: float | None,
-) -> tuple[np.ndarray, Task]:
+) -> tuple[np.ndarray, EyeTask]:
     """The target's path as it is written, and the task that begins after `wait` steps of it."""
     usual = _SCENARIOS[name]
     amplitude = usual[0] if amplitude is None else amplitude
@@ -52,12 +52,12 @@ def named(
     allowed = allowed_steps(amplitude, duration)
     horizon = max(allowed + HOLD, WINDOW * (name != "saccade"))
     target = amplitude + speed * STEP * np.arange(wait + horizon + 1)
-    return target[:-LETTING_GO], Task(target[wait:], allowed, objective or usual[2])
+    return target[:-LETTING_GO], EyeTask(target[wait:], allowed, objective or usual[2])
 
 
 def following(
     file: str, wait: int, duration: float | None, objective: Objective | None
-) -> tuple[np.ndarray, Task]:
+) -> tuple[np.ndarray, EyeTask]:
     """The same for a table of `time` and `target`, whose rows are joined by straight lines."""
     meaning = "the target's position in degrees"
     role = Role("target", meaning, aliases=("target_x", "x", "position"), series=True)
@@ -79,4 +79,4 @@ def following(
     path = np.interp(STEP * np.arange(steps(length) + 1), time - time[0], target)
     # The target goes on past the end, so that the eye does not let go of it too soon.
     onward = path[-1] + np.median(np.diff(path)[-5:]) * np.arange(1, LETTING_GO + 1)
-    return path, Task(np.r_[path, onward][wait:], allowed, objective or "information")
+    return path, EyeTask(np.r_[path, onward][wait:], allowed, objective or "information")

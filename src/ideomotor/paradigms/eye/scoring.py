@@ -6,12 +6,13 @@ sharply with the other parameters.
 """
 
 import math
-from collections.abc import Mapping
-from typing import Any
+from functools import partial
+from types import ModuleType
 
 import numpy as np
 
 from ideomotor.engine import jax, jnp
+from ideomotor.model import Arrays, Values
 from ideomotor.paradigms.eye import lookup
 from ideomotor.paradigms.eye.profiles import POINTS, Bin
 
@@ -25,18 +26,18 @@ FINER = 4
 _LOG_WEIGHTS = -2 * np.log(SCALES) - np.log(np.sum(SCALES**-2))
 
 
-def term(each: Bin, spline: np.ndarray) -> dict[str, Any]:
+def term(bin_: Bin, spline: np.ndarray) -> Arrays:
     """A bin's arrays: its spline of whitened errors, and what else its density needs."""
-    whiten = np.linalg.inv(np.linalg.cholesky(each.covariance))
+    whiten = np.linalg.inv(np.linalg.cholesky(bin_.covariance))
     return {
-        "errors": (spline - each.observed) @ whiten.T,
+        "errors": (spline - bin_.observed) @ whiten.T,
         "constant": np.log(np.diag(whiten)).sum() - POINTS / 2 * math.log(math.tau),
-        "amplitude": each.amplitude,
-        "log_durations": np.log(lookup.durations(each.duration, FINER)),
+        "amplitude": bin_.amplitude,
+        "log_durations": np.log(lookup.durations(bin_.duration, FINER)),
     }
 
 
-def log_density(errors: Any, xp: Any = np) -> Any:
+def log_density(errors: lookup.Array, xp: ModuleType = np) -> lookup.Array:
     """The density of whitened errors (..., times), less its constant, summed over the `SCALES`."""
     squares = xp.sum(errors**2, axis=-1, keepdims=True)
     scaled = _LOG_WEIGHTS - POINTS * np.log(SCALES) - squares / (2 * SCALES**2)
@@ -44,7 +45,7 @@ def log_density(errors: Any, xp: Any = np) -> Any:
     return top + xp.log(xp.exp(scaled - top[..., None]).sum(axis=-1))
 
 
-def log_joint(values: Mapping[str, Any], data: Mapping[str, Any]) -> Any:
+def log_joint(values: Values, data: Arrays) -> jax.Array:
     """Each profile's density with each duration's probability, (terms, durations), in logarithms.
 
     A model that predicts its durations has one column.
@@ -66,16 +67,12 @@ def log_joint(values: Mapping[str, Any], data: Mapping[str, Any]) -> Any:
     return log_density(errors, jnp) + prior + (data["constant"] - 8 * beyond)[:, None]
 
 
-def _batched(axes: tuple[str, ...], values: Any, data: Any) -> Any:
-    return jax.lax.map(lambda own: log_joint(own, data | {"axes": axes}), values)
+@partial(jax.jit, static_argnums=0)
+def _log_joints(axes: tuple[str, ...], values: Values, data: Arrays) -> jax.Array:
+    return jax.lax.map(partial(log_joint, data={**data, "axes": axes}), values)
 
 
-_log_joints = jax.jit(_batched, static_argnums=0)
-
-
-def draw_durations(
-    axes: tuple[str, ...], values: Mapping[str, np.ndarray], data: Mapping[str, Any]
-) -> np.ndarray:
+def draw_durations(axes: tuple[str, ...], values: Values, data: Arrays) -> np.ndarray:
     """A duration for each point and term of `values`, from its distribution given those values.
 
     The quantiles are spread evenly, by the golden ratio, and the first point gets the median.
@@ -86,6 +83,6 @@ def draw_durations(
     quantiles = (0.5 + np.arange(len(joint)) * (5**0.5 - 1) / 2) % 1
     wanted = quantiles[:, None, None] * summed[..., -1:]
     cell = (summed < wanted).sum(axis=-1, keepdims=True)
-    over, mass = (np.take_along_axis(each, cell, axis=-1) for each in (summed - wanted, weights))
+    over, mass = (np.take_along_axis(array, cell, axis=-1) for array in (summed - wanted, weights))
     logs = data["log_durations"]
     return np.exp(logs[:, 0] + (cell + 0.5 - over / mass)[..., 0] * (logs[:, 1] - logs[:, 0]))

@@ -13,7 +13,7 @@ from ideomotor.errors import InputError
 from ideomotor.model import included
 from ideomotor.paradigms.faces.evidence import RECORDING, START
 from ideomotor.sections import listed
-from ideomotor.tables import FILE, TRIAL, cells, place, set_aside
+from ideomotor.tables import FILE, TRIAL, cells, make_room, place
 from ideomotor.tables.participants import key_text, near_miss
 
 _CLOCK = "_clock"
@@ -121,11 +121,8 @@ def _onsets(driving: pd.DataFrame) -> pd.Series:
             f"{place(driving, moving)}: {names[0]!r} changes within a trial. If it is each "
             f"sample's own time on the task's clock, add --align-derive \"onset={names[0]}-time\"."
         )
-    trials = (
-        driving.assign(onset=onsets)
-        .groupby(TRIAL)
-        .agg(onset=("onset", "first"), first=("time", "min"), last=("time", "max"))
-    )
+    by_trial = driving.assign(onset=onsets).groupby(TRIAL)
+    trials = by_trial.agg(onset=("onset", "first"), first=("time", "min"), last=("time", "max"))
     both_advance = (trials["first"] >= trials["last"].shift()) & (trials["onset"].diff() > 0)
     if both_advance[1:].mean() > 0.5:
         raise InputError(
@@ -173,9 +170,9 @@ def align(frames: pd.DataFrame, drives: Drives) -> pd.DataFrame:
     trial, position = np.full(len(frames), -1), np.full(len(frames), np.nan)
     rows = placed.groupby(_CLOCK).indices
     for (clock, number), samples in drives.samples.groupby([_CLOCK, TRIAL]):
-        own, at = rows.get(clock, np.empty(0, int)), samples["task_time"].to_numpy()
-        own = own[(times[own] >= at[0]) & (times[own] <= at[-1])]
-        trial[own], position[own] = number, np.interp(times[own], at, samples["position"])
+        inside, at = rows.get(clock, np.empty(0, int)), samples["task_time"].to_numpy()
+        inside = inside[(times[inside] >= at[0]) & (times[inside] <= at[-1])]
+        trial[inside], position[inside] = number, np.interp(times[inside], at, samples["position"])
     trial[np.isnan(position)] = -1
     if (trial < 0).all():
         at = drives.samples["task_time"]
@@ -188,5 +185,4 @@ def align(frames: pd.DataFrame, drives: Drives) -> pd.DataFrame:
     added = {name: during[name].convert_dtypes() for name in _LABELS.values() if name in during}
     added = {"task_time": task_time, **added}
     added |= {"trial_time": task_time - during["onset"], "position": position, TRIAL: trial}
-    theirs = {name: set_aside(name, list(frames)) for name in added if name in frames}
-    return frames.rename(columns=theirs).assign(**added)
+    return make_room(frames, added).assign(**added)

@@ -1,13 +1,17 @@
 """A video's frames, one at a time, with their own time stamps."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ideomotor.errors import InputError
 from ideomotor.paradigms.faces.model_files import extra
+
+if TYPE_CHECKING:
+    from av import Packet, VideoFrame, VideoStream
 
 # Containers only: a playlist under a video's name must not make FFmpeg open anything else.
 _OPTIONS = {
@@ -25,11 +29,9 @@ class Video:
     def __init__(self, path: Path) -> None:
         self.path, self.problem = path, ""
         self._av = extra("av")
-        self._scalers: dict[str, Any] = {}
-        # Before version 19, PyAV refuses a title that is not UTF-8 unless told otherwise.
-        lenient = {"metadata_errors": "ignore"} if self._av.__version__.startswith("18.") else {}
+        self._scalers: defaultdict = defaultdict(self._av.video.reformatter.VideoReformatter)
         try:
-            self._container = self._av.open(f"file:{path.absolute()}", options=_OPTIONS, **lenient)
+            self._container = self._av.open(f"file:{path.absolute()}", options=_OPTIONS)
         except self._av.FFmpegError:
             raise self.unreadable() from None
 
@@ -47,7 +49,7 @@ class Video:
             "cannot be opened at all: copy it again, repair it, or leave it out."
         )
 
-    def frames(self) -> Iterator[tuple[float, Any, bool]]:
+    def frames(self) -> Iterator[tuple[float, VideoFrame, bool]]:
         """Each frame's time stamp in seconds, the frame, and whether damage may have reached it."""
         stream = self._container.streams.best("video")
         if stream is None or stream.codec_context is None:
@@ -90,7 +92,7 @@ class Video:
         elif damaged:
             self.problem = self.problem or "damaged"
 
-    def _packets(self) -> Iterator[Any]:
+    def _packets(self) -> Iterator[Packet | None]:
         """Every stream's packets, then None, which draws the last frames from a decoder."""
         try:
             yield from (packet for packet in self._container.demux() if packet.size)
@@ -98,7 +100,7 @@ class Video:
             self.problem = "truncated"
         yield None
 
-    def _is_short(self, stream: Any, packets: int, reached: float) -> bool:
+    def _is_short(self, stream: VideoStream, packets: int, reached: float) -> bool:
         """Whether the file ends before its header says."""
         kind = self._container.format.name
         if "mp4" in kind and packets < stream.frames:
@@ -108,11 +110,9 @@ class Video:
             stated = float(stream.frames * stream.time_base)
         return bool(reached < stated - _SLACK)
 
-    def picture(self, frame: Any, colours: str, side: int | None = None) -> np.ndarray:
+    def picture(self, frame: VideoFrame, colours: str, side: int | None = None) -> np.ndarray:
         """A frame as it is shown, upright, in FFmpeg's `colours`; `side` is its longer side."""
         scale = 1 if side is None else side / max(frame.width, frame.height)
-        if colours not in self._scalers:
-            self._scalers[colours] = self._av.video.reformatter.VideoReformatter()
         width, height = (max(round(scale * n), 1) for n in (frame.width, frame.height))
         scaled = self._scalers[colours].reformat(
             frame, width, height, colours, interpolation="AREA", threads=1
@@ -120,7 +120,7 @@ class Video:
         return np.rot90(scaled.to_ndarray(), round(frame.rotation / 90))
 
 
-def _seconds(packet: Any) -> float | None:
+def _seconds(packet: Packet) -> float | None:
     ticks = packet.dts if packet.pts is None else packet.pts
     return None if ticks is None else float(ticks * packet.time_base)
 

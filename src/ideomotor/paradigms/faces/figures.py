@@ -1,5 +1,6 @@
 """The report's figures. They are drawn from the tables alone, so no face can appear in one."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -8,12 +9,11 @@ import pandas as pd
 
 from ideomotor.model import included
 from ideomotor.paradigms.faces.measures import SCORES, WIDTH, while_driving
-from ideomotor.plotting import FAINT, GREY, INK, PALETTE, THIRD, colours, observed, panel, shorten
+from ideomotor.plotting import FAINT, GREY, INK, PALETTE, THIRD, colours, panel, shorten
+from ideomotor.report import common
 from ideomotor.sections import Panels, Plot, count
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from matplotlib.axes import Axes
 
 _EVIDENCE = "Evidence (log10 odds)"
@@ -41,7 +41,11 @@ def _per_emotion(
         axes.set_title(name.capitalize())
         draw(name, axes)
 
-    plots = [panel(partial(titled, name), f"{about}: {name}", THIRD) for name in emotions(people)]
+    slug = about.lower().replace(" ", "-")
+    plots = [
+        panel(partial(titled, name), f"{about}: {name}", THIRD, f"{slug}-{name}")
+        for name in emotions(people)
+    ]
     key = {name: colour for name, colour, _ in _groups(people)} if "group" in people else {}
     return Panels(plots, caption, key)
 
@@ -52,33 +56,31 @@ def means(people: pd.DataFrame) -> Plot:
 
     def draw(axes: Axes) -> None:
         step = 0.7 / len(groups)
-        for place, (label, colour, own) in enumerate(groups):
+        for place, (label, colour, members) in enumerate(groups):
             x = np.arange(len(names)) + (place - (len(groups) - 1) / 2) * step
-            scatter = np.linspace(-0.25, 0.25, len(own) + 2)[1:-1, None] * step
-            label = f"{shorten(label)} ({len(own)})"
-            axes.scatter(x + scatter, own[names], 11, colour, alpha=0.6, linewidths=0, label=label)
-            observed(axes, x, own[names].mean(), own[names].sem().fillna(0))
+            for middle, name in zip(x, names, strict=True):
+                common.strip(axes, middle, members[name], colour, step / 2)
+            axes.scatter([], [], 12, colour, label=f"{shorten(label)} ({len(members)})")
         axes.set_xticks(range(len(names)), [name.capitalize() for name in names])
         axes.set_ylabel(_EVIDENCE)
         if "group" in people:
             axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, frameon=False)
 
     caption = "Each person's mean evidence, and the mean over people with its standard error."
-    return panel(draw, caption, (7.5, 3.4))
+    return panel(draw, caption, (7.5, 3.4), "mean-evidence")
 
 
 def histograms(people: pd.DataFrame, table: pd.DataFrame) -> Panels:
     """Huang's figure 7.4, with every person weighing the same."""
 
     def draw(name: str, axes: Axes) -> None:
-        shares = table[table["emotion"] == name].pivot(
-            index="subject", columns="evidence", values="share"
-        )
+        rows = table[table["emotion"] == name]
+        shares = rows.pivot(index="subject", columns="evidence", values="share")
         bins = np.arange(shares.columns.min(), shares.columns.max() + WIDTH / 2, WIDTH)
         shares = shares.reindex(columns=bins).fillna(0)
         edges = np.append(bins - WIDTH / 2, bins[-1] + WIDTH / 2)
-        for _, colour, own in _groups(people):
-            mean = shares.reindex(own["subject"]).mean().fillna(0)
+        for _, colour, members in _groups(people):
+            mean = shares.reindex(members["subject"]).mean().fillna(0)
             axes.stairs(mean, edges, color=colour, fill=True, alpha=0.15)
             axes.stairs(mean, edges, color=colour)
         axes.set(xlabel=_EVIDENCE, ylabel="Share of frames")
@@ -95,12 +97,12 @@ def traces(people: pd.DataFrame, frames: pd.DataFrame) -> Panels:
     key = {name: colours(SCORES)[name] for name in emotions(people)}
 
     def draw(person: pd.Series, axes: Axes) -> None:
-        own = frames[frames["subject"] == person["subject"]]
-        clock = "time" if own["time"].notna().any() else "frame"
-        own = own[(own[clock].diff() < 0).cumsum() == 0]
-        values = own[list(key)].where(pd.Series(included(own), own.index), axis=0)
-        part = np.arange(len(own)) // -(-len(own) // _POINTS)
-        x, values = own[clock].groupby(part).mean(), values.groupby(part).mean()
+        recording = frames[frames["subject"] == person["subject"]]
+        clock = "time" if recording["time"].notna().any() else "frame"
+        recording = recording[(recording[clock].diff() < 0).cumsum() == 0]
+        values = recording[list(key)].where(pd.Series(included(recording), recording.index), axis=0)
+        part = np.arange(len(recording)) // -(-len(recording) // _POINTS)
+        x, values = recording[clock].groupby(part).mean(), values.groupby(part).mean()
         for name, colour in key.items():
             axes.plot(x, values[name], color=colour, linewidth=0.9)
         group = f" ({shorten(person['group'])})" if pd.notna(person.get("group")) else ""
@@ -108,7 +110,8 @@ def traces(people: pd.DataFrame, frames: pd.DataFrame) -> Panels:
         axes.set(xlabel="Time (s)" if clock == "time" else "Frame", ylabel=_EVIDENCE)
 
     plots = [
-        panel(partial(draw, row), f"Evidence of {row['subject']}") for _, row in chosen.iterrows()
+        panel(partial(draw, row), f"Evidence of {row['subject']}", name=f"trace-{number}")
+        for number, (_, row) in enumerate(chosen.iterrows(), start=1)
     ]
     everyone = count(len(people), "person", "people")
     caption = (
@@ -123,13 +126,10 @@ def distance(people: pd.DataFrame, table: pd.DataFrame) -> Panels:
 
     def draw(name: str, axes: Axes) -> None:
         axes.axvline(0, color=GREY, linewidth=0.8, linestyle=":")
-        for _, colour, own in _groups(people):
-            rows = table[table["subject"].isin(own["subject"])]
-            bins = rows.groupby("position")[name].agg(["mean", "sem", "count"])
-            bins = bins[2 * bins["count"] >= rows["subject"].nunique()]
-            low, high = (bins["mean"] + sign * bins["sem"].fillna(0) for sign in (-1, 1))
-            axes.fill_between(bins.index, low, high, color=colour, alpha=0.18, linewidth=0)
-            axes.plot(bins.index, bins["mean"], color=colour)
+        for _, colour, members in _groups(people):
+            rows = table[table["subject"].isin(members["subject"])]
+            bins = rows.pivot(index="subject", columns="position", values=name)
+            common.mean_band(axes, bins.loc[:, 2 * bins.count() >= len(bins)], colour)
         axes.set(xlabel="Position (cm from the line)", ylabel=_EVIDENCE)
 
     caption = (
@@ -145,8 +145,8 @@ def goals(people: pd.DataFrame) -> Panels:
     def draw(name: str, axes: Axes) -> None:
         column = while_driving(people, name)
         axes.scatter(people["goal"], people[column], s=14, color=FAINT, linewidths=0)
-        for _, colour, own in _groups(people):
-            axes.scatter(own["goal"], own[column], s=14, color=colour, linewidths=0)
+        for _, colour, members in _groups(people):
+            axes.scatter(members["goal"], members[column], s=14, color=colour, linewidths=0)
         both = people[["goal", column]].dropna()
         if len(both) > 3 and np.ptp(both["goal"]) > 0:
             ends = [both["goal"].min(), both["goal"].max()]

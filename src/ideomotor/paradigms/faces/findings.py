@@ -7,10 +7,9 @@ import pandas as pd
 
 from ideomotor.paradigms.faces import figures
 from ideomotor.paradigms.faces.evidence import EMOTIONS, LIMIT
-from ideomotor.paradigms.faces.measures import FAMILIES
+from ideomotor.paradigms.faces.measures import FAMILIES, PERMUTATIONS
 from ideomotor.paradigms.faces.model_files import ModelFiles
-from ideomotor.paradigms.faces.statistics import PERMUTATIONS
-from ideomotor.sections import Items, Listing, Section, count, listed, number
+from ideomotor.sections import Items, Listing, Panels, Section, count, listed, number
 
 Tables = Mapping[str, pd.DataFrame]
 
@@ -44,23 +43,19 @@ _NOTHING = {
 def describe(tables: Tables, networks: ModelFiles | None, warnings: Sequence[str]) -> list[Section]:
     """The report's sections."""
     people, recordings, frames = tables["people"], tables["recordings"], tables["measures"]
-    found = (
+    finding = (
         f"A face was found in {frames['face_found'].sum():,} of {count(len(frames), 'frame')}, "
         f"in {count(len(recordings), 'recording')}."
     )
     names = figures.emotions(people)
     shown = people[["subject", *people.columns.intersection(["group"]), "face_found", *names]]
     few = len(people) <= 10
-    content = [Listing(shown, "Mean evidence.", "people.csv", printed=few, folded=not few)]
-    expression = Section(
-        "Expression",
-        [figures.means(people), figures.histograms(people, tables["histograms"]), *content]
-        if names
-        else content,
-        [found],
-        [*_troubles(tables), *warnings, _CAUTION],
+    listing = Listing(shown, "Mean evidence.", "people.csv", printed=few, folded=not few)
+    plots = (
+        [figures.means(people), figures.histograms(people, tables["histograms"])] if names else []
     )
-    sections = [expression]
+    cautions = [*_troubles(tables), *warnings, _CAUTION]
+    sections = [Section("Expression", [*plots, listing], [finding], cautions)]
     if names:
         if "group" in people:
             sections.append(_answer("Groups", "groups", tables, []))
@@ -75,7 +70,7 @@ def describe(tables: Tables, networks: ModelFiles | None, warnings: Sequence[str
     return [*sections, Section("Recordings", [*traces, listing]), _methods(tables, networks)]
 
 
-def _answer(title: str, family: str, tables: Tables, plots: list) -> Section:
+def _answer(title: str, family: str, tables: Tables, plots: Sequence[Panels]) -> Section:
     tests = tables.get("tests", pd.DataFrame(columns=["test"]))
     tests = tests[tests["test"].map(FAMILIES) == family]
     if tests.empty:
@@ -88,17 +83,11 @@ def _answer(title: str, family: str, tables: Tables, plots: list) -> Section:
         for row in tests[tests["p_holm"] < 0.05].itertuples()
     ] or [f"{_NOTHING[family]} (least Holm's p = {number(tests['p_holm'].min())})."]
     caption = f"People are the unit. Holm's p allows for all {len(tests)} tests in this table."
-    if (
-        "group" in people
-        and family != "goal"
-        and len(levels := people["group"].cat.categories) == 2
-    ):
+    levels = people["group"].cat.categories if "group" in people else ()
+    if family != "goal" and len(levels) == 2:
         caption += f" A difference is group {levels[1]} less group {levels[0]}."
-    return Section(
-        title,
-        [*plots, Listing(tests.drop(columns=["statistic", "df"]), caption, "tests.csv")],
-        findings,
-    )
+    listing = Listing(tests.drop(columns=["statistic", "df"]), caption, "tests.csv")
+    return Section(title, [*plots, listing], findings)
 
 
 def _sentence(row: pd.Series, people: pd.DataFrame) -> str:
@@ -114,25 +103,21 @@ def _sentence(row: pd.Series, people: pd.DataFrame) -> str:
 
 def _troubles(tables: Tables) -> list[str]:
     recordings, people = tables["recordings"], tables["people"]
-    name = recordings["file"].map(lambda each: PurePath(each).name)
+    name = recordings["file"].map(lambda path: PurePath(path).name)
     troubles = [
         f"{name[row.Index]} is truncated. Its first {count(row.n_frames, 'frame')}, to "
         f"{row.last_time:.1f} s, are kept."
         for row in recordings[recordings["problem"] == "truncated"].itertuples()
     ]
     share = recordings["face_found"]
+    crowded = "Other faces appear in {}. The one that came first and stayed was followed."
+    untimed = "There are no time stamps in {}. For py-feat, add the frame rate, as in faces:fps=30."
     kinds = [
         (name[recordings["problem"] == "damaged"], "Damaged frames are lost or not counted in {}."),
         (name[share == 0], "No face was found in {}."),
         (name[share.between(0, 0.8, "neither")], "The face is in under 80% of the frames of {}."),
-        (
-            name[recordings["other_faces"] > 0],
-            "Other faces appear in {}. The one that came first and stayed was followed.",
-        ),
-        (
-            name[recordings["last_time"].isna()],
-            "There are no time stamps in {}. For py-feat, add the frame rate, as in faces:fps=30.",
-        ),
+        (name[recordings["other_faces"] > 0], crowded),
+        (name[recordings["last_time"].isna()], untimed),
     ]
     if scored := figures.emotions(people):
         lacking = [emotion for emotion in EMOTIONS if emotion not in scored]
@@ -177,5 +162,5 @@ def _methods(tables: Tables, networks: ModelFiles | None) -> Section:
     text = " ".join([text, *(step for family, step in steps.items() if family in tested)])
     if tested:
         text += " P values were adjusted by Holm's (1979) method within each of these questions."
-    cited = [each for each in (*_REFERENCES, _YUNET) if f"{each.partition(',')[0]}" in text]
+    cited = [work for work in (*_REFERENCES, _YUNET) if work.partition(",")[0] in text]
     return Section("Methods", [text, Items(cited)])

@@ -32,9 +32,9 @@ def follow(frames: np.ndarray, boxes: np.ndarray) -> np.ndarray:
         return chosen
     sitters = _sitters(_tracks(frames, boxes), frames, boxes)
     longest = max(map(len, sitters))
-    staying = [each for each in sitters if 2 * len(each) >= longest]
-    width = np.array([np.median(boxes[each, 2]) for each in staying])
-    arrival = np.array([frames[each].min() for each in staying], dtype=float)
+    staying = [sitter for sitter in sitters if 2 * len(sitter) >= longest]
+    width = np.array([np.median(boxes[sitter, 2]) for sitter in staying])
+    arrival = np.array([frames[sitter].min() for sitter in staying], dtype=float)
     arrival[width < 0.4 * width.max()] = np.inf
     chosen[staying[np.argmax(width * (arrival <= arrival.min() + _TOGETHER))]] = True
     return chosen

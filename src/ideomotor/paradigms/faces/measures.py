@@ -1,4 +1,7 @@
-"""From frames to tables per recording, person, group, trial and distance, and their tests."""
+"""From frames to tables per recording, person, group, trial and distance, and their tests.
+
+A test's unit is the person. Frames follow each other too closely to count as observations.
+"""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -7,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.model import included
-from ideomotor.paradigms.faces import statistics
 from ideomotor.paradigms.faces.alignment import Drives
 from ideomotor.paradigms.faces.evidence import EMOTIONS, RECORDING, SCORED_BY
-from ideomotor.paradigms.faces.statistics import Test
+from ideomotor.stats import classical
+from ideomotor.stats.classical import Test
 from ideomotor.tables import EXCLUDED, FILE, TRIAL, public
 from ideomotor.tables.participants import key_text
 from ideomotor.theory.testing import holm
@@ -27,17 +30,8 @@ FAMILIES = {
     "goal within groups": "goal",
 }
 """Each test, and the question whose tests are adjusted together."""
-_TEST_COLUMNS = [
-    "test",
-    "emotion",
-    "n_people",
-    "estimate",
-    "lower",
-    "upper",
-    "statistic",
-    "df",
-    "p",
-]
+PERMUTATIONS = 9999
+_TEST_COLUMNS = ("estimate", "lower", "upper", "statistic", "df", "p")
 
 
 def _means(frames: pd.DataFrame, by: list[str]) -> pd.DataFrame:
@@ -83,10 +77,9 @@ def tabulate(
     if groups is not None:
         people.insert(0, "group", groups)
         long = people.melt("group", SCORES, "emotion").dropna()
-        summary = long.groupby(["emotion", "group"], observed=True)["value"]
-        tables["groups"] = summary.agg(
-            n_people="size", mean="mean", sd="std", se="sem"
-        ).reset_index()
+        cells = long.groupby(["emotion", "group"], observed=True)["value"]
+        summary = cells.agg(n_people="size", mean="mean", sd="std", se="sem")
+        tables["groups"] = summary.reset_index()
     if drives is not None:
         driving = kept[kept[TRIAL] >= 0]
         tables["trials"] = _trials(driving, drives)
@@ -148,7 +141,7 @@ def _tests(people: pd.DataFrame, frames: pd.DataFrame) -> pd.DataFrame:
         for name, n, test in _each_test(people, frames, emotion)
         if test is not None
     ]
-    table = pd.DataFrame(rows, columns=_TEST_COLUMNS)
+    table = pd.DataFrame(rows, columns=["test", "emotion", "n_people", *_TEST_COLUMNS])
     family = table["test"].map(FAMILIES)
     table["p_holm"] = table["p"].groupby(family).transform(lambda p: holm(p.to_numpy()))
     order = table["test"].map(list(FAMILIES).index)
@@ -167,22 +160,47 @@ def _each_test(
 
     n, (values, group) = complete(emotion, "group")
     if n:
-        yield "mean", n, statistics.means(values, group)
-        own = frames[emotion].dropna().groupby(frames["subject"])
+        yield "mean", n, classical.means(values, group)
+        by_person = frames[emotion].dropna().groupby(frames["subject"])
         ids = people[[emotion, "group"]].dropna().index
-        samples = [own.get_group(each).to_numpy() for each in ids]
-        yield "distribution", n, statistics.distributions(samples, group)
+        samples = [by_person.get_group(subject).to_numpy() for subject in ids]
+        yield "distribution", n, distributions(samples, group)
     n, (values,) = complete(f"{emotion}_approach")
-    yield "approach", n, statistics.nonzero(values)
+    yield "approach", n, classical.nonzero(values)
     n, (values, group) = complete(f"{emotion}_approach", "group")
-    yield "approach by group", n, statistics.means(values, group)
+    yield "approach by group", n, classical.means(values, group)
     shown = while_driving(people, emotion)
     n, (values, goal) = complete(shown, "goal")
     if n:
-        yield "goal", n, statistics.correlation(values, goal, np.zeros(n))
+        yield "goal", n, classical.correlation(values, goal, np.zeros(n))
     n, (values, goal, group) = complete(shown, "goal", "group")
     if len(np.unique(group)) > 1:
-        yield "goal within groups", n, statistics.correlation(values, goal, group)
+        yield "goal within groups", n, classical.correlation(values, goal, group)
+
+
+def distributions(frames: list[np.ndarray], group: np.ndarray) -> Test | None:
+    """Whether groups differ in the distribution of evidence, by permuting people.
+
+    At each of 99 values x, spread as everyone's evidence is, a person has arcsin √F(x), where F
+    is their distribution function. The statistic is the largest share, over x, of the variance
+    between people that the groups explain. A difference in a tail thus counts like any other.
+    """
+    _, group, n = np.unique(group, return_inverse=True, return_counts=True)
+    if len(n) < 2 or n.min() < 2:
+        return None
+    levels = np.arange(1, 100) / 100
+    finer = np.arange(0.0005, 1, 0.001)
+    grid = np.quantile([np.quantile(person, finer) for person in frames], levels)
+    curves = np.array([np.searchsorted(np.sort(x), grid, "right") / len(x) for x in frames])
+    curves = np.arcsin(np.sqrt(curves[:, np.ptp(curves, axis=0) > 0]))
+    if not curves.size:
+        return None
+    curves -= curves.mean(axis=0)
+    shuffled = np.random.default_rng(0).permuted(np.tile(group, (PERMUTATIONS, 1)), axis=1)
+    labels = np.vstack([group, shuffled])
+    between = sum(((labels == g) @ curves) ** 2 / size for g, size in enumerate(n))
+    explained = np.asarray((between / (curves**2).sum(axis=0)).max(axis=1))
+    return Test(explained[0], np.mean(explained >= explained[0] * (1 - 1e-9)))
 
 
 def while_driving(people: pd.DataFrame, emotion: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from ideomotor.errors import InputError
@@ -53,7 +54,7 @@ class ModelFiles:
         }
 
 
-def extra(module: str) -> Any:
+def extra(module: str) -> ModuleType:
     """A module of the extra `faces`."""
     try:
         return import_module(module)
@@ -105,23 +106,24 @@ def _fetch(repository: str, file: str) -> Path:
 def _described(
     detector: Path, classifier: Path, table: Mapping[str, Any], path: Path | None
 ) -> ModelFiles:
-    def holds(value: Any, *kinds: type) -> bool:
-        return isinstance(value, list) and all(type(each) in kinds for each in value)
+    def list_of(key: str, *kinds: type) -> tuple:
+        value = table.get(key)
+        fits = isinstance(value, list) and all(type(item) in kinds for item in value)
+        return tuple(table[key]) if fits else ()
 
-    size, span, labels = (table.get(key) for key in ("size", "range", "labels"))
+    size, colour, output = table.get("size", 0), table.get("colour", ""), table.get("output", "")
+    span, labels = list_of("range", int, float), list_of("labels", str)
     rules = {
         "size = 64, the side of its input in pixels (at most 1024)": (
             type(size) is int and 0 < size <= 1024
         ),
-        'colour = "grey", "rgb" or "bgr"': table.get("colour") in ("grey", "gray", "rgb", "bgr"),
+        'colour = "grey", "rgb" or "bgr"': colour in ("grey", "gray", "rgb", "bgr"),
         "range = [0, 255], the values of black and of white": (
-            holds(span, int, float)
-            and len(table["range"]) == 2
-            and -math.inf < table["range"][0] < table["range"][1] < math.inf
+            len(span) == 2 and -math.inf < span[0] < span[1] < math.inf
         ),
-        'output = "logits" or "probabilities"': table.get("output") in ("logits", "probabilities"),
+        'output = "logits" or "probabilities"': output in ("logits", "probabilities"),
         'labels = ["neutral", "joy", ...], distinct and in the order of its outputs': (
-            holds(labels, str) and len(set(table["labels"])) == len(table["labels"])
+            0 < len(labels) == len(set(labels))
         ),
     }
     for wanted, met in rules.items():
@@ -129,16 +131,8 @@ def _described(
             raise InputError(f"{path}: [classifier] needs {wanted}.")
     if stray := set(table) - {"file", *FERPLUS}:
         raise InputError(f"{path}: [classifier] has no setting {min(stray)!r}. Remove it.")
-    files = ModelFiles(
-        detector,
-        classifier,
-        table["size"],
-        table["colour"].replace("gray", "grey"),
-        (table["range"][0], table["range"][1]),
-        table["output"],
-        tuple(table["labels"]),
-        (detector, classifier, *([path] if path else [])),
-    )
+    colour, inputs = colour.replace("gray", "grey"), (detector, classifier, *filter(None, [path]))
+    files = ModelFiles(detector, classifier, size, colour, span, output, labels, inputs)
     if not files.places:
         raise InputError(
             f"{path}: no label is one of {', '.join(EMOTIONS)}. Rename those that are."

@@ -2,13 +2,17 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.special import softmax
 
 from ideomotor.errors import InputError
 from ideomotor.paradigms.faces.evidence import EMOTIONS, from_probability
 from ideomotor.paradigms.faces.model_files import ModelFiles, extra
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
 
 SIDE = 320
 """Pixels on the longer side of the picture that the detector sees. YuNet knows faces to 300."""
@@ -18,7 +22,7 @@ _OVERLAP = 0.3
 _MOST = 8
 
 
-def _session(path: Path) -> Any:
+def _session(path: Path) -> InferenceSession:
     # Read once, at import. Without it the official builds report their use to their maker.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     runtime = extra("onnxruntime")
@@ -42,7 +46,7 @@ class Detector:
         self._session = _session(files.detector)
         self._input = self._session.get_inputs()[0]
         self._outputs = [f"{kind}_{n}" for n in _STRIDES for kind in ("cls", "obj", "bbox")]
-        fits = set(self._outputs) <= {each.name for each in self._session.get_outputs()}
+        fits = set(self._outputs) <= {output.name for output in self._session.get_outputs()}
         if not fits or any(isinstance(n, int) and n < SIDE for n in self._input.shape[2:]):
             raise InputError(
                 f"{files.detector} is not a YuNet of 2023 or later, with an input of at least "
@@ -60,16 +64,16 @@ class Detector:
             self._canvas = np.zeros((1, 3, *padded), np.float32)
         self._canvas[0, :, :rows, :columns] = picture.transpose(2, 0, 1)
         outputs = self._session.run(self._outputs, {self._input.name: self._canvas})
-        found = []
+        boxes = []
         for level, stride in enumerate(_STRIDES):
             # A grid of cells, each with two scores and a box relative to the cell, in strides.
-            kind, thing, box = (each[0] for each in outputs[3 * level : 3 * level + 3])
+            kind, thing, box = (output[0] for output in outputs[3 * level : 3 * level + 3])
             score = (kind * thing)[:, 0]
             for cell in np.flatnonzero(score >= _CONFIDENCE**2):
                 row, column = divmod(cell, self._canvas.shape[3] // stride)
                 place = np.append(box[cell, :2] + (column, row), np.exp(box[cell, 2:]))
-                found.append((score[cell], *(stride * place)))
-        return _distinct(np.array(sorted(found, reverse=True)).reshape(-1, 5)[:, 1:])
+                boxes.append((score[cell], *(stride * place)))
+        return _distinct(np.array(sorted(boxes, reverse=True)).reshape(-1, 5)[:, 1:])
 
 
 def _distinct(boxes: np.ndarray) -> np.ndarray:
@@ -112,9 +116,9 @@ class Classifier:
                 f"{len(files.labels)} labels. List every label, in the model's order."
             )
         bounded = bool(((scores >= 0) & (scores <= 1)).all())
-        softmax = bounded and abs(scores.sum() - 1) < 1e-4
-        if softmax if files.output == "logits" else not bounded:
-            right = "probabilities" if softmax else "logits"
+        normalised = bounded and abs(scores.sum() - 1) < 1e-4
+        if normalised if files.output == "logits" else not bounded:
+            right = "probabilities" if normalised else "logits"
             raise InputError(
                 f'{files.classifier} gives {right}. Write output = "{right}" in models.toml.'
             )
@@ -130,8 +134,7 @@ class Classifier:
         face = np.atleast_3d(face)
         scores = self._scores(face[..., ::-1] if self._files.colour == "bgr" else face)
         if self._files.output == "logits":
-            scores = np.exp(scores - scores.max())
-            scores /= scores.sum()
+            scores = softmax(scores)
         evidence = np.full(len(EMOTIONS), np.nan)
         evidence[self._columns] = from_probability(scores[self._places].clip(0, 1))
         return evidence

@@ -10,30 +10,22 @@ import pandas as pd
 from ideomotor.errors import InputError, unknown
 from ideomotor.model import Context, Measured, Paradigm, Spread, included, level_names
 from ideomotor.options import option
-from ideomotor.paradigms.faces import alignment, exports, findings, measures, scoring, videos
+from ideomotor.paradigms.faces import alignment, findings, measures, reading, scoring, videos
 from ideomotor.paradigms.faces.model_files import ModelFiles, find_models
 from ideomotor.paradigms.faces.networks import Classifier, Detector
 from ideomotor.sections import listed
-from ideomotor.tables import (
-    EXCLUDED,
-    FILE,
-    TRIAL,
-    Data,
-    Reading,
-    Table,
-    cells,
-    make_room,
-    public,
-    set_aside,
-)
+from ideomotor.status import Status
+from ideomotor.tables import EXCLUDED, FILE, TRIAL, Data, Reading, Table, cells, make_room, public
 from ideomotor.tables.instructions import divide, instructed
+from ideomotor.tables.matching import spelled
 from ideomotor.tables.participants import key_text, near_miss
+from ideomotor.tables.schema import set_aside
 
 _MOST_GROUPS = 8
 
 
 @dataclass
-class Study(Table):
+class FaceStudy(Table):
     """A row per frame; or, where `later` holds the instructions that await frames, per video."""
 
     later: Reading | None = None
@@ -49,11 +41,11 @@ class Faces(Paradigm):
 
     name = "faces"
     summary = "Facial expression, frame by frame"
-    roles = exports.ROLES
+    roles = reading.ROLES
     aligns_with = "driving"
 
     group: str | None = option(None, "The column that names people's groups; by default, `group`.")
-    fps: float | None = option(None, "The frame rate of the videos behind py-feat's exports.")
+    fps: float | None = option(None, "The frame rate of the videos behind py-feat's reading.")
     scale: Literal["evidence", "probability", "percent"] | None = option(
         None, "What a plain table's scores are; by default evidence, if they look like it."
     )
@@ -68,11 +60,12 @@ class Faces(Paradigm):
             if self.fps or self.scale:
                 raise InputError("Options fps and scale are for tables. Leave them out for videos.")
             later = divide(instructions, scoring.COLUMNS)[1]
-            return Study(**vars(videos.read(paths, instructions)), later=later)
-        return Study(**vars(exports.read(data, instructions, self.scale, self.fps, self.group)))
+            return FaceStudy(**vars(videos.read(paths, instructions)), later=later)
+        table = reading.read(data, instructions, self.scale, self.fps, self.group)
+        return FaceStudy(**vars(table))
 
     def situate(self, table: Table, context: Context) -> Table:
-        assert isinstance(table, Study)
+        assert isinstance(table, FaceStudy)
         study = replace(table, warnings=[])
         study.groups = self._groups(study)
         if context.aligned is not None:
@@ -88,13 +81,13 @@ class Faces(Paradigm):
         return study
 
     def measure(self, table: Table, spread: Spread) -> Measured:
-        assert isinstance(table, Study)
+        assert isinstance(table, FaceStudy)
         frames, problems = table.frame.drop(columns=TRIAL, errors="ignore"), []
         if table.later is not None:
             tasks = [(Path(name).absolute(), table.networks) for name in frames[FILE]]
             parts, problems = map(list, zip(*spread(scoring.score, tasks), strict=True))
-            each = np.repeat(frames.index, [len(part) for part in parts])
-            about = frames.drop(columns=EXCLUDED).loc[each].reset_index(drop=True)
+            video = np.repeat(frames.index, [len(part) for part in parts])
+            about = frames.drop(columns=EXCLUDED).loc[video].reset_index(drop=True)
             about = make_room(about, scoring.COLUMNS)
             frames = instructed(about.join(pd.concat(parts, ignore_index=True)), table.later)
         if table.drives is not None:
@@ -102,25 +95,24 @@ class Faces(Paradigm):
         tables = measures.tabulate(frames, table.groups, table.drives, table.goals, problems)
         return Measured(tables, findings.describe(tables, table.networks, table.warnings))
 
-    def _groups(self, study: Study) -> pd.Series | None:
+    def _groups(self, study: FaceStudy) -> pd.Series | None:
         """Each person's group, as a categorical."""
         frame = study.frame[included(study.frame)]
-        wanted = (self.group or "group").lower()
-        names = {str(name).lower(): name for name in public(frame)}
-        name = names.get(wanted, names.get(set_aside(wanted, ())))
-        if name is None:
+        wanted, headings = self.group or "group", list(public(frame))
+        names = spelled(wanted, headings) or spelled(set_aside(wanted, ()), headings)
+        if not names:
             if self.group:
-                raise unknown("group column", self.group, public(frame))
+                raise unknown("group column", self.group, headings)
             return None
+        name = names[0]
         rows = frame[["subject", name]].dropna().drop_duplicates().sort_values(name)
-        rows["label"] = level_names(rows[name])
-        rows["label"] = cells.one_spelling(rows["label"])
+        rows["label"] = cells.one_spelling(pd.Series(level_names(rows[name]), rows.index))
         rows = rows.drop_duplicates(["subject", "label"])
         labels, trouble = rows["label"], ""
         levels = list(dict.fromkeys(labels))
         if len(mixed := rows["subject"][rows["subject"].duplicated()]):
-            own = cells.listed(labels[rows["subject"] == mixed.iloc[0]], 3)
-            trouble = f"Column {name!r} changes within a person ({mixed.iloc[0]!r} has {own})"
+            given = cells.listed(labels[rows["subject"] == mixed.iloc[0]], 3)
+            trouble = f"Column {name!r} changes within a person ({mixed.iloc[0]!r} has {given})"
         elif len(levels) > _MOST_GROUPS:
             trouble = f"Column {name!r} has {len(levels)} values, and {_MOST_GROUPS} is the most"
         if trouble:
@@ -131,14 +123,14 @@ class Faces(Paradigm):
             return None
         return pd.Series(pd.Categorical(labels, levels), index=rows["subject"]) if levels else None
 
-    def _goals(self, study: Study, estimates: pd.DataFrame) -> pd.Series:
+    def _goals(self, study: FaceStudy, estimates: pd.DataFrame) -> pd.Series:
         """Each person's fitted goal, averaged over any levels."""
         rows = estimates[estimates["parameter"] == "goal"].dropna(subset="estimate")
         models = list(rows["model"].unique())
         if not models:
             raise InputError("The --from result has no estimate of `goal`. Give a driving fit.")
         if self.model:
-            named = [each for each in models if each.partition(":")[0] == self.model]
+            named = [label for label in models if label.partition(":")[0] == self.model]
             chosen = [self.model] if self.model in models else named
             if not chosen:
                 raise unknown("model", self.model, models)
@@ -158,6 +150,6 @@ class Faces(Paradigm):
             )
         if ids.duplicated().any():
             study.notes.append("A person's goal is the mean of their several fitted goals.")
-        if len(doubtful := rows["subject"][rows["status"] != "ok"].unique()):
+        if len(doubtful := rows["subject"][rows["status"] != Status.OK].unique()):
             study.warnings.append(f"The goals of {listed(doubtful)} come from unreliable fits.")
         return rows["estimate"].groupby(ids).mean()

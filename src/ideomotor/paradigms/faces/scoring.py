@@ -37,10 +37,11 @@ def score(task: tuple[Path, ModelFiles]) -> tuple[pd.DataFrame, str]:
                 face = picture.crop((x - half, y - half, x + half, y + half))
                 face = face.resize((files.size, files.size), pillow.Resampling.BILINEAR)
                 faces.append(np.append((number, x, y, width), classify(np.asarray(face))))
-    found = np.array(faces).reshape(-1, 1 + len(BOX) + len(EMOTIONS))
-    numbers = found[:, 0].astype(int)
-    own = follow(numbers, found[:, 1:4])
-    table = pd.DataFrame(found[own, 1:], numbers[own], [*BOX, *EMOTIONS]).reindex(range(len(times)))
+    scored = np.array(faces).reshape(-1, 1 + len(BOX) + len(EMOTIONS))
+    numbers = scored[:, 0].astype(int)
+    chosen = follow(numbers, scored[:, 1:4])
+    table = pd.DataFrame(scored[chosen, 1:], numbers[chosen], [*BOX, *EMOTIONS])
+    table = table.reindex(range(len(times)))
     # AVI stamps frames in the order that they are coded, and a decoder gives them as shown.
     stamps = np.sort(times) if path.suffix.lower() == ".avi" else np.array(times)
     table = table.assign(

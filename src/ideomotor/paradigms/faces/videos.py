@@ -84,7 +84,7 @@ def read(paths: Sequence[Path], reading: Reading) -> Table:
             raise InputError(f"{path} is an exact copy of {twin}. Remove one of them.")
         inputs[str(path)] = digest
     sidecars = [Path(name).with_suffix(".json") for name in inputs]
-    inputs |= {str(each): checksum(each) for each in sidecars if each.is_file()}
+    inputs |= {str(file): checksum(file) for file in sidecars if file.is_file()}
     people = count(frame["subject"].nunique(), "person", "people")
     notes = [f"Found {count(len(frame), 'video')} of {people}, going by the files' names."]
     if dropped := len(paths) - len(frame):

@@ -14,6 +14,7 @@ from ideomotor.errors import InputError
 from ideomotor.tables import formats
 from ideomotor.tables.formats import delimited
 
+DESCRIPTION = "dataset_description.json"
 _NAME = re.compile(r"sub-[^_]+(_[a-z]+-[^_]+)*_(events|beh|physio|stim)\.tsv(\.gz)?")
 _METADATA = re.compile(
     r"dataset_description\.json|participants\.json|sub-.*_(scans|sessions|channels|electrodes)\.tsv"
@@ -54,17 +55,17 @@ def read_sidecar(path: Path) -> dict[str, Any]:
 def _root(path: Path) -> Path | None:
     """The dataset that a file belongs to."""
     folders = path.absolute().parents[:4]
-    return next((each for each in folders if (each / "dataset_description.json").exists()), None)
+    return next((folder for folder in folders if (folder / DESCRIPTION).exists()), None)
 
 
 def is_metadata(path: Path) -> bool:
     """Whether a file describes a BIDS dataset, and holds no trials or samples."""
     if path.name == "participants.tsv":
-        return (path.parent / "dataset_description.json").exists()
+        return (path.parent / DESCRIPTION).exists()
     if not _METADATA.fullmatch(path.name):
         return False
     tables = (path.with_suffix(ending) for ending in (".tsv", ".tsv.gz"))
-    return _root(path) is not None or any(each != path and each.exists() for each in tables)
+    return _root(path) is not None or any(table != path and table.exists() for table in tables)
 
 
 def _sidecar(path: Path) -> dict[str, Any]:
@@ -73,9 +74,9 @@ def _sidecar(path: Path) -> dict[str, Any]:
     parents = path.absolute().parents
     merged: dict[str, Any] = {}
     for folder in reversed(parents[: parents.index(root) + 1 if root else 1]):
-        for each in sorted(folder.glob(f"*{kind}.json"), key=lambda each: len(each.name)):
-            if _pairs(each.name).items() <= _pairs(path.name).items():
-                merged |= read_sidecar(each)
+        for sidecar in sorted(folder.glob(f"*{kind}.json"), key=lambda file: len(file.name)):
+            if _pairs(sidecar.name).items() <= _pairs(path.name).items():
+                merged |= read_sidecar(sidecar)
     return merged
 
 

@@ -84,7 +84,7 @@ def parse(path: Path, text: str) -> Loaded:
     if delimiter == ";":
         pattern = r"^\s*([-+]?\d+),(\d+([eE][-+]?\d+)?)\s*$"
         plain = map(without_thousands_points, table.columns)
-        points = [pc.replace_substring_regex(each, pattern, r"\1.\2") for each in plain]
+        points = [pc.replace_substring_regex(column, pattern, r"\1.\2") for column in plain]
         table = pa.table(points, names=table.column_names)
     return table, np.arange(len(table)) + start + 2
 

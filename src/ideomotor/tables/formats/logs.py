@@ -24,8 +24,8 @@ def read_json(path: Path, text: str) -> Loaded:
         end = space.match(text, end).end()  # type: ignore[union-attr]
         if isinstance(value, dict):
             inner = [key for key in ("trials", "data") if isinstance(value.get(key), list)]
-            outer = {key: each for key, each in value.items() if key not in inner}
-            value = [outer | each for each in value[inner[0]]] if inner else [value]
+            outer = {key: field for key, field in value.items() if key not in inner}
+            value = [outer | trial for trial in value[inner[0]]] if inner else [value]
         records += value
     return _from_records(path, records)
 

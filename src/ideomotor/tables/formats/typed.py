@@ -26,7 +26,7 @@ def _arrow(column: pd.Series) -> pa.Array:
         return _plain(pa.array(column, from_pandas=True))
     except pa.ArrowException, OverflowError, TypeError:
         texts = [
-            json.dumps(each, default=str) if isinstance(each, dict) else each for each in column
+            json.dumps(cell, default=str) if isinstance(cell, dict) else cell for cell in column
         ]
         return pa.array(pd.Series(texts, dtype=object).astype("str"))
 
@@ -41,9 +41,8 @@ def _plain(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     if pa.types.is_integer(kind) or pa.types.is_boolean(kind):
         return column.cast(pa.int64())
     if pa.types.is_duration(kind):
-        return pc.divide(
-            column.cast(pa.duration("ns")).cast(pa.int64()).cast("f8", safe=False), 1e9
-        )
+        nanoseconds = column.cast(pa.duration("ns")).cast(pa.int64())
+        return pc.divide(nanoseconds.cast("f8", safe=False), 1e9)
     if hasattr(kind, "value_type"):
         lists = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
         lists = lists.cast(pa.list_(pa.string()))
@@ -57,8 +56,8 @@ def read_parquet(path: Path, content: bytes) -> Loaded:
     from pyarrow import parquet
 
     file = parquet.ParquetFile(pa.BufferReader(content))
-    groups = [file.metadata.row_group(each) for each in range(file.num_row_groups)]
-    values = [sum(g.column(each).num_values for g in groups) for each in range(len(file.schema))]
+    groups = [file.metadata.row_group(group) for group in range(file.num_row_groups)]
+    values = [sum(group.column(n).num_values for group in groups) for n in range(len(file.schema))]
     enforce("rows or samples", max(values, default=0), str(path))
     enforce("cells", sum(values), str(path))
     enforce("bytes in a file", sum(group.total_byte_size for group in groups), str(path))

@@ -7,14 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.errors import InputError
-from ideomotor.paradigms.faces.evidence import (
-    EMOTIONS,
-    RECORDING,
-    SCORED_BY,
-    START,
-    SYNONYMS,
-    from_probability,
-)
+from ideomotor.paradigms.faces import evidence
+from ideomotor.paradigms.faces.evidence import EMOTIONS, RECORDING, SCORED_BY, START, SYNONYMS
 from ideomotor.paradigms.faces.following import follow
 from ideomotor.paradigms.faces.videos import identity, is_video
 from ideomotor.sections import count, listed
@@ -45,6 +39,8 @@ _FACET = {
     "frame": "FrameNo",
 }
 _FACET |= {"face_found": "NoOfFaces"} | {name: f"{name.title()} Evidence" for name in EMOTIONS}
+_PY_FEAT = ({"facerectx", "input"}, {"happiness", "happy"})
+"""An export of py-feat has a column from each of these sets."""
 _MAKER = "ideomotor_scored_by"
 _WHOLE = {"probability": 1, "percent": 100}
 _LARGEST = 50
@@ -100,9 +96,8 @@ def read(
 
 def _refuse_going_back(frame: pd.DataFrame) -> None:
     """A spreadsheet may save 1002 ms as 1.002."""
-    same = frame.groupby(
-        [name for name in (FILE, "subject", "condition") if name in frame], observed=True
-    )
+    keys = [name for name in (FILE, "subject", "condition") if name in frame]
+    same = frame.groupby(keys, observed=True)
     if (back := (frame["time"] < same["time"].shift() / 100)).any():
         raise InputError(
             f"{place(frame, back)}: Timestamp falls to {1000 * frame['time'][back].iloc[0]:g} "
@@ -127,27 +122,23 @@ def _evidence(values: pd.DataFrame, scale: str | None, frame: pd.DataFrame) -> p
             "in faces:scale=percent."
         )
     if scale in _WHOLE:
-        return (values / _WHOLE[scale]).clip(upper=1).apply(from_probability)
+        return (values / _WHOLE[scale]).clip(upper=1).apply(evidence.from_probability)
     return values
 
 
 def _reshape(named: str, fps: float | None, raw: pd.DataFrame) -> pd.DataFrame:
     """An export under our names, with those of its other columns that the user `named`."""
-    own = {cells.simplified(name): raw[name] for name in raw}
-    if {"joyevidence", "timestamp", "nooffaces"} <= own.keys():
-        maker, (columns, frames) = FACET, _facet(own)
-    elif (
-        "frame" in own
-        and own.keys() & {"facerectx", "input"}
-        and own.keys() & {"happiness", "happy"}
-    ):
-        maker, (columns, frames) = PY_FEAT, _py_feat(own, fps)
+    exported = {cells.simplified(name): raw[name] for name in raw}
+    if {"joyevidence", "timestamp", "nooffaces"} <= exported.keys():
+        maker, (columns, frames) = FACET, _facet(exported)
+    elif "frame" in exported and all(exported.keys() & names for names in _PY_FEAT):
+        maker, (columns, frames) = PY_FEAT, _py_feat(exported, fps)
     else:
         return raw.assign(**{_MAKER: PLAIN}).where(_filled(raw), axis=0)
     for name in raw:
         key = cells.simplified(name)
         if key and (key in named or key in ("subject", "session", "group", "videostart")):
-            taken = {cells.simplified(each) for each in columns}
+            taken = {cells.simplified(column) for column in columns}
             columns |= {} if key in taken else {name: raw[name]}
     # Rows that are no frames are emptied, not removed, so that messages keep the file's numbers.
     return pd.DataFrame(columns).assign(**{_MAKER: maker}).where(frames, axis=0)
@@ -158,38 +149,38 @@ def _filled(raw: pd.DataFrame) -> pd.Series:
     return (raw.notna() & (raw != "") & (raw != raw.columns)).any(axis=1)
 
 
-def _facet(own: dict[str, pd.Series]) -> tuple[dict[str, pd.Series], pd.Series]:
+def _facet(export: dict[str, pd.Series]) -> tuple[dict[str, pd.Series], pd.Series]:
     """`Timestamp` runs on through a person's stimuli, where the other clocks begin again."""
     names = {ours: cells.simplified(theirs) for ours, theirs in _FACET.items()}
-    faces = cells.as_number(own["nooffaces"])
-    columns = {ours: own[theirs] for ours, theirs in names.items() if theirs in own}
+    faces = cells.as_number(export["nooffaces"])
+    columns = {ours: export[theirs] for ours, theirs in names.items() if theirs in export}
     columns |= {"face_found": (faces > 0).astype(float), "n_faces": faces.clip(lower=0)}
-    if "eventsource" not in own:
+    if "eventsource" not in export:
         return columns, faces.notna()
-    return columns, own["eventsource"].astype("str").str.contains("facet", case=False)
+    return columns, export["eventsource"].astype("str").str.contains("facet", case=False)
 
 
 def _py_feat(
-    own: dict[str, pd.Series], fps: float | None
+    export: dict[str, pd.Series], fps: float | None
 ) -> tuple[dict[str, pd.Series], pd.Series]:
     """py-feat writes a row per face, and no time stamp finer than a second."""
-    number = cells.as_number(own["frame"])
-    columns = {"frame": own["frame"], "time_s": number / (fps or np.nan)}
+    number = cells.as_number(export["frame"])
+    columns = {"frame": export["frame"], "time_s": number / (fps or np.nan)}
     for name in EMOTIONS:
-        if keys := own.keys() & {name, *SYNONYMS[name]}:
-            columns[name] = own[min(keys)]
-    source = cells.as_text(own.get("input", pd.Series("", number.index))).fillna("")
+        if keys := export.keys() & {name, *SYNONYMS[name]}:
+            columns[name] = export[min(keys)]
+    source = cells.as_text(export.get("input", pd.Series("", number.index))).fillna("")
     if source[number.notna()].map(is_video).all():
-        paths = {each: PureWindowsPath(each) for each in source.unique()}
-        stems = {each: path.stem for each, path in paths.items()}
+        paths = {file: PureWindowsPath(file) for file in source.unique()}
+        stems = {file: path.stem for file, path in paths.items()}
         # Videos of one name, in a folder for each person, keep their folders.
-        stems = stems if len(set(stems.values())) == len(stems) else {each: each for each in paths}
-        who = pd.DataFrame([identity(paths[each].name, stems[each]) for each in paths], list(paths))
+        stems = stems if len(set(stems.values())) == len(stems) else {file: file for file in paths}
+        who = pd.DataFrame([identity(paths[file].name, stems[file]) for file in paths], list(paths))
         columns |= {name: source.map(column) for name, column in who.items()}
     else:
         source[:] = ""
 
-    box = [own.get(f"facerect{side}") for side in ("x", "y", "width", "height")]
+    box = [export.get(f"facerect{side}") for side in ("x", "y", "width", "height")]
     x, y, width, height = (number * 0 + 1 if e is None else cells.as_number(e) for e in box)
     boxes = np.column_stack([x + width / 2, y + height / 2, width])
     seen = np.isfinite(boxes).all(axis=1) & (width > 0) & number.notna()

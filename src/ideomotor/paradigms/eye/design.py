@@ -27,7 +27,7 @@ def frame(time: np.ndarray, targets: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(columns | {RUN: 0, UNSEEN: 0, TRIAL: trial, EXCLUDED: ""})
 
 
-def design(rng: np.random.Generator, trials: int | None, latency: float = LATENCY) -> pd.DataFrame:
+def session(rng: np.random.Generator, trials: int | None, latency: float = LATENCY) -> pd.DataFrame:
     """At time 0 the target steps left or right, by each of the `AMPLITUDES` equally often."""
     sizes = rng.permutation(np.resize(AMPLITUDES, trials or TRIALS))
     time = np.arange(-0.02 * RATE, round((latency + 0.2) * RATE) + 1) / RATE
@@ -49,10 +49,10 @@ def simulate(
     time, spans = clock(table), trial_spans(table)
     trial = np.repeat(np.arange(len(spans)), [span.stop - span.start for span in spans])
     if "x" in table:
-        found, _ = detect(table, window)
-        rows, onsets = found.index.to_numpy(dtype=int), found["onset"].to_numpy()
-        angles = np.radians(found["angle"].to_numpy())
-        moves = (found["amplitude"].to_numpy() * [np.cos(angles), np.sin(angles)]).T
+        detected, _ = detect(table, window)
+        rows, onsets = detected.index.to_numpy(dtype=int), detected["onset"].to_numpy()
+        angles = np.radians(detected["angle"].to_numpy())
+        moves = (detected["amplitude"].to_numpy() * [np.cos(angles), np.sin(angles)]).T
         recorded = table.reindex(columns=["x", "y"])
         gaze = recorded.groupby(trial).transform("first").to_numpy() + 0 * recorded.to_numpy()
     else:
@@ -65,9 +65,9 @@ def simulate(
     groups = np.searchsorted(edges, sizes, side="right")
     landings = np.zeros_like(gaze)
     for group in np.unique(groups):
-        own = np.flatnonzero(groups == group)
-        amplitude = float(sizes[own].mean())
-        for index, path in zip(own, saccades(amplitude, len(own)) / amplitude, strict=True):
+        members = np.flatnonzero(groups == group)
+        amplitude = float(sizes[members].mean())
+        for index, path in zip(members, saccades(amplitude, len(members)) / amplitude, strict=True):
             span, moments = spans[trial[rows[index]]], onsets[index] + STEP * np.arange(len(path))
             first, last = span.start + np.searchsorted(time[span], moments[[0, -1]])
             gaze[first:last] += np.outer(np.interp(time[first:last], moments, path), moves[index])
