@@ -231,3 +231,10 @@ def test_valid_utf8_is_never_taken_for_another_encoding(tmp_path):
     lines = "".join(f"a,{row},−0.{row},−1.{row}\n" for row in range(3))
     file.write_text("subject,trial,position,joystick\n" + lines, encoding="utf-8")
     assert read_plain(file).frame["joystick"].tolist() == [-1.0, -1.1, -1.2]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("heading", ["#", "−", "é", "名前", "charset=cp1252"])
+def test_the_first_heading_does_not_sway_the_encoding(tmp_path, encoding, heading):
+    (tmp_path / "a.csv").write_text(f"{heading},b\nZoë,−1\nÅsa,−2\n", encoding=encoding)
+    assert read_plain(tmp_path).frame[heading].tolist() == ["Zoë", "Åsa"]

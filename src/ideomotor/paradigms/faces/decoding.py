@@ -63,7 +63,7 @@ class Video:
         packets, reached, spoiled, damaged = 0, 0.0, np.inf, False
         for packet in self._packets():
             stamp = None if packet is None else _seconds(packet)
-            if stamp is not None:
+            if packet is not None and stamp is not None:
                 reached = max(reached, stamp + float((packet.duration or 0) * packet.time_base))
             if packet is not None and packet.stream_index != stream.index:
                 continue

@@ -72,7 +72,7 @@ def parse(path: Path, text: str) -> Loaded:
     table = _regular(text, delimiter, head, start)
     if table is None:
         reader = _records(text, delimiter, strict=True)
-        rows = []
+        rows: list[list[str]] = []
         try:
             rows.extend(reader)
         except csv.Error:
