@@ -43,7 +43,7 @@ def describe_groups(analysis: Analysis, warnings: Sequence[str]) -> list[Section
         f"not.{scale}"
     )
     listing = partial(_listing, analysis)
-    effects = [*figures.effects(analysis), *listing("tests", tests, printed=True)]
+    tested = listing("tests", tests, printed=True)
     means = listing("means", "Marginal means, with 95% intervals", folded=True)
     model = [
         *listing("coefficients", f"Fixed effects.{scale}{references}"),
@@ -51,7 +51,7 @@ def describe_groups(analysis: Analysis, warnings: Sequence[str]) -> list[Section
         *listing("fits", "The fit", folded=True),
     ]
     return [
-        Section("Effects", effects, findings(analysis), warnings),
+        Section("Effects", [*figures.effects(analysis), *tested], findings(analysis), warnings),
         Section("Contrasts", listing("contrasts", contrasts) + means),
         Section("The model", [*model, figures.checks(analysis.model)]),
         methods(analysis),

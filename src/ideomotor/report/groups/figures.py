@@ -109,7 +109,8 @@ def _layer(
         observed(axes, places[means["x"]], means["estimate"], errors, **style)
         name_places(axes, levels, 20)
         if sum(map(len, levels)) > 44:
-            axes.tick_params("x", labelrotation=35, labelrotation_mode="xtick")
+            for label in axes.get_xticklabels():
+                label.set(rotation=35, ha="right")
     axes.plot(x, points["y"], "o", color=shade, alpha=0.4, markersize=3.8, markeredgewidth=0)
 
 

@@ -93,7 +93,7 @@ class Analysis:
         for grouping, matrix in zip(self.model.effects.groupings, fit.components, strict=True):
             group, names, sd = grouping.name, grouping.names, np.sqrt(np.diag(matrix))
             rows += [(group, name, "", sd[a] ** 2, sd[a], np.nan) for a, name in enumerate(names)]
-            for a, b in np.argwhere(np.triu(grouping.together, 1)):
+            for a, b in np.argwhere(np.triu(grouping.together, 1)).tolist():
                 correlation = matrix[a, b] / max(sd[a] * sd[b], 1e-300)
                 rows.append((group, names[a], names[b], matrix[a, b], np.nan, correlation))
         if self.model.event is None:
