@@ -8,6 +8,7 @@ from ideomotor.sections import Plot
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from numpy.typing import ArrayLike
 
 INK = "#1f2430"
 """Text, and observed data."""
@@ -24,7 +25,7 @@ THIRD = (2.75, 2.3)
 """Inches for panels that stand three abreast."""
 
 
-def colours(labels: Iterable[Any]) -> dict[Any, str]:
+def colours[Label](labels: Iterable[Label]) -> dict[Label, str]:
     """A colour per label. Pass models in the order given, so that each keeps its colour."""
     return dict(zip(labels, cycle(PALETTE + _MORE)))
 
@@ -43,7 +44,9 @@ def shorten(label: object, width: int = 28) -> str:
     return text if len(text) <= width else f"{text[:half]}…{text[-half:]}"
 
 
-def observed(axes: Axes, x: Any, y: Any, error: Any = None, **style: Any) -> None:
+def observed(
+    axes: Axes, x: ArrayLike, y: ArrayLike, error: ArrayLike | None = None, **style: Any
+) -> None:
     """Data as dark points with error bars, above any model's lines."""
     usual: dict[str, Any] = {"fmt": "o", "color": INK, "markersize": 3.5, "elinewidth": 0.9}
     axes.errorbar(x, y, yerr=error, zorder=5, **(usual | style))

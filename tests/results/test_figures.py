@@ -16,6 +16,8 @@ from ideomotor import InputError, Result, load, plotting
 from ideomotor.report import drawing
 from ideomotor.results import provenance
 from ideomotor.sections import Items, Listing, Panels, Plot, Section
+from ideomotor.studies import faces
+from tests.results import test_report
 from tests.support import command
 
 pytestmark = pytest.mark.filterwarnings("error:A figure could not be drawn")
@@ -147,17 +149,46 @@ def test_the_comparison_sees_a_missing_mark(loaded):
     assert differing(PLOTS[0], lacking) > 1e-4
 
 
-@pytest.mark.parametrize(
-    ("paradigm", "model", "trials"),
-    [("two-choice", "dbm-ddm", 120), ("search", "dbm-max", 90), ("reach", "reach", 40)],
-)
-def test_the_figures_of_measure_look_like_the_originals(paradigm, model, trials):
-    measured = ideomotor.measure(paradigm, ideomotor.simulate(model, 3, trials), workers=1)
-    blocks = [block for section in measured.figures.sections for block in section.content]
+def assert_like_the_originals(figures):
+    blocks = [block for section in figures.sections for block in section.content]
     plots = [p for b in blocks for p in getattr(b, "plots", [b]) if isinstance(p, Plot)]
     assert plots
     for plot in plots:
-        assert differing(plot, measured.figures.drawing(plot.name)) < 1e-4, plot.name
+        assert not figures.drawing(plot.name).picture, plot.name
+        assert differing(plot, figures.drawing(plot.name)) < 1e-4, plot.name
+
+
+@pytest.mark.parametrize(
+    ("paradigm", "model", "trials"),
+    [
+        ("two-choice", "dbm-ddm", 120),
+        ("search", "dbm-max", 90),
+        ("reach", "reach", 40),
+        ("driving", "speed-and-stop", 3),
+        ("tracking", "tracking", 2),
+    ],
+)
+def test_the_figures_of_measure_look_like_the_originals(paradigm, model, trials):
+    study = ideomotor.simulate(model, 3, trials)
+    assert_like_the_originals(ideomotor.measure(paradigm, study, workers=1).figures)
+
+
+def test_the_figures_of_faces_and_of_groups_look_like_the_originals():
+    measured = ideomotor.measure(
+        "faces", faces.simulate(np.random.default_rng(0), 10, 10), workers=1
+    )
+    assert_like_the_originals(measured.figures)
+    people = pd.DataFrame({"subject": range(36), "y": GRID.ravel(), "band": list("abc") * 12})
+    assert_like_the_originals(ideomotor.groups(people, "y ~ band").figures)
+
+
+def test_the_figures_of_a_fit_look_like_the_originals():
+    assert_like_the_originals(test_report.reported(*test_report.study(levels=("x", "y"))).figures)
+
+
+@pytest.mark.slow
+def test_the_figures_of_the_published_studies_look_like_the_originals():
+    assert_like_the_originals(ideomotor.reproduce().figures)
 
 
 def test_a_colour_bar_keeps_its_place_and_its_scale():
@@ -208,7 +239,9 @@ def test_names_are_unique_and_suit_a_file():
 def test_a_panel_carries_its_part_of_the_key():
     key = {"record": plotting.PALETTE[0], "other": plotting.PALETTE[1]}
     panel = plotting.panel(lambda axes: axes.plot(X, color=key["record"]), "", name="a")
-    (legend,) = result(Panels([panel], "", key)).figures["a"].legends
+    figures = result(Panels([panel], "", key)).figures
+    assert set(figures.data("a")["label"]) == {"record"}
+    (legend,) = figures["a"].legends
     assert [text.get_text() for text in legend.get_texts()] == ["record"]
 
 

@@ -168,3 +168,13 @@ def test_a_folder_of_format_1_opens_whole():
     draws = old.posterior["posterior"]["stability"].sel(subject="007", model="dbm-ddm")
     assert float(draws.mean()) == pytest.approx(first["estimate"], abs=0.03)
     assert "the evidence favours ddm" in old.summary() and "the evidence favours ddm" in old.report
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_folder_of_format_2_opens_whole():
+    """`measure` wrote this folder for two simulated people. Never write it again."""
+    old = load(Path(__file__).parent / "format-2")
+    assert (old.kind, old.run["format_version"], len(old.subjects)) == ("measure", 2, 2)
+    assert old.figures and old.findings
+    for name, figure in old.figures.items():
+        assert figure.axes[0].has_data() and len(old.figures.data(name))

@@ -16,7 +16,7 @@ from matplotlib.patches import Patch
 from matplotlib.rcsetup import cycler
 
 from ideomotor.plotting import GREY, INK, PALETTE, shorten
-from ideomotor.report.marks import Drawing
+from ideomotor.report.marks import Drawing, Mark
 from ideomotor.report.text import CONTROL
 from ideomotor.report.tracing import trace
 from ideomotor.sections import Plot
@@ -90,15 +90,7 @@ def fill(plot: Plot, key: Mapping[str, str] | None = None) -> Figure:
 
 def needed(key: Mapping[str, str], drawing: Drawing) -> dict[str, str]:
     """The part of a shared `key` whose colours this panel uses, less what it labels itself."""
-    used = {
-        to_hex(colour)
-        for chart in drawing.charts
-        for mark in chart.marks
-        for name, value in mark.style.items()
-        if name.endswith("color") and mark.kind != "text"
-        for colour in to_rgba_array(value)
-        if colour[3]
-    }
+    used = {colour for chart in drawing.charts for mark in chart.marks for colour in _colours(mark)}
     keys = [legend for chart in drawing.charts for legend in chart.legends]
     labelled = {sample.style["label"] for legend in keys for sample in legend.samples}
     return {
@@ -106,6 +98,19 @@ def needed(key: Mapping[str, str], drawing: Drawing) -> dict[str, str]:
         for label, colour in key.items()
         if label not in labelled and (drawing.picture or to_hex(colour) in used)
     }
+
+
+def label_of(mark: Mark, key: Mapping[str, str]) -> str:
+    """A mark's own words, or else the label that the `key` gives its one colour."""
+    keyed = [label for label, colour in key.items() if {to_hex(colour)} == _colours(mark)]
+    usual = keyed[0] if len(keyed) == 1 and mark.coordinates == "data" else ""
+    return mark.style.get("text", mark.style.get("label", usual))
+
+
+def _colours(mark: Mark) -> set[str]:
+    named = [mark.style[name] for name in ("color", "facecolor", "edgecolor") if name in mark.style]
+    shown = [] if mark.kind == "text" else named
+    return {to_hex(rgba) for colours in shown for rgba in to_rgba_array(colours) if rgba[3]}
 
 
 def file_contents(figure: Figure, suffix: str, dpi: int = 300) -> bytes:

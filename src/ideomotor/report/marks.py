@@ -3,7 +3,7 @@
 Nothing here refers to an object of Matplotlib's. A style holds values of its public properties.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -116,17 +116,16 @@ class Drawing:
 
         redraw(self, figure)
 
-    def table(self) -> pd.DataFrame:
+    def table(self, label: Callable[[Mark], str]) -> pd.DataFrame:
         """A row per point, with `x` or `y` missing where that is not in the data's units."""
-        columns = ["axes", "mark", "kind", "label", "part", "x", "y", "value"]
-        return pd.DataFrame(self._rows(), columns=columns)
-
-    def _rows(self) -> Iterator[tuple[object, ...]]:
+        rows: list[tuple[object, ...]] = []
         for axes, chart in enumerate(self.charts):
             for number, mark in enumerate(chart.marks):
-                label = mark.style.get("text", mark.style.get("label", ""))
-                for part, *point in _points(mark):
-                    yield axes, number, mark.kind, label, part, *point
+                named = axes, number, mark.kind, label(mark)
+                rows += [(*named, *point) for point in _points(mark)]
+        return pd.DataFrame(
+            rows, columns=["axes", "mark", "kind", "label", "part", "x", "y", "value"]
+        )
 
 
 def _points(mark: Mark) -> Iterator[tuple[int, float, float, float]]:

@@ -45,14 +45,14 @@ def cells(listing: Listing, most: int) -> Cells:
 
 def _column(column: pd.Series) -> list[str]:
     kind, present = column.dtype.kind, column.dropna()
-    show: Any = str
+    show: Callable[..., str | None] = str
     if kind in "iu" or (kind == "f" and ((present % 1 == 0) & (present.abs() < 1e9)).all()):
         show = "{:,.0f}".format
     elif kind == "f":
         show = number
     elif kind == "b":
         show = {True: "yes", False: "no"}.get
-    return ["" if pd.isna(value) else show(value) for value in column]
+    return ["" if pd.isna(value) else str(show(value)) for value in column]
 
 
 def gist(title: str, sections: Sequence[Section], word: Callable[[str], str] = str) -> Section:
@@ -80,8 +80,10 @@ def to_json(gist: Section) -> dict[str, Any]:
 def from_json(stored: Mapping[str, Any]) -> Section:
     """The gist that `to_json` stored."""
     tables = [
-        Listing(pd.DataFrame(each["rows"], columns=each["header"]), each["caption"], printed=True)
-        for each in stored["tables"]
+        Listing(
+            pd.DataFrame(table["rows"], columns=table["header"]), table["caption"], printed=True
+        )
+        for table in stored["tables"]
     ]
     return Section(stored["title"], tables, stored["findings"], stored["warnings"])
 
@@ -90,8 +92,8 @@ def summary(gist: Section) -> str:
     """A gist for the terminal."""
     parts = [
         gist.title,
-        "\n".join(_wrap(each, "- ") for each in gist.findings),
-        "\n".join(_wrap(each, "! ") for each in gist.warnings),
+        "\n".join(_wrap(finding, "- ") for finding in gist.findings),
+        "\n".join(_wrap(warning, "! ") for warning in gist.warnings),
     ]
     # By way of the stored form, so that a loaded result prints the same.
     for listing in _listings(from_json(to_json(gist))):

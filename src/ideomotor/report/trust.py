@@ -1,7 +1,6 @@
 """The reports of `recover`, `power` and `reliability`."""
 
 from collections.abc import Mapping
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,7 +8,8 @@ import pandas as pd
 from scipy.special import bdtr
 
 from ideomotor import plotting
-from ideomotor.sections import Items, Listing, Panels, Plot, Section, count, listed, number
+from ideomotor.sections import Block, Items, Listing, Panels, Plot, Section, count, listed, number
+from ideomotor.status import Status
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -40,7 +40,7 @@ def _readable(table: pd.DataFrame, **names: str) -> pd.DataFrame:
 
 
 def _unsound(fits: pd.DataFrame, consequence: str) -> list[str]:
-    bad = fits[fits["status"] != "ok"]
+    bad = fits[fits["status"] != Status.OK]
     if bad.empty:
         return []
     return [
@@ -49,11 +49,16 @@ def _unsound(fits: pd.DataFrame, consequence: str) -> list[str]:
     ]
 
 
-def _against(axes: Axes, x: Any, y: Any, title: str, labels: tuple[str, ...]) -> None:
-    """A scatter about the line of equality."""
-    axes.scatter(x, y, s=12 if len(x) < 200 else 4, color=plotting.PALETTE[0], alpha=0.7, lw=0)
-    axes.axline((np.mean(x), np.mean(x)), slope=1, color=plotting.GREY, linewidth=0.8, zorder=0)
-    axes.set(title=plotting.shorten(title), xlabel=labels[0], ylabel=labels[1])
+def _agreement(pairs: pd.DataFrame, title: str, caption: str, name: str) -> Plot:
+    """The second column against the first, about the line of equality."""
+    x, y = pairs.iloc[:, 0], pairs.iloc[:, 1]
+
+    def draw(axes: Axes) -> None:
+        axes.scatter(x, y, s=12 if len(x) < 200 else 4, color=plotting.PALETTE[0], alpha=0.7, lw=0)
+        axes.axline((x.mean(), x.mean()), slope=1, color=plotting.GREY, linewidth=0.8, zorder=0)
+        axes.set(title=plotting.shorten(title), xlabel=x.name, ylabel=y.name)
+
+    return plotting.panel(draw, caption, plotting.THIRD, f"{name}-{title}")
 
 
 def describe_recovery(
@@ -65,20 +70,17 @@ def describe_recovery(
     for model, rows in tables["recovery"].groupby("model", sort=False):
         plots = []
         for row in rows.head(_MOST_PANELS).itertuples():
-            own = estimates[
-                (estimates[["model", "parameter", "level"]] == list(row[1:4])).all(axis=1)
-            ]
+            chosen = (estimates[["model", "parameter", "level"]] == list(row[1:4])).all(axis=1)
+            pairs = estimates.loc[chosen, ["true", "estimate"]].rename(columns=str.capitalize)
             title = _name(row.parameter, row.level)
-            draw = partial(
-                _against, x=own["true"], y=own["estimate"], title=title, labels=("True", "Estimate")
-            )
-            plots.append(plotting.panel(draw, f"Estimated against true {title}", plotting.THIRD))
+            caption = f"Estimated against true {title}"
+            plots.append(_agreement(pairs, title, caption, f"recovery-{model}"))
         tradeoffs = tables["tradeoffs"][tables["tradeoffs"]["model"] == model].drop(columns="model")
         caption = (
             f"Recovery of {model}. Bias and RMSE are in each parameter's units; coverage is the "
             "share of 95% intervals that held the true value."
         )
-        content: list[Panels | Listing] = [
+        content: list[Block] = [
             Panels(plots, "Each point is a simulated person, and the line is perfect recovery."),
             Listing(_readable(rows.drop(columns="model"), rmse="RMSE"), caption, printed=True),
         ]
@@ -101,7 +103,7 @@ def describe_recovery(
         f"From each model, {count(settings['subjects'], 'person was', 'people were')} simulated "
         f"{source}, and fitted again as real people would be (Wilson & Collins, 2019). "
         + "".join(
-            f"{name} was drawn from {each}. " for name, each in settings["population"].items()
+            f"{name} was drawn from {prior}. " for name, prior in settings["population"].items()
         )
         + "A correlation depends on how widely the true values are spread, and recovery assumes "
         "that the model is right."
@@ -158,7 +160,7 @@ def _confusion(confusion: pd.DataFrame) -> Section:
 
     side = 2.2 + 0.45 * len(labels)
     caption = "Of the people simulated from each model, the share for whom each had most evidence."
-    plot: Plot = plotting.panel(draw, caption, (side + 0.4, side))
+    plot = plotting.panel(draw, caption, (side + 0.4, side), "confusion")
     right = (f"{label} {share:.0%}" for label, share in zip(labels, shares.diagonal(), strict=True))
     caption = "Inverse is the share of a model's wins that were simulated from each model."
     listing = Listing(_readable(confusion), caption, "confusion.csv", folded=True)
@@ -206,7 +208,7 @@ def describe_power(tables: Tables, run: Mapping[str, Any]) -> list[Section]:
         axes.minorticks_off()
 
     curves = Panels(
-        [plotting.panel(draw, "Power against the number of people")],
+        [plotting.panel(draw, "Power against the number of people", name="power")],
         "Power, with its Monte Carlo error. More trials cannot lift it above the dashed line.",
         key | {"true values known": plotting.GREY},
     )
@@ -223,12 +225,12 @@ def describe_power(tables: Tables, run: Mapping[str, Any]) -> list[Section]:
         "as the assumed spread between people, which --population sets."
     )
     warnings = _unsound(tables["fits"], "Those that failed are left out.")
-    content: list[Panels | Listing] = [curves, Listing(shown, caption, "power.csv", printed=True)]
+    content: list[Block] = [curves, Listing(shown, caption, "power.csv", printed=True)]
     return [Section("Power", content, findings, warnings), Section("Methods", [method])]
 
 
 def describe_reliability(
-    tables: Tables, scores: Mapping[Any, pd.DataFrame], between: str
+    tables: Tables, scores: Mapping[tuple[str, str, str], pd.DataFrame], between: str
 ) -> list[Section]:
     """`scores` maps model, parameter and level to a table of people by occasions."""
     halves = between == "halves"
@@ -237,10 +239,9 @@ def describe_reliability(
     for model, rows in tables["reliability"].groupby("model", sort=False):
         plots, parts = [], []
         for row in rows.itertuples():
-            own, title = scores[row[1:4]], _name(row.parameter, row.level)
-            labels = tuple(f"{'Half' if halves else between} {level}" for level in own.columns[:2])
-            draw = partial(_against, x=own.iloc[:, 0], y=own.iloc[:, 1], title=title, labels=labels)
-            plots.append(plotting.panel(draw, f"{title} on two occasions", plotting.THIRD))
+            pairs = scores[row[1:4]].add_prefix(f"{'Half' if halves else between} ")
+            title = _name(row.parameter, row.level)
+            plots.append(_agreement(pairs, title, f"{title} on two occasions", f"retest-{model}"))
             parts.append(f"{title} {row.icc:.2f} ({row.lower:.2f} to {row.upper:.2f})")
         caption = "The intraclass correlation of one occasion, with its 95% interval."
         if halves:
@@ -248,7 +249,7 @@ def describe_reliability(
         shown = rows.drop(
             columns=["model", "full_length_lower", "full_length_upper"], errors="ignore"
         )
-        content: list[Panels | Listing] = [
+        content: list[Block] = [
             Panels(plots[:_MOST_PANELS], "Each person's estimates on the first two occasions."),
             Listing(_readable(shown, icc="ICC"), caption, "reliability.csv", printed=True),
         ]
@@ -260,11 +261,11 @@ def describe_reliability(
         warnings.append("Fewer than three people have sound estimates on every occasion.")
     else:
         used = max(scores.values(), key=len)
-        if lacking := [each for each in fits["subject"].unique() if each not in used.index]:
+        if lacking := [name for name in fits["subject"].unique() if name not in used.index]:
             warnings.append(
                 f"Left out, for want of a sound fit on every occasion: {listed(lacking)}."
             )
-        if rare := [each for each in fits.iloc[:, 1].unique() if each not in used.columns]:
+        if rare := [level for level in fits.iloc[:, 1].unique() if level not in used.columns]:
             warnings.append(f"Left out, since many people lack it: {between} {listed(rare)}.")
     method = (
         "Each person was fitted separately on each occasion. Agreement is the two-way intraclass "

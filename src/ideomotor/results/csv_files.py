@@ -73,7 +73,7 @@ def read_table(path: Path, columns: Sequence[Mapping[str, Any]]) -> pd.DataFrame
     )
 
 
-def _is_number(dtype: Any) -> bool:
+def _is_number(dtype: object) -> bool:
     return pd.api.types.pandas_dtype(dtype).kind in "biuf"
 
 
@@ -87,7 +87,7 @@ def _levels(dtype: pd.CategoricalDtype) -> pd.Index:
     )
 
 
-def _to_arrow(column: pd.Series) -> Any:
+def _to_arrow(column: pd.Series) -> pa.Array:
     if isinstance(column.dtype, pd.CategoricalDtype):
         codes = column.cat.codes.to_numpy()
         return _to_arrow(pd.Series(_levels(column.dtype))).take(pa.array(codes, mask=codes < 0))
@@ -96,7 +96,7 @@ def _to_arrow(column: pd.Series) -> Any:
     return _escape(pa.array(column.astype("str")).cast(pa.string()))
 
 
-def _from_arrow(values: Any, column: Mapping[str, Any]) -> pd.Series:
+def _from_arrow(values: pa.ChunkedArray, column: Mapping[str, Any]) -> pd.Series:
     if pa.types.is_string(values.type) and _any_match(values, ESCAPED):
         values = pc.replace_substring_regex(values, ESCAPED, r"\1")
     # Through Arrow's own dtype, so that large whole numbers beside missing ones stay exact.
@@ -108,11 +108,11 @@ def _from_arrow(values: Any, column: Mapping[str, Any]) -> pd.Series:
     return series.astype(column["type"])
 
 
-def _any_match(texts: Any, pattern: str) -> bool:
+def _any_match(texts: pa.Array, pattern: str) -> bool:
     return bool(pc.any(pc.match_substring_regex(pc.unique(texts), pattern)).as_py())
 
 
-def _escape(texts: Any) -> Any:
+def _escape(texts: pa.Array) -> pa.Array:
     if not _any_match(texts, FORMULA):
         return texts
     risky = pc.and_not(

@@ -60,7 +60,9 @@ class Figures(Mapping[str, "Figure"]):
 
     def data(self, name: str) -> pd.DataFrame:
         """A figure's numbers: a row per point of each mark, in the units of its axes."""
-        return self.drawing(name).table()
+        from ideomotor.report.drawing import label_of
+
+        return self.drawing(name).table(lambda mark: label_of(mark, self._plots[name][1]))
 
     def drawing(self, name: str) -> Drawing:
         """The whole description of a figure."""

@@ -83,7 +83,7 @@ class Folder:
         """Store one finished task: arrays and JSON values, nested in any way."""
         arrays: list[np.ndarray] = []
 
-        def set_aside(value: Any) -> Any:
+        def set_aside(value: object) -> object:
             if isinstance(value, np.generic):
                 return value.item()
             if isinstance(value, Mapping):

@@ -62,7 +62,7 @@ def fingerprint(frames: Sequence[pd.DataFrame]) -> str:
     return total.hexdigest()
 
 
-def plain(value: Any) -> Any:
+def plain(value: object) -> Any:
     """`value` in strict JSON's types. Anything else, infinities included, becomes its text."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
@@ -87,7 +87,7 @@ def identity(run: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def digest(value: Any) -> str:
+def digest(value: object) -> str:
     """A short name for a JSON value, fit for any file system."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
 

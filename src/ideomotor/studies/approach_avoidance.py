@@ -16,7 +16,7 @@ from ideomotor.inference.person.fit import generator
 from ideomotor.paradigms.driving import figures
 from ideomotor.paradigms.driving.paradigm import Driving
 from ideomotor.sections import Panels, Section
-from ideomotor.studies.claims import Claim, Reproduction
+from ideomotor.studies.claims import Reproduction, untested
 from ideomotor.studies.driving import effect, lower
 from ideomotor.tables import Reading
 from ideomotor.workflows.cohort import record
@@ -52,7 +52,7 @@ def _draw_scores(people: pd.DataFrame, axes: Axes) -> None:
 def run(seed: int, workers: int | None) -> Reproduction:
     """As in the chapter, only each condition's second block is analysed."""
     rng, bands = generator(seed, TITLE), _BANDS.loc[_BANDS.index.repeat(_BANDS["people"])]
-    planted = pd.DataFrame(
+    truth = pd.DataFrame(
         {
             "subject": [str(number + 1) for number in range(len(bands))],
             "bdi": rng.integers(bands["lowest"], bands["highest"], endpoint=True),
@@ -64,10 +64,10 @@ def run(seed: int, workers: int | None) -> Reproduction:
     )
     study = pd.concat(
         record(_MODEL, row.subject, {"goal": row.goal, "motivation": row.motivation}, seed)
-        for row in planted.itertuples()
+        for row in truth.itertuples()
     )
     measured = measure("driving", study, where=_SECOND_BLOCKS, workers=workers)
-    people = measured.subjects.merge(planted)
+    people = measured.subjects.merge(truth)
     table = people.drop(columns="group")
     mixed = "{} ~ factor(band) * condition + (1 | subject)".format
     stops = groups(table, mixed("stop_position"))
@@ -78,29 +78,33 @@ def run(seed: int, workers: int | None) -> Reproduction:
     claims = [
         effect(stops, "Stopping position differs between bands", "χ²(2) = 12.6"),
         effect(stops, "It does not differ between sign and wall", "χ²(1) = 2.9", 1, absent=True),
-        Claim("Band and condition interact", "χ²(4) = 13.0", "", "needs the recordings", None),
+        untested("Band and condition interact", "χ²(4) = 13.0"),
     ]
     for condition, gap, slope in [("stop-sign", "−11.08", "−0.459"), ("wall", "−9.86", "−0.338")]:
-        own = table[table["condition"] == condition].assign(
+        stopped = table[table["condition"] == condition].assign(
             pixels=lambda rows: rows["stop_position"] / _PIXEL
         )
         text = f"At the {condition}, only the moderate-severe band stops farther short"
         claims.append(
-            lower(groups(own, "pixels ~ factor(band)"), text, f"{gap} pixels", [False, True])
+            lower(groups(stopped, "pixels ~ factor(band)"), text, f"{gap} pixels", [False, True])
         )
         text = f"At the {condition}, higher scores stop farther short"
-        claims.append(lower(groups(own, "pixels ~ bdi"), text, f"{slope} pixels a point", [True]))
+        claims.append(
+            lower(groups(stopped, "pixels ~ bdi"), text, f"{slope} pixels a point", [True])
+        )
     explained = [
         effect(pushes, "Early acceleration does not differ by band", "χ²(1) = 0.10", absent=True),
         lower(pulls, "Given only a farther goal, late braking is harder", "−0.97", [True]),
     ]
-    claims += [dataclasses.replace(each, basis="prediction") for each in explained]
+    claims += [dataclasses.replace(claim, basis="prediction") for claim in explained]
 
     samples = Driving().read(study, Reading(where=[_SECOND_BLOCKS])).frame
-    samples, key = samples.merge(planted[["subject", "group"]]), figures.key(people)
+    samples, key = samples.merge(truth[["subject", "group"]]), figures.key(people)
     stopping = [
         figures.by_level(people, "stop_position", "condition", "Condition"),
-        plotting.panel(partial(_draw_scores, people), "Stop position by BDI score"),
+        plotting.panel(
+            partial(_draw_scores, people), "Stop position by BDI score", name="stop-by-score"
+        ),
     ]
     content = [Panels(stopping, "As in figure 5.1: stop position by band, and by score.", key)]
     content += [

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from ideomotor.results import Result
 from ideomotor.sections import Section
+
+if TYPE_CHECKING:
+    import numpy as np
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,21 @@ class Claim:
         return "untested" if self.holds is None else "holds" if self.holds else "does not hold"
 
 
+def predicted(claim: str, published: str, obtained: str, holds: bool | np.bool) -> Claim:
+    """A claim that follows from the model, if it `holds`."""
+    return Claim(claim, published, obtained, "prediction", bool(holds))
+
+
+def planted(claim: str, published: str, obtained: str, holds: bool | np.bool) -> Claim:
+    """A claim whose effect was put into the simulated people."""
+    return Claim(claim, published, obtained, "planted", bool(holds))
+
+
+def untested(claim: str, published: str, remark: str = "") -> Claim:
+    """A claim that only the paper's recordings could test."""
+    return Claim(claim, published, remark, "needs the recordings", None)
+
+
 @dataclass(frozen=True)
 class Reproduction:
     """A study's claims, and the report sections that hold its figures."""
@@ -39,5 +57,5 @@ class Reproduction:
 
 def drawn(result: Result, study: str, *titles: str) -> list[Section]:
     """The sections of an ordinary report whose titles begin so, retitled for the `study`."""
-    chosen = (each for each in result.sections if each.title.startswith(titles))
-    return [Section(f"{study}: {each.title.lower()}", each.content) for each in chosen]
+    chosen = (section for section in result.sections if section.title.startswith(titles))
+    return [Section(f"{study}: {section.title.lower()}", section.content) for section in chosen]

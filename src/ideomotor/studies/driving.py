@@ -10,7 +10,7 @@ import pandas as pd
 from ideomotor import plotting
 from ideomotor.paradigms.driving import figures
 from ideomotor.sections import Panels, Section
-from ideomotor.studies.claims import Claim, Reproduction
+from ideomotor.studies.claims import Claim, Reproduction, planted, predicted
 from ideomotor.workflows import cohort
 from ideomotor.workflows.fit import fit
 from ideomotor.workflows.groups import groups
@@ -57,7 +57,7 @@ def _draw_sweep(name: str, paths: list[pd.DataFrame], column: str, axes: Axes) -
 
 
 def _draw_costs(costs: pd.DataFrame, axes: Axes) -> None:
-    axes.plot(costs, label=[f"{each:g}" for each in costs])
+    axes.plot(costs, label=[f"{motivation:g}" for motivation in costs])
     axes.set(xlabel=figures.LABELS["goal"], ylabel=figures.LABELS["action_cost"])
     axes.set_ylim(bottom=0)
     axes.legend(title="Motivation", loc="lower left", ncols=3)
@@ -66,7 +66,9 @@ def _draw_costs(costs: pd.DataFrame, axes: Axes) -> None:
 def _predictions() -> tuple[list[Claim], Panels, pd.DataFrame]:
     sweeps = {n: [_drive(**{n: value}) for value in values] for n, values in _SWEEPS.items()}
     plots = [
-        plotting.panel(partial(_draw_sweep, name, paths, column), name, plotting.THIRD)
+        plotting.panel(
+            partial(_draw_sweep, name, paths, column), name, plotting.THIRD, f"{column}-by-{name}"
+        )
         for column in ("position", "joystick")
         for name, paths in sweeps.items()
     ]
@@ -77,9 +79,9 @@ def _predictions() -> tuple[list[Claim], Panels, pd.DataFrame]:
         {m: [_cost(goal=goal, motivation=m) for goal in goals] for m in (0.2, 0.4, 0.6)}, goals
     )
 
-    def claim(text: str, figure: str, found: list[float], unit: str, sign: int) -> Claim:
-        obtained = f"{_numbers(found)} {unit}"
-        return Claim(text, figure, obtained, "prediction", bool((sign * np.diff(found) > 0).all()))
+    def claim(text: str, figure: str, numbers: list[float], unit: str, sign: int) -> Claim:
+        obtained = f"{_numbers(numbers)} {unit}"
+        return predicted(text, figure, obtained, (sign * np.diff(numbers) > 0).all())
 
     effort, by_goal = "joystick²·s", costs[0.4].tolist()[::2]
     claims = [
@@ -98,7 +100,7 @@ def effect(result: Result, text: str, published: str, term: int = 0, absent: boo
     """The claim that a `groups` model's term is there, or is `absent`, at p = 0.05."""
     test = result.tests.iloc[term]
     obtained = f"χ²({test['df']:.0f}) = {test['chisq']:.1f}, p = {test['p']:.2g}"
-    return Claim(text, published, obtained, "planted", bool(test["p"] < 0.05) != absent)
+    return planted(text, published, obtained, bool(test["p"] < 0.05) != absent)
 
 
 def lower(result: Result, text: str, published: str, expected: list[bool]) -> Claim:
@@ -106,8 +108,8 @@ def lower(result: Result, text: str, published: str, expected: list[bool]) -> Cl
     rows = result.coefficients.iloc[1 : len(expected) + 1]
     obtained = ", ".join(f"{row.estimate:.2g} (t = {row.t:.1f})" for row in rows.itertuples())
     obtained = obtained.replace("-", "−")
-    found = np.where(expected, rows["t"] < -2, rows["t"].abs() < 2)
-    return Claim(text, published, obtained, "planted", bool(found.all()))
+    as_expected = np.where(expected, rows["t"] < -2, rows["t"].abs() < 2)
+    return planted(text, published, obtained, as_expected.all())
 
 
 def _statistics(blocks: pd.DataFrame, people: pd.DataFrame) -> list[Claim]:
@@ -141,26 +143,23 @@ def _statistics(blocks: pd.DataFrame, people: pd.DataFrame) -> list[Claim]:
             "figure 6.8",
             [False, False, True],
         ),
-        Claim(
+        planted(
             "Most of the severe band have a far goal and low motivation",
             "71%",
             f"{severe:.0%}",
-            "planted",
-            bool(severe > 0.5),
+            severe > 0.5,
         ),
-        Claim(
+        planted(
             "No one without depression has a goal farther than the mean",
             "0%",
             f"{healthy:.0%}",
-            "planted",
-            bool(healthy == 0),
+            healthy == 0,
         ),
-        Claim(
+        planted(
             "Each depressed band spends less effort",
             "figure 6.10",
             _numbers(costs),
-            "planted",
-            bool((costs < 0).all()),
+            (costs < 0).all(),
         ),
     ]
 
@@ -168,8 +167,8 @@ def _statistics(blocks: pd.DataFrame, people: pd.DataFrame) -> list[Claim]:
 def run(seed: int, workers: int | None) -> Reproduction:
     """The cohort is that of `simulate_cohort`, with fewer driving trials."""
     claims, sweeps, costs = _predictions()
-    planted = cohort.participants(seed)
-    _, pushes, drives = zip(*cohort.recordings(planted, seed, _TRIALS), strict=True)
+    truth = cohort.participants(seed)
+    _, pushes, drives = zip(*cohort.recordings(truth, seed, _TRIALS), strict=True)
     speeds = fit(pd.concat(pushes), "move-and-go", seed=seed, workers=workers)
     driving = fit(
         pd.concat(drives),
@@ -181,17 +180,19 @@ def run(seed: int, workers: int | None) -> Reproduction:
         workers=workers,
     )
     estimates = pd.concat([speeds.estimates, driving.estimates])
-    planted["group"] = pd.Categorical(planted["band"], _BANDS)
+    truth["group"] = pd.Categorical(truth["band"], _BANDS)
     blocks = figures.wide(estimates, ["subject"]).rename(columns={"level": "block"})
     names = ["sensory_speed", "motor_speed", "goal", "motivation"]
     people = blocks.groupby("subject", as_index=False)[names].mean()
-    people["action_cost"] = [_cost(**each) for each in people[names].to_dict("records")]
-    blocks, people = (t.merge(planted[["subject", "bdi", "group"]]) for t in (blocks, people))
+    people["action_cost"] = [_cost(**values) for values in people[names].to_dict("records")]
+    blocks, people = (t.merge(truth[["subject", "bdi", "group"]]) for t in (blocks, people))
 
     key = figures.key(people)
     goals = [figures.by_group(people, "goal"), figures.by_level(blocks, "goal", "block", "Block")]
     efforts = [
-        plotting.panel(partial(_draw_costs, costs), "Action cost by goal and motivation"),
+        plotting.panel(
+            partial(_draw_costs, costs), "Action cost by goal and motivation", name="action-cost"
+        ),
         figures.by_group(people, "action_cost"),
     ]
     content = [

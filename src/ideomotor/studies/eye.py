@@ -13,8 +13,8 @@ from ideomotor.paradigms.eye.infomax import acuity
 from ideomotor.paradigms.eye.plant import STEP
 from ideomotor.paradigms.eye.profiles import POINTS
 from ideomotor.paradigms.eye.saccades import EDGE_SPEED
-from ideomotor.sections import Panels, Plot, Section
-from ideomotor.studies.claims import Claim, Reproduction
+from ideomotor.sections import Block, Panels, Plot, Section
+from ideomotor.studies.claims import Claim, Reproduction, predicted, untested
 from ideomotor.workflows.fit import fit
 from ideomotor.workflows.measure import measure
 from ideomotor.workflows.simulate import simulate
@@ -52,7 +52,7 @@ def _trace(model: str, options: str, held: Mapping[str, float] | None = None) ->
 
 
 def _saccades(model: str) -> dict[int, pd.DataFrame]:
-    return {each: _trace(model, f"scenario=saccade,amplitude={each}") for each in AMPLITUDES}
+    return {size: _trace(model, f"scenario=saccade,amplitude={size}") for size in AMPLITUDES}
 
 
 def _lag(trace: pd.DataFrame, time: float) -> float:
@@ -69,10 +69,10 @@ def run(seed: int, workers: int | None) -> Reproduction:
     sharp = {name: _trace("infomax", f"scenario={name}", SHARP_FOVEA) for name in traces}
     noisy = partial(simulate, trials=20, seed=seed)
     session = pd.concat(
-        noisy(f"infomax:scenario=saccade,amplitude={each},noise=true,latency=0.05").assign(
-            block=each
+        noisy(f"infomax:scenario=saccade,amplitude={size},noise=true,latency=0.05").assign(
+            block=size
         )
-        for each in AMPLITUDES
+        for size in AMPLITUDES
     )
     labels = [f"{model}{',' if ':' in model else ':'}{_EDGES}" for model in _MODELS]
     profiles = fit(session, labels, seed=seed, workers=workers).tables["profiles"]
@@ -94,44 +94,40 @@ def run(seed: int, workers: int | None) -> Reproduction:
 def _saccade_claims(
     saccades: Mapping[int, pd.DataFrame], errors: Mapping[str, np.ndarray]
 ) -> list[Claim]:
-    shapes = [shape(each["velocity"].to_numpy()) for each in saccades.values()]
+    shapes = [shape(trace["velocity"].to_numpy()) for trace in saccades.values()]
     peaks, _, skews = np.array(shapes).T
     closed = [
-        shape(each["velocity"].to_numpy()).skew
-        for each in _saccades("infomax:pricing=closed-loop").values()
+        shape(trace["velocity"].to_numpy()).skew
+        for trace in _saccades("infomax:pricing=closed-loop").values()
     ]
-    misses = [abs(each["x"].iloc[-1] - size) for size, each in saccades.items()]
+    misses = [abs(trace["x"].iloc[-1] - size) for size, trace in saccades.items()]
     gains = np.diff(peaks) / np.diff(AMPLITUDES)
 
     def skewing(claim: str, skews: np.ndarray) -> Claim:
         obtained = f"Time to peak over duration is {skews[0]:.2f} at 5° and {skews[-1]:.2f} at 50°"
         holds = abs(skews[0] - 0.5) < 0.08 and skews[-1] < 0.35
-        return Claim(claim, "Figure 4.3", obtained, "prediction", bool(holds))
+        return predicted(claim, "Figure 4.3", obtained, holds)
 
     return [
         skewing("Small saccades are symmetric, and large ones peak early", skews),
         skewing("The same, with noise priced by the chapter's closed-loop iLQG", np.array(closed)),
-        Claim(
+        predicted(
             "Peak velocity grows with amplitude, and levels off",
             "Figure 4.3",
-            f"{', '.join(f'{each:.0f}' for each in peaks)} deg/s, with durations imposed",
-            "prediction",
-            bool(gains.min() > 0 and gains[-1] < gains[0] / 3),
+            f"{', '.join(f'{peak:.0f}' for peak in peaks)} deg/s, with durations imposed",
+            gains.min() > 0 and gains[-1] < gains[0] / 3,
         ),
-        Claim(
+        predicted(
             "Saccades land on the target",
             "Figure 4.3c",
             f"Within {max(misses):.2f}°",
-            "prediction",
             max(misses) < 0.25,
         ),
-        Claim(
+        untested(
             "The three models fit human profiles equally well",
             "p > 0.1",
             "On simulated infomax saccades, held-out errors are "
-            + ", ".join(f"{each.mean():.1f} deg/s for {name}" for name, each in errors.items()),
-            "needs the recordings",
-            None,
+            + ", ".join(f"{error.mean():.1f} deg/s for {name}" for name, error in errors.items()),
         ),
     ]
 
@@ -143,53 +139,52 @@ def _other_claims(
     reached = (pursuit["velocity"] >= 18).idxmax()
     undershoot = ends.groupby("condition")["undershoot"].mean()
     over = late.index[late["velocity"] > EDGE_SPEED][-1]
-    rows = [
-        (
+    return [
+        predicted(
             "The eye pursues a target that leaves the fovea at 20 deg/s, without a saccade",
             "At speed by about 40 ms",
             f"90% of its speed at {1000 * reached:.0f} ms, never above "
             f"{pursuit['velocity'].max():.1f} deg/s; lag {_lag(pursuit, 0.3):.2f}°",
             reached <= 0.05 and pursuit["velocity"].max() < 25 and _lag(pursuit, 0.3) < 0.5,
         ),
-        (
+        predicted(
             "A target that starts 5° away draws a catch-up saccade, then pursuit",
             "Figure 4.5c",
             f"Peak {late['velocity'].max():.0f} deg/s, then {late.at[0.3, 'velocity']:.1f} deg/s",
             late["velocity"].max() > 100 and abs(late.at[0.3, "velocity"] - 10) < 1,
         ),
-        (
+        predicted(
             "The catch-up saccade comes about 150 ms after the target appears",
             "About 150 ms",
             f"Over by {1000 * over:.0f} ms; a latency has to be added",
             0.1 < over < 0.2,
         ),
-        (
+        predicted(
             "The catch-up saccade reaches the target",
             "Figure 4.5d",
             f"{_lag(late, 0.15):.2f}° behind at 150 ms",
             abs(_lag(late, 0.15)) < 0.5,
         ),
-        (
+        predicted(
             "With a sharp fovea it reaches the target, and the undershoot remains",
             "Figures 4.5d and 4.6",
             f"{_lag(sharp['catch-up'], 0.15):.2f}° behind, and an undershoot of "
             f"{_lag(sharp['eye-hand'], 0.3):.2f}° (tuned)",
             abs(_lag(sharp["catch-up"], 0.15)) < 0.5 and 2 < _lag(sharp["eye-hand"], 0.3) < 3,
         ),
-        (
+        predicted(
             "The eye undershoots when it guides the hand",
             "2.5°",
             f"{undershoot['eye-hand']:.2f}° (tuned)",
             2 < undershoot["eye-hand"] < 3,
         ),
-        (
+        predicted(
             "It does not when the eye itself is scored",
             "None",
             f"{undershoot['eyes-only']:.2f}°",
             abs(undershoot["eyes-only"]) < 0.5,
         ),
     ]
-    return [Claim(what, theirs, ours, "prediction", bool(ok)) for what, theirs, ours, ok in rows]
 
 
 def _lines(traces: Mapping[str, pd.Series], title: str, label: str, legend: bool = True) -> Plot:
@@ -201,7 +196,7 @@ def _lines(traces: Mapping[str, pd.Series], title: str, label: str, legend: bool
         if legend:
             axes.legend()
 
-    return plotting.panel(draw, f"{title}: {label}.")
+    return plotting.panel(draw, f"{title}: {label}.", name=f"{title} {label.split()[0]}".lower())
 
 
 def _figures(
@@ -214,7 +209,7 @@ def _figures(
     speed, position = "Velocity (deg/s)", "Position (deg)"
 
     def family(model: str, column: str, title: str, label: str) -> Plot:
-        lines = {f"{size}°": each[column].loc[:0.2] for size, each in saccades[model].items()}
+        lines = {f"{size}°": trace[column].loc[:0.2] for size, trace in saccades[model].items()}
         return _lines(lines, title, label, legend=False)
 
     def falloff(axes: Axes) -> None:
@@ -244,18 +239,20 @@ def _figures(
         moving.append(_lines(places, title, position))
     reach = {name: traces[name]["x"] for name in ("eye-hand", "eyes-only")}
     reach |= {"hand": traces["eye-hand"]["hand"], "target": traces["eye-hand"]["target"]}
-    sizes = plotting.colours(f"{each}°" for each in AMPLITUDES)
+    sizes = plotting.colours(f"{size}°" for size in AMPLITUDES)
     infomax = [
-        family("infomax", *each)
-        for each in (("velocity", "Infomax", speed), ("x", "Infomax", position))
+        family("infomax", "velocity", "Infomax", speed),
+        family("infomax", "x", "Infomax", position),
     ]
     others = [
         family(_MODELS[1], "velocity", "Internal feedback", speed),
         family(_MODELS[2], "velocity", "Minimum variance (van Beers)", speed),
-        plotting.panel(bars, "Each model's error on amplitudes left out of its fit."),
+        plotting.panel(
+            bars, "Each model's error on amplitudes left out of its fit.", name="held-out-error"
+        ),
     ]
-    content = [
-        plotting.panel(falloff, "As in figure 4.1: acuity falls with eccentricity."),
+    content: list[Block] = [
+        plotting.panel(falloff, "As in figure 4.1: acuity falls with eccentricity.", name="acuity"),
         Panels(infomax, "As in figure 4.3: optimal saccades.", sizes),
         Panels(
             others,
@@ -268,8 +265,11 @@ def _figures(
             "As in figure 4.5: a target at 20 deg/s from the fovea, and at 10 deg/s from 5°.",
         ),
         Panels(
-            [_lines(reach, "Reaching for 25°", position), plotting.panel(endpoints, "Endpoints.")],
+            [
+                _lines(reach, "Reaching for 25°", position),
+                plotting.panel(endpoints, "Endpoints.", name="endpoints"),
+            ],
             "As in figure 4.6: the eye stops short when it only guides the hand.",
         ),
     ]
-    return [Section("Chapter 4's figures", content)]  # type: ignore[arg-type]
+    return [Section("Chapter 4's figures", content)]

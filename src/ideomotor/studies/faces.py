@@ -9,7 +9,7 @@ from scipy import signal, stats
 
 from ideomotor.paradigms.faces.evidence import EMOTIONS
 from ideomotor.sections import Section, listed, number
-from ideomotor.studies.claims import Claim, Reproduction
+from ideomotor.studies.claims import Reproduction, planted, untested
 from ideomotor.workflows.measure import measure
 
 TITLE = "Chapter 7: facial expression while driving"
@@ -54,41 +54,36 @@ def run(seed: int, workers: int | None) -> Reproduction:
     tests = result.tests.set_index(["test", "emotion"])
     joy, others = tests.loc["mean", "joy"], tests.loc["mean"].drop("joy")
     claims = [
-        Claim(
+        planted(
             "Depressed people show less joy on average",
             "p = .006",
             f"difference {number(joy['estimate'])}, p = {number(joy['p'])}",
-            "planted",
-            bool(joy["estimate"] < 0 and joy["p"] < 0.05),
+            joy["estimate"] < 0 and joy["p"] < 0.05,
         ),
-        Claim(
+        planted(
             "No other expression differs on average",
             "not significant",
             f"least Holm's p = {number(others['p_holm'].min())}",
-            "planted",
-            bool(others["p_holm"].min() >= 0.05),
+            others["p_holm"].min() >= 0.05,
         ),
     ]
     for emotion, word, sign in (("joy", "less", -1), ("fear", "more", 1)):
         shown = (frames[emotion] > 0).groupby(frames["group"]).mean()
         p = tests.loc[("distribution", emotion), "p"]
         claims.append(
-            Claim(
+            planted(
                 f"The depressed group's histogram shows {word} {emotion}",
                 "p < .001",
                 f"evidence above 0 in {shown['depressed']:.1%} of frames against "
                 f"{shown['control']:.1%}, p = {number(p)}",
-                "planted",
-                bool(sign * (shown["depressed"] - shown["control"]) > 0 and p < 0.05),
+                sign * (shown["depressed"] - shown["control"]) > 0 and p < 0.05,
             )
         )
     claims.append(
-        Claim(
+        untested(
             "Fear of crossing the line explains the depressed group's farther goal",
             "conjectured",
-            "measure faces --align --from tests it on recordings",
-            "needs the recordings",
-            None,
+            "measuring faces beside a fit of the driving tests it",
         )
     )
     alike = [name for name in EMOTIONS if name not in ("joy", "fear")]
@@ -100,6 +95,6 @@ def run(seed: int, workers: int | None) -> Reproduction:
         f"expressions in which nothing was planted{': ' * bool(false)}{listed(false)}."
     )
     drawn = [
-        each for each in result.sections if each.title in ("Expression", "Groups", "Recordings")
+        part for part in result.sections if part.title in ("Expression", "Groups", "Recordings")
     ]
     return Reproduction(claims, [Section("The simulated evidence", [_DESIGN, unit]), *drawn])

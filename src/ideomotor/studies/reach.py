@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from ideomotor.studies.claims import Claim, Reproduction, drawn
+from ideomotor.studies.claims import Claim, Reproduction, drawn, planted, predicted, untested
 from ideomotor.workflows.measure import measure
 from ideomotor.workflows.simulate import simulate
 
@@ -27,7 +27,7 @@ def run(seed: int, workers: int | None) -> Reproduction:
     return Reproduction(claims, drawn(result, "Reach", "Paths", "Decisions", "The paper"))
 
 
-def _each(values: Iterable[float], digits: int = 0) -> str:
+def _numbers(values: Iterable[float], digits: int = 0) -> str:
     return ", ".join(f"{value:.{digits}f}" for value in values)
 
 
@@ -41,66 +41,51 @@ def _behaviour(means: pd.DataFrame, tests: pd.DataFrame, weber: pd.Series) -> li
     gradient, side = tests.loc["mean_x", "ratio"], tests.loc["mean_x", "side"]
     waiting = tests.loc["initiation_time", "ratio"]
     return [
-        Claim(
+        predicted(
             "Harder ratios keep the hand nearer the midline",
             "F(4, 84) = 67.22",
-            f"{_each(means['mean_x'], 1)} mm; {_f(gradient)}",
-            "prediction",
+            f"{_numbers(means['mean_x'], 1)} mm; {_f(gradient)}",
             gradient["p"] < 0.001 and means["mean_x"].is_monotonic_decreasing,
         ),
-        Claim("The side has no effect", "F(1, 21) = 0.13", _f(side), "planted", side["p"] > 0.05),
-        Claim(
+        planted("The side has no effect", "F(1, 21) = 0.13", _f(side), side["p"] > 0.05),
+        predicted(
             "The model's accuracy is the people's, within 2 points at every ratio",
-            f"{_each(_ACCURACY)}%",
-            f"{_each(accuracy, 1)}%",
-            "prediction",
+            f"{_numbers(_ACCURACY)}%",
+            f"{_numbers(accuracy, 1)}%",
             np.abs(accuracy - _ACCURACY).max() <= 2,
         ),
-        Claim(
+        planted(
             "Equation 1 gives the Weber fraction, within 0.02",
             "0.17, R² = 0.99",
             f"{weber['weber']:.3f}, R² = {weber['r_squared']:.2f}",
-            "planted",
             abs(weber["weber"] - 0.17) <= 0.02 and weber["r_squared"] > 0.95,
         ),
-        Claim(
+        predicted(
             "Reaction time grows with the ratio, up to 0.75",
             "F(4, 84) = 6.89",
-            f"{_each(times)} ms; {_f(waiting)}",
-            "prediction",
+            f"{_numbers(times)} ms; {_f(waiting)}",
             waiting["p"] < 0.001 and (np.diff(times[:4]) > 0).all(),
         ),
-        Claim(
+        predicted(
             "So does its SD",
             "figure 5",
-            f"{_each(spreads)} ms",
-            "prediction",
+            f"{_numbers(spreads)} ms",
             (np.diff(spreads[:4]) > 0).all(),
         ),
-        Claim(
+        predicted(
             "The model's reaction time dips at the hardest ratio",
             "figure 5",
             f"{times[3]:.1f} ms at 0.75, {times[4]:.1f} ms at 0.9",
-            "prediction",
             times[4] < times[3],
         ),
-        Claim(
+        predicted(
             "Changes of mind are commonest at ratios 0.75 and 0.9, and absent at 0.1 and 0.25",
             "figure 5",
-            f"{_each(changes, 2)}%",
-            "prediction",
+            f"{_numbers(changes, 2)}%",
             changes[3:].min() > changes[2] and not changes[:2].any(),
         ),
-        Claim(
-            "Movement time varies with ratio", "F(4, 84) = 21.50", "", "needs the recordings", None
-        ),
-        Claim(
-            "People change their minds more than the model",
-            "figure 5",
-            "",
-            "needs the recordings",
-            None,
-        ),
+        untested("Movement time varies with ratio", "F(4, 84) = 21.50"),
+        untested("People change their minds more than the model", "figure 5"),
     ]
 
 
@@ -109,26 +94,18 @@ def _fit(best: pd.DataFrame, curves: pd.DataFrame) -> list[Claim]:
     gradients = np.interp([0, 10, 50, 100], thresholds["value"], thresholds["gradient"])
     errors, threshold = best["error"], best.loc["published", "threshold"]
     return [
-        Claim(
-            "The grid's best threshold is zero",
-            "α = 0",
-            f"α = {threshold:g}",
-            "planted",
-            not threshold,
-        ),
-        Claim(
+        planted("The grid's best threshold is zero", "α = 0", f"α = {threshold:g}", not threshold),
+        predicted(
             "A threshold of 100 removes nine tenths of the gradient",
             "figure 4",
-            f"{_each(gradients, 3)} targets at α = 0, 10, 50, 100",
-            "prediction",
+            f"{_numbers(gradients, 3)} targets at α = 0, 10, 50, 100",
             gradients[-1] < 0.1 * gradients[0],
         ),
         *(
-            Claim(
+            planted(
                 f"The grid fits as well {words}, within 10% of the error",
                 published,
                 f"{errors[name]:.2g} against {errors['published']:.2g}",
-                "planted",
                 errors[name] <= 1.1 * errors["published"],
             )
             for name, words, published in [

@@ -4,7 +4,7 @@ import pandas as pd
 
 from ideomotor.paradigms.search import measures
 from ideomotor.paradigms.search.paradigm import Search
-from ideomotor.studies.claims import Claim, Reproduction, drawn
+from ideomotor.studies.claims import Reproduction, drawn, planted, predicted, untested
 from ideomotor.tables import Reading
 from ideomotor.workflows.fit import fit
 from ideomotor.workflows.measure import measure
@@ -25,8 +25,8 @@ def run(seed: int, workers: int | None) -> Reproduction:
     held = {"stability": 0.87, "memory": 1, "lapse": 0.05}
     scored = fit(study, models[1:], held=held, workers=workers)
     scores = scored.fits.groupby("model")["predictive_accuracy"].mean()
-    own = result.fits[result.fits["model"] == "dbm-max"]
-    loss = (own["predictive_accuracy"] - own["cv_accuracy"]).mean()
+    maximising = result.fits[result.fits["model"] == "dbm-max"]
+    loss = (maximising["predictive_accuracy"] - maximising["cv_accuracy"]).mean()
     fitted = (
         result.estimates.query("model == 'dbm-softmax'").groupby("parameter")["estimate"].mean()
     )
@@ -43,40 +43,35 @@ def run(seed: int, workers: int | None) -> Reproduction:
     dynamic = measures.divergence(data, history("dbm-max", {"stability": 0.87, "lapse": 0.0}))
     fixed = measures.divergence(data, history("fbm-match", {"lapse": 0.0}))
     claims = [
-        Claim(
+        predicted(
             "Near-maximising on a dynamic belief looks like matching, within 10 points",
             "about 69%, 23%, 8%",
             ", ".join(f"{share:.0%}" for share in shares),
-            "prediction",
             all(abs(s - odds / 13) < 0.1 for s, odds in zip(shares, (9, 3, 1), strict=True)),
         ),
-        Claim(
+        predicted(
             "After a miss at the 9 location, the 3 location is preferred",
             "p = 0.005",
             f"{people['second_share_rank_2']:.0%} of second choices",
-            "prediction",
             people["second_share_rank_2"] > 0.5,
         ),
-        Claim(
+        predicted(
             "The 9 location is chosen more at the end of a block than at its start",
             "figure 2.3c",
             f"{100 * people['change_rank_1']:.0f} points more",
-            "prediction",
             people["change_rank_1"] > 0,
         ),
-        Claim(
+        planted(
             "Choices given the last target are nearer dbm-max than fbm-match",
             "figure 2.4",
             f"divergence {dynamic:.3f} against {fixed:.3f}",
-            "planted",
             dynamic < fixed,
         ),
         *(
-            Claim(
+            predicted(
                 f"Predictive accuracy of {name}, within 0.05",
                 f"{published:.2f}",
                 f"{scores[model]:.2f}",
-                "prediction",
                 abs(scores[model] - published) < 0.05,
             )
             for name, model, published in [
@@ -84,43 +79,36 @@ def run(seed: int, workers: int | None) -> Reproduction:
                 ("take-the-last", "melioration", 0.54),
             ]
         ),
-        Claim(
+        predicted(
             "Cross-validation barely lowers the accuracy of dbm-max",
             "by 0.01",
             f"by {loss:.3f}",
-            "prediction",
             loss < 0.02,
         ),
-        Claim(
+        predicted(
             "The second most probable location is chosen more than the third",
             "12.2% and 6.7%",
             f"{ranks[2]:.1%} and {ranks[3]:.1%}",
-            "prediction",
             ranks[2] > ranks[3],
         ),
-        Claim(
+        predicted(
             "Melioration's best memory",
             "3 trials",
             f"{people['best_memory']:.1f} on average",
-            "prediction",
             round(people["best_memory"]) == 3,
         ),
         *(
-            Claim(
+            planted(
                 f"Mean {name}, within 15%",
                 f"{_PEOPLE[name]}",
                 f"{fitted[name]:.2f}",
-                "planted",
                 abs(fitted[name] / _PEOPLE[name] - 1) < 0.15,
             )
             for name in ("stability", "exponent")
         ),
-        Claim(
+        untested(
             "Search is faster and more accurate under 1:3:9 than under 1:1:1",
             "p < 0.001 and p < 0.01",
-            "",
-            "needs the recordings",
-            None,
         ),
     ]
     return Reproduction(claims, drawn(result, "Chapter 2", "Data and predictions", "Beliefs"))

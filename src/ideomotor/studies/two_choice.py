@@ -4,7 +4,7 @@ import math
 
 import pandas as pd
 
-from ideomotor.studies.claims import Claim, Reproduction, drawn
+from ideomotor.studies.claims import Reproduction, drawn, planted, predicted, untested
 from ideomotor.workflows.fit import fit
 from ideomotor.workflows.measure import measure
 from ideomotor.workflows.simulate import simulate
@@ -33,10 +33,10 @@ def run(seed: int, workers: int | None) -> Reproduction:
     fixed = cost(simulate("fbm-ddm", 42, 240, held=held, seed=seed), "median_rt")
     truth = study.groupby("subject").first()
     estimates, published = (
-        each.estimates[each.estimates["model"].str.startswith("dbm")].pivot(
+        table[table["model"].str.startswith("dbm")].pivot(
             index="subject", columns="parameter", values="best"
         )
-        for each in (result, recipe)
+        for table in (result.estimates, recipe.estimates)
     )
     wins = int((recipe.bayes_factors["log_bayes_factor"] > math.log(3)).sum())
     mean, spread = estimates["prior_mean"].mean(), estimates["stability"]
@@ -44,58 +44,49 @@ def run(seed: int, workers: int | None) -> Reproduction:
     joint = (estimates["drift"] / truth["true_drift"]).median() - 1
     recovered = spread.corr(truth["true_stability"])
     claims = [
-        Claim(
+        predicted(
             "Breaking a run of repetitions or alternations is slower than extending it",
             "figure 3.1",
             f"{1000 * slower:.0f} ms slower",
-            "prediction",
             slower > 0,
         ),
-        Claim(
+        predicted(
             "Breaking a run gives more errors",
             "figure 3.1",
             f"{100 * wronger:.1f} points more",
-            "prediction",
             wronger > 0,
         ),
-        Claim(
+        predicted(
             "A fixed belief predicts a much smaller sequential effect than a dynamic one",
             "figure 3.6",
             f"{1000 * fixed:.0f} ms against {1000 * slower:.0f} ms",
-            "prediction",
             fixed < slower / 2,
         ),
-        Claim(
+        planted(
             "Most people have a Bayes factor above 3 for the dynamic over the fixed belief",
             "35 of 42",
             f"{wins} of 42, by the chapter's recipe",
-            "planted",
             wins > 21,
         ),
-        Claim(
+        planted(
             "People lean toward alternation on average",
             "mean e below 0.5",
             f"{mean:.2f}, for a true {truth['true_prior_mean'].mean():.2f}",
-            "planted",
             mean < 0.5,
         ),
-        Claim(
+        planted(
             "People differ widely in stability",
             "figure 3.5",
             f"SD {spread.std():.2f}; r = {recovered:.2f} with the true values",
-            "planted",
             recovered > 0.5,
         ),
-        Claim(
+        predicted(
             "The chapter's recipe measures discriminability, to within 5%",
             "assumed",
             f"median error in drift {excess:+.0%}, against {joint:+.0%} for the joint fit",
-            "prediction",
             abs(excess) < 0.05,
         ),
-        Claim(
-            "No two parameters correlate across people", "none", "", "needs the recordings", None
-        ),
+        untested("No two parameters correlate across people", "none"),
     ]
     return Reproduction(
         claims,

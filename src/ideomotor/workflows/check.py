@@ -87,8 +87,8 @@ class Checked:
             f"In all: people {len(people):,}, {', '.join(totals)}.",
         ]
         if EXCLUDED in frame and len(reasons := frame[EXCLUDED][~included(frame)].value_counts()):
-            each = [f"{reason} ({count:,})" for reason, count in reasons.items()]
-            parts[-1] += f"\nRows not scored: {', '.join(each)}."
+            tallies = [f"{reason} ({count:,})" for reason, count in reasons.items()]
+            parts[-1] += f"\nRows not scored: {', '.join(tallies)}."
         return "\n\n".join(parts)
 
     def __repr__(self) -> str:
@@ -100,7 +100,7 @@ class Checked:
 
 def _printable(value: object) -> str:
     """One short line, without the control characters that a terminal would act on."""
-    text = "".join(each if each.isprintable() else " " for each in str(value))
+    text = "".join(letter if letter.isprintable() else " " for letter in str(value))
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 
@@ -131,8 +131,19 @@ def check(
 ) -> Checked:
     """Read `data` as `fit` and `measure` would, and say how, without fitting.
 
-    `columns` maps roles to column names, `where` keeps rows, and `derive` maps names to
-    expressions. Input that they would refuse raises the same `InputError` here.
+    Args:
+        paradigm: The kind of experiment, as `NAME[:option=value,...]`.
+        data: Files, folders or DataFrames.
+        columns: The column that plays each role, where its name does not say.
+        where: Expressions that a row must satisfy.
+        derive: Columns to compute, by name.
+
+    Raises:
+        InputError: For any input that `fit` and `measure` would refuse on reading it.
+
+    Example:
+        >>> ideomotor.check("two-choice", "data/", columns={"rt": "latency"}).people
     """
-    found = find_paradigm(paradigm) if isinstance(paradigm, str) else paradigm
-    return Checked(found, found.read(data, instructions(columns, where, derive)))
+    if isinstance(paradigm, str):
+        paradigm = find_paradigm(paradigm)
+    return Checked(paradigm, paradigm.read(data, instructions(columns, where, derive)))

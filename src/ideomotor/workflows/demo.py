@@ -13,6 +13,14 @@ def demo(
     """Fit the three two-choice models to 16 simulated `dbm-ddm` people of 480 trials each.
 
     `trials.csv` has each person's true parameters, as `true_stability` and so on.
+
+    Args:
+        out: A folder for the result.
+        seed: Fixes the people and the fit.
+        overwrite: Replace other results that `out` holds.
+
+    Example:
+        >>> ideomotor.demo("demo").comparison
     """
     study = simulate("dbm-ddm", subjects=16, trials=480, seed=seed)
     return fit(study, ["dbm-ddm", "fbm-ddm", "ddm"], seed=seed, out=out, overwrite=overwrite)

@@ -5,7 +5,6 @@ import hashlib
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -36,26 +35,42 @@ def measure(
     align_derive: Mapping[str, str] | None = None,
     from_result: Result | str | os.PathLike[str] | None = None,
     workers: int | None = None,
-    scheduler: Any = None,
+    scheduler: object = None,
     progress: bool = True,
     out: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
 ) -> Result:
     """Describe behaviour without a model.
 
-    `paradigm` is `NAME[:option=value,...]`, and `data` is files, folders or DataFrames.
-    `columns` says which column plays a role, `where` keeps rows and `derive` computes columns.
-    `participants` has a row per person, whose columns join the result's.
-    For faces, `models` is a folder of networks, `align` the driving files (read by the other
-    `align_` arguments) and `from_result` their fit.
-    `workers` and `scheduler` are as in `fit`.
-    With `out` the result is also saved there; other results are replaced only with `overwrite`.
-    The result has `measures`, a row per trial, and `subjects`, a row per person and condition.
+    Args:
+        paradigm: The kind of experiment, as `NAME[:option=value,...]`.
+        data: Files, folders or DataFrames.
+        columns: The column that plays each role, where its name does not say.
+        where: Expressions that a row must satisfy.
+        derive: Columns to compute, by name.
+        participants: A table with a row per person, whose columns join the result's.
+        models: For faces, a folder of networks.
+        align: For faces, the driving files.
+        align_columns: As `columns`, for the files of `align`.
+        align_where: As `where`, for those files.
+        align_derive: As `derive`, for those files.
+        from_result: For faces, a fit of the driving.
+        workers: How many cores to use; all by default.
+        scheduler: A Dask scheduler's address, or a `Client`, to run on instead.
+        progress: Show a progress bar in a terminal or notebook.
+        out: A folder for the result.
+        overwrite: Replace other results that `out` holds.
+
+    Returns:
+        A result with `measures`, a row per trial, and `subjects`, a row per person and condition.
+
+    Example:
+        >>> ideomotor.measure("two-choice", "data/", where="rt > 0.2").subjects
     """
     if isinstance(paradigm, str):
         paradigm = find_paradigm(paradigm)
     reading = instructions(columns, where, derive)
-    settings: dict[str, Any] = {"paradigm": paradigm.label, **vars(reading)}
+    settings: dict[str, object] = {"paradigm": paradigm.label, **vars(reading)}
     align_reading = instructions(align_columns, align_where, align_derive)
     context = Context(
         None if models is None else Path(models).expanduser(),

@@ -56,10 +56,17 @@ def _text(table: pd.DataFrame) -> str:
 
 
 def models(name: ModelName | None = None) -> Description:
-    """The built-in models, or one model's `parameters`, `options` and `columns`."""
+    """The built-in models, or one model's `parameters`, `options` and `columns`.
+
+    Args:
+        name: A model's name, "FILE.py:NAME", or a `Model`.
+
+    Example:
+        >>> ideomotor.models("dbm-ddm")["parameters"]
+    """
     if name is None:
-        found = {each: find_model(each) for each in model_names()}
-        rows = [(each, model.paradigm.name, model.summary) for each, model in found.items()]
+        built_in = {label: find_model(label) for label in model_names()}
+        rows = [(label, model.paradigm.name, model.summary) for label, model in built_in.items()]
         table = pd.DataFrame(rows, columns=["model", "paradigm", "summary"])
         return Description("`ideomotor models NAME` describes one in full.", {"models": table})
     label, model = resolve_model(name)
@@ -68,8 +75,8 @@ def models(name: ModelName | None = None) -> Description:
         for p in model.parameters
     ]
     options = [
-        (each.name, str(getattr(model, each.name)), each.allowed, each.meaning)
-        for each in model.options()
+        (option.name, str(getattr(model, option.name)), option.allowed, option.meaning)
+        for option in model.options()
     ]
     columns = [
         (role.name, "yes" if role.required else "no", role.unit, role.meaning)

@@ -1,6 +1,6 @@
 """`reproduce`: the papers' results, from their designs simulated and our ordinary commands.
 
-Each study is a module here with a `TITLE` and `run(seed, workers) -> Reproduction`.
+Each is a module of `studies` with a `TITLE` and `run(seed, workers) -> Reproduction`.
 """
 
 import dataclasses
@@ -41,7 +41,18 @@ def reproduce(
     out: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
 ) -> Result:
-    """Set each published claim of the `studies` (all by default) beside ours, in `claims`."""
+    """Simulate the published studies, and set each claim beside our result in `claims`.
+
+    Args:
+        studies: Names such as "search" or "chapter-2"; all by default.
+        seed: Fixes the result, whatever the workers.
+        workers: How many cores to use; all by default.
+        out: A folder for the result.
+        overwrite: Replace other results that `out` holds.
+
+    Example:
+        >>> ideomotor.reproduce("search").claims
+    """
     names = {name: name for name in STUDIES} | {other: name for name, other in STUDIES.items()}
     for name in as_list(studies):
         if name not in names:
@@ -53,16 +64,19 @@ def reproduce(
     tables, sections = [], [Section("What this shows", [_BASIS], warnings=[_BASIS])]
     for name in chosen:
         module = import_module(f"ideomotor.studies.{name.replace('-', '_')}")
-        found = module.run(seed, workers)
+        reproduction = module.run(seed, workers)
         table = pd.DataFrame(
-            [dataclasses.asdict(each) | {"verdict": each.verdict} for each in found.claims]
+            [
+                dataclasses.asdict(claim) | {"verdict": claim.verdict}
+                for claim in reproduction.claims
+            ]
         ).drop(columns="holds")
         tally = ", ".join(f"{v}: {n}" for v, n in table["verdict"].value_counts().items())
         finding = f"{module.TITLE}. {count(len(table), 'claim')} ({tally})."
         shown = table[["claim", "verdict", "published", "obtained", "basis"]]
         listing = Listing(shown.rename(columns=str.capitalize), "Claims.", source="claims.csv")
         sections.append(Section(module.TITLE, [listing], findings=[finding]))
-        sections += map(_quiet, found.sections)
+        sections += map(_quiet, reproduction.sections)
         table.insert(0, "study", name)
         tables.append(table)
     claims = {"claims": pd.concat(tables, ignore_index=True)}
@@ -73,7 +87,7 @@ def reproduce(
 def _quiet(section: Section) -> Section:
     """The section's content alone: its findings are of simulated people, and its files not kept."""
     content = [
-        dataclasses.replace(each, printed=False, source="") if isinstance(each, Listing) else each
-        for each in section.content
+        dataclasses.replace(part, printed=False, source="") if isinstance(part, Listing) else part
+        for part in section.content
     ]
     return Section(section.title, content)
