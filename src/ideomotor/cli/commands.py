@@ -86,9 +86,7 @@ COMMANDS = [
         shared.FROM,
         shared.PARTICIPANTS,
         switch("hierarchical", "Fit the population, and shrink people toward it."),
-        option(
-            "effect", REPEATED, "'PARAMETER ~ TERMS'", "Regress a parameter on people's columns."
-        ),
+        option("effect", REPEATED, "'PARAMETER ~ TERMS'", "Regress a parameter in the population."),
         *shared.RUNNING,
         *shared.WRITING,
     ),

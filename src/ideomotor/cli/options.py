@@ -48,7 +48,7 @@ def argument(keyword: str, kind: Any, metavar: str, meaning: str | None = None) 
 def keywords(given: dict[str, Any]) -> dict[str, Any]:
     """The options that were given, as a workflow takes them."""
     given = {keyword: value for keyword, value in given.items() if value not in (None, [])}
-    for name in {*MAPPINGS, "vary"}:
+    for name in MAPPINGS:
         if KEYWORDS[name] in given:
             given[KEYWORDS[name]] = _pairs(name, given[KEYWORDS[name]])
     for name in ("subjects", "trials"):
@@ -90,7 +90,13 @@ READING = COLUMN, WHERE, DERIVE
 
 SET = option("set", REPEATED, "PARAMETER=VALUE", "Hold a parameter at a value.")
 PRIOR = option("prior", REPEATED, "PARAMETER=DISTRIBUTION", "Replace a prior: 'lapse=Beta(1, 20)'.")
-VARY = option("vary", REPEATED, "PARAMETER=COLUMN", "One value per level of a column.")
+VARY = option(
+    "vary",
+    REPEATED,
+    "PARAMETER=COLUMN|FORMULA",
+    "Within each person: drift=condition for a value per level of a column, or a regression "
+    "such as 'boundary ~ theta * conflict'.",
+)
 MODELLING = SET, VARY, PRIOR
 FROM = option("from", Path, "RESULT", "Hold shared parameters at each person's earlier estimates.")
 POPULATION = option(
