@@ -111,8 +111,8 @@ def _attempts(
     # Widening mixes the coordinates, which leaves no blocks.
     if not space.model.robust and (blocks := Blocks.find(likelihood, modes[0].point)):
         yield from sample_blocks(blocks, modes, wanted, rng)
-    if not few:
-        yield sampler.run(density, wanted, round_size, rounds=4).draws
+    larger = min(4 * round_size, 4096)
+    yield sampler.run(density, wanted, larger, rounds=4).draws
     chains = None
     if space.smooth and (slope := posterior_slope(likelihood, rescaling, space.model.batch)):
         starts, least = sampler.proposal.draw(rng, CHAINS), least_effective(wanted)
@@ -122,7 +122,7 @@ def _attempts(
             return
         sampler.adopt(chains.points[:: 1 + len(chains.points) // 4096])
     # Importance weights give each mode its share, even if no chain passes between them.
-    sample = sampler.run(density, wanted, min(4 * round_size, 4096)).draws
+    sample = sampler.run(density, wanted, larger).draws
     yield sample
     # Chains that missed mass which the weights found are not to be trusted.
     if chains and chains.log_evidence > sample.log_evidence - 0.3:
