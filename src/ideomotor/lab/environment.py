@@ -55,7 +55,7 @@ def _uv(*arguments: str | Path) -> None:
     try:
         from uv import find_uv_bin
     except ImportError:
-        raise InputError(f"Install ideomotor with its extra `lab`, {_OR_NAME}.") from None
+        raise InputError(f'Install the extra "lab" (pip install ".[lab]"), {_OR_NAME}.') from None
     if subprocess.run([find_uv_bin(), *arguments], check=False).returncode:
         raise InputError(
             "PsychoPy could not be installed, for the reason above. The first run needs the "
