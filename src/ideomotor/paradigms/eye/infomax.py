@@ -59,7 +59,7 @@ def acuity[A: (jax.Array, np.ndarray)](
     return g, -g * (1 - q)
 
 
-def _next_variance(variance: Array, slope: Array, senses: Values) -> Array:
+def _next_variance[A: (jax.Array, np.ndarray)](variance: A, slope: A, senses: Values) -> A:
     information = slope**2 * STEP / senses["sensory_noise"] ** 2
     return variance / (1 + variance * information) + senses["target_noise"] ** 2 * STEP
 

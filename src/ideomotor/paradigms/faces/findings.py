@@ -9,7 +9,7 @@ from ideomotor.paradigms.faces import figures
 from ideomotor.paradigms.faces.evidence import EMOTIONS, LIMIT
 from ideomotor.paradigms.faces.measures import FAMILIES, PERMUTATIONS
 from ideomotor.paradigms.faces.model_files import ModelFiles
-from ideomotor.sections import Items, Listing, Panels, Section, count, listed, number
+from ideomotor.sections import Items, Listing, Panels, Plot, Section, count, listed, number
 
 Tables = Mapping[str, pd.DataFrame]
 
@@ -51,9 +51,9 @@ def describe(tables: Tables, networks: ModelFiles | None, warnings: Sequence[str
     shown = people[["subject", *people.columns.intersection(["group"]), "face_found", *names]]
     few = len(people) <= 10
     listing = Listing(shown, "Mean evidence.", "people.csv", printed=few, folded=not few)
-    plots = (
-        [figures.means(people), figures.histograms(people, tables["histograms"])] if names else []
-    )
+    plots: list[Plot | Panels] = []
+    if names:
+        plots = [figures.means(people), figures.histograms(people, tables["histograms"])]
     cautions = [*_troubles(tables), *warnings, _CAUTION]
     sections = [Section("Expression", [*plots, listing], [finding], cautions)]
     if names:
@@ -83,7 +83,7 @@ def _answer(title: str, family: str, tables: Tables, plots: Sequence[Panels]) ->
         for row in tests[tests["p_holm"] < 0.05].itertuples()
     ] or [f"{_NOTHING[family]} (least Holm's p = {number(tests['p_holm'].min())})."]
     caption = f"People are the unit. Holm's p allows for all {len(tests)} tests in this table."
-    levels = people["group"].cat.categories if "group" in people else ()
+    levels = people["group"].cat.categories if "group" in people else []
     if family != "goal" and len(levels) == 2:
         caption += f" A difference is group {levels[1]} less group {levels[0]}."
     listing = Listing(tests.drop(columns=["statistic", "df"]), caption, "tests.csv")
