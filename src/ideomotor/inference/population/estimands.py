@@ -217,7 +217,7 @@ def _coefficient(regressors: Regressors, label: str, column: Column) -> _Change:
 
 def _origin(score: Score) -> str:
     """A score's origin, without digits that are negligible beside its SD."""
-    return f"{score.origin if abs(score.origin) > 1e-4 * score.sd else 0:.4g}"
+    return f"{score.origin if abs(score.origin) > 0.01 * score.sd else 0:.4g}"
 
 
 def _slope(name: str, score: Score) -> tuple[list[tuple[float, float]], Step]:

@@ -226,7 +226,7 @@ def _along(
             offset = (index + 0.5) * width - 0.4
             x = places.get_indexer(dots["place"], "nearest" if places.dtype == float else None)
             x = x + offset + width * rng.uniform(-0.35, 0.05, len(dots))
-            at = np.arange(len(places)) + offset + 0.22 * width
+            at = np.arange(len(places)) + offset + 0.22 * width * bool(len(dots))
             axes.vlines(at, curve.lower, curve.upper, color=tint, linewidth=2)
             axes.plot(at, curve.median, "D", color=tint, markersize=5)
         else:
