@@ -94,7 +94,7 @@ def _samples(path: Path, text: str) -> tuple[np.ndarray, np.ndarray]:
     except ImportError:
         raise InputError(
             f'Reading {path} needs pymovements: install the extra "eye", as in '
-            'pip install "ideomotor[eye]".'
+            'pip install ".[eye]".'
         ) from None
     finally:
         logging.root.removeHandler(quiet)
