@@ -27,6 +27,7 @@ class Parameter:
     defaults to the prior's. A `held` parameter stays at its default until given a prior.
     Say `per_term` if the model also accepts an array with a value per likelihood term: `--vary`
     then costs one evaluation, not one per level. Under a formula, `simulate` gets one per row.
+    A `nuisance` is fitted only so that it cannot bias the rest, and stays out of the headline.
     """
 
     name: str
@@ -38,6 +39,7 @@ class Parameter:
     support: tuple[float, float] = None  # type: ignore[assignment]
     held: bool = False
     per_term: bool = False
+    nuisance: bool = False
 
     def __post_init__(self) -> None:
         if self.prior is None:
