@@ -24,7 +24,7 @@ def check_errors_are_not_dropped(
     `wrong` is 1 or 0 for each trial, or NaN without a choice. `noun` names such trials.
     """
     dropped = wrong[study[EXCLUDED] == Reason.DROPPED]
-    if dropped.sum() >= 5 and dropped.mean() > 0.5 and not wrong[included(study)].any():
+    if dropped.mean() > 0.5 and not wrong[included(study)].any():
         raise InputError(
             f"--where drops all {dropped.sum():,.0f} {noun}. {why} Leave that condition out."
         )

@@ -25,7 +25,9 @@ def read(data, **instructions):
 
 def assert_as_clean(frame, clean=CLEAN):
     assert list(frame["correct"]) == list(clean["correct"])
-    assert abs(np.corrcoef(frame[SIDE], clean["stimulus"] == "right")[0, 1]) == pytest.approx(1)
+    agrees = frame[SIDE] == (clean["stimulus"] == "right").to_numpy()
+    assert frame[SIDE].notna().all()
+    assert (agrees.groupby(frame[RUN]).nunique() == 1).all()
     assert set(frame[EXCLUDED]) == {""}
 
 
@@ -36,9 +38,57 @@ def test_any_two_columns_give_the_third(absent):
     assert list(frame[SIDE]) == list(CLEAN["stimulus"] == "right")
 
 
-def test_one_column_is_not_enough():
-    with pytest.raises(InputError, match="two of stimulus, response and correct"):
-        read(CLEAN.drop(columns=["stimulus", "correct"]))
+def test_a_stimulus_alone_is_not_enough():
+    with pytest.raises(InputError, match="no column for response or for correct"):
+        read(CLEAN.drop(columns=["response", "correct"]))
+
+
+def test_responses_alone_count_the_second_as_correct():
+    raw = CLEAN.drop(columns=["stimulus", "correct"])
+    frame = read(raw).frame
+    assert set(frame[SIDE]) == {1}
+    assert list(frame["correct"]) == list(CLEAN["response"] == "right")
+    subjects = ideomotor.measure("two-choice", raw, workers=1).subjects
+    shares = (CLEAN["response"] == "right").groupby(CLEAN["subject"]).mean()
+    assert list(subjects["second_response_rate"]) == pytest.approx(list(shares))
+    assert subjects["repetition_benefit_rt"].isna().all()
+    with pytest.raises(InputError, match="learns from a sequence of two stimuli"):
+        ideomotor.fit(raw, "dbm-ddm")
+
+
+def test_a_stimulus_under_a_strange_name_is_not_pooled_over():
+    raw = CLEAN.drop(columns="correct").rename(columns={"stimulus": "arrow"})
+    with pytest.raises(InputError, match='"stimulus": "arrow"'):
+        read(raw)
+    assert_as_clean(read(raw, columns={"stimulus": "arrow"}).frame)
+    assert set(read(raw, columns={"stimulus": "@none"}).frame[SIDE]) == {1}
+
+
+def test_accuracy_alone_has_no_response():
+    frame = read(CLEAN.drop(columns=["stimulus", "response"])).frame
+    assert set(frame[SIDE]) == {1}
+    assert list(frame["correct"]) == list(CLEAN["correct"])
+    assert not {"stimulus", "response"} & set(frame)
+    check_errors_are_kept(frame)
+
+
+def test_stimuli_that_all_call_for_one_response_are_conditions():
+    raw = CLEAN.assign(stim=np.resize(["LL", "WL", "WW"], len(CLEAN)), response=CLEAN["correct"])
+    frame = read(raw.drop(columns=["stimulus", "correct"])).frame
+    assert list(frame["correct"]) == list(CLEAN["correct"])
+    assert list(frame["stim"]) == list(raw["stim"])
+
+
+@pytest.mark.parametrize("absent", [[], "stimulus", "correct"])
+@pytest.mark.parametrize("keys", [(1, 2), ("j", "f")])
+def test_side_is_the_right_response_by_each_persons_own_keys(keys, absent):
+    swapped = CLEAN["subject"] == "a"
+    given, right = (
+        np.where((CLEAN[name] == "left") == swapped, *keys) for name in ("response", "stimulus")
+    )
+    frame = read(CLEAN.assign(response=given).drop(columns=absent)).frame
+    assert list(frame[SIDE]) == list(right == max(keys))
+    assert list(frame["correct"]) == list(CLEAN["correct"])
 
 
 LABELS = st.sampled_from([(-1, 1), (2, 1), ("word", "nonword"), (74, 70), ("/", "."), ("a", "A")])
@@ -112,8 +162,9 @@ def test_accuracy_in_the_response_column():
     with pytest.raises(InputError, match=r'columns={"correct": "response"}'):
         read(raw.drop(columns="correct"))
     assert_as_clean(read(raw.drop(columns="correct"), columns={"correct": "response"}).frame)
-    with pytest.raises(InputError, match="hold accuracy"):
-        read(raw.drop(columns="stimulus"))
+    alone = read(raw.drop(columns="stimulus")).frame
+    assert "response" not in alone
+    assert list(alone["correct"]) == list(CLEAN["correct"])
 
 
 def test_a_contradiction_is_named():

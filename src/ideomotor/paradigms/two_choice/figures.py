@@ -10,6 +10,7 @@ import pandas as pd
 from ideomotor import plotting
 from ideomotor.model import Fitted, level_names
 from ideomotor.paradigms.two_choice import findings, measures
+from ideomotor.paradigms.two_choice.plausibility import responses_alone
 from ideomotor.report.common import data_key, listings
 from ideomotor.sections import Listing, Panels, Section, count
 from ideomotor.status import Status
@@ -35,7 +36,7 @@ def describe_measures(tables: Mapping[str, pd.DataFrame]) -> list[Section]:
         return [Section("Responses", warnings=["No trial has a response to measure."]), *closing]
     effects = findings.effects(kept)
     table = Listing(findings.effect_table(effects, {}), findings.EFFECT_CAPTION, printed=True)
-    sentences = findings.behaviour(effects)
+    sentences = findings.behaviour(effects, _errors(trials))
     return [
         Section("Sequential effects", [_patterns(kept, {}, {}), table], sentences),
         Section("Response times", [_distributions(kept, {}, {})]),
@@ -73,12 +74,19 @@ def describe_fit(fitted: Fitted) -> list[Section]:
     seen = effects if len(data) == len(everyone) else findings.effects(data)
     expected = {label: findings.effects(frame) for label, frame in predicted.items()}
     content.append(Listing(findings.effect_table(seen, expected), findings.EFFECT_CAPTION))
+    behaviour = findings.behaviour(effects, _errors(fitted.observed))
     beliefs = findings.believers(fitted)
     warnings = findings.missing_baseline(fitted) + findings.misfits(seen, expected)
     return [
-        Section("Data and predictions", content, findings.behaviour(effects), warnings),
+        Section("Data and predictions", content, behaviour, warnings),
         Section("Beliefs", _belief(fitted, beliefs, colours), findings.beliefs(fitted, beliefs)),
     ]
+
+
+def _errors(trials: pd.DataFrame) -> str:
+    if not responses_alone(trials):
+        return "errors"
+    return "the first in sorted order, which count as errors here since no answer is marked right"
 
 
 def _patterns(

@@ -91,11 +91,11 @@ def _benefit(values: pd.Series) -> str:
     return f"{faster} were faster than {slower} by {_with_interval(values, '{:,.0f}')}."
 
 
-def behaviour(seen: pd.DataFrame) -> list[str]:
-    """The model-free findings."""
+def behaviour(seen: pd.DataFrame, errors: str = "errors") -> list[str]:
+    """The model-free findings. `errors` names the responses that count as such."""
     first = (
         f"{'On average the' if len(seen) > 1 else 'The'} median response took "
-        f"{seen['rt'].mean():,.0f} ms, and {seen['errors'].mean():.1f}% of responses were errors."
+        f"{seen['rt'].mean():,.0f} ms, and {seen['errors'].mean():.1f}% of responses were {errors}."
     )
     if seen["benefit"].notna().any():
         first += f" {_benefit(seen['benefit'])}"

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.model import included
+from ideomotor.paradigms.two_choice.plausibility import responses_alone
 from ideomotor.paradigms.two_choice.reading import SIDE
 from ideomotor.tables import EXCLUDED, FILE, ROW, Reason, make_room, previous, public
 
@@ -26,6 +27,8 @@ def history(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     were seen, so they are part of the history.
     """
     side = frame[SIDE].to_numpy(float)
+    if "stimulus" not in frame and (side == 1).all():
+        side = np.full(len(side), np.nan)
     alternation = np.r_[np.full(DEPTH - 1, np.nan), np.abs(side - previous(side, frame))]
     code = sum(2**i * alternation[i : i + len(frame)] for i in range(DEPTH))
     return 1 - alternation[DEPTH - 1 :], np.nan_to_num(code, nan=-1).astype(int)
@@ -118,6 +121,10 @@ def measure(frame: pd.DataFrame) -> dict[str, pd.DataFrame]:
     for name, column in (("rt", "median_rt"), ("error", "error_rate")):
         benefit = subjects[f"{column}_alternation"] - subjects[f"{column}_repetition"]
         subjects[f"repetition_benefit_{name}"] = benefit
+
+    if responses_alone(frame):
+        subjects.insert(3, "second_response_rate", 1 - subjects["error_rate"])
+        subjects = subjects.loc[:, ~subjects.columns.str.contains("error")]
 
     patterns = performance(kept[kept["pattern"].notna()], ["subject", "pattern"]).reset_index()
     place = pd.Index(trials["subject"].unique()).get_indexer(patterns["subject"])

@@ -381,6 +381,11 @@ class FbmDdm(Ddm):
 
     def review(self, study: pd.DataFrame) -> None:
         super().review(study)
+        if study[SIDE].nunique() < 2:
+            raise InputError(
+                f"{study[FILE].iloc[0]}: {self.name} learns from a sequence of two stimuli, and "
+                "these data have none. Name it with --column stimulus=NAME, or use --model ddm."
+            )
         if warning := disorder(study, study[SIDE]):
             raise InputError(f"{study[FILE].iloc[0]}: {warning}")
 

@@ -10,11 +10,13 @@ from ideomotor.choice import cell, check_errors_are_not_dropped
 from ideomotor.errors import InputError
 from ideomotor.model import included
 from ideomotor.sections import count
-from ideomotor.tables import EXCLUDED, FILE, RUN, UNSEEN, Reason, Table
+from ideomotor.tables import EXCLUDED, FILE, RUN, UNSEEN, Reason, Table, cells, place, public
 from ideomotor.tables.cells import listed
 
 CLEAR = 3.0
 """How many standard errors from chance count as clearly off it."""
+_DELAY = re.compile("(true|req)?(ssd|stop(signal)?delay)(ms|s)?")
+_SIGNAL = re.compile("(is)?(stop|signal|stopsignal)(trial)?")
 
 
 def above_chance(hits: pd.Series | SeriesGroupBy) -> pd.Series:
@@ -22,15 +24,63 @@ def above_chance(hits: pd.Series | SeriesGroupBy) -> pd.Series:
     return (2 * hits.sum() - hits.count()) / np.sqrt(np.maximum(hits.count(), 1))
 
 
+def responses_alone(frame: pd.DataFrame) -> bool:
+    """Whether no answer is known to be right, so that `correct` marks the second response."""
+    return "response" in frame and "stimulus" not in frame
+
+
 def review(table: Table, side: pd.Series) -> None:
     """Refuse the implausible, and add notes on the odd. `side` codes each trial's stimulus."""
     rt = table.frame["rt"].where(included(table.frame))
     _check_withheld(table, rt, side)
-    _check_accuracy(table)
+    if not responses_alone(table.frame):
+        _check_accuracy(table)
     _check_deadline(table, rt)
     _check_late_errors(table, rt)
     _check_strength(table)
     _remark(table, rt, side)
+
+
+def check_no_stop_signals(table: Table, filtered: bool) -> None:
+    """Refuse stop trials: only the fast responses escape a signal, so drift would be too high.
+
+    If the file has delays but marks no trial, the user is trusted to have `filtered` them out.
+    """
+    frame = table.frame
+    scored = included(frame)
+    delays = [name for name in public(frame) if _DELAY.fullmatch(cells.simplified(name))]
+    stops, remedy = _stop_trials(table, delays) or (scored & bool(delays and not filtered), "...")
+    if (stops & scored).any():
+        raise InputError(
+            f"{place(frame, stops & scored)}: these are stop-signal data. Only fast responses "
+            "escape a stop signal, so scoring stop trials would make the drift too high. To "
+            f'analyse the go trials alone, add --where "{remedy}". No model here explains stopping.'
+        )
+
+
+def _stop_trials(table: Table, delays: list[str]) -> tuple[np.ndarray, str] | None:
+    """Which trials have a stop signal, and the expression that keeps the others."""
+    frame = table.frame
+    for name, column in public(frame).items():
+        if name in ("subject", "stimulus", "response") or not 2 <= column.nunique() <= 8:
+            continue
+        labels, quoted = cells.as_text(column), f"`{name}`" if not name.isidentifier() else name
+        words = labels.dropna().unique()
+        stops = [word for word in words if re.search("(?<![a-z])stop", word.lower())]
+        stops = [word for word in stops if not re.match("no", word.lower())]
+        if stops and (delays or any(word.lower().startswith("go") for word in words)):
+            return labels.isin(stops).to_numpy(), f"{quoted} not in {stops}"
+        if _SIGNAL.fullmatch(cells.simplified(name)) and delays:
+            flags = cells.as_flag(column) == 1
+            if 0 < flags.mean() < 1:
+                return flags.to_numpy(), f"{quoted} != {labels[flags].iloc[0]!r}"
+    for name in delays:
+        delay, quoted = cells.as_number(frame[name]), f"`{name}`"
+        if 0 < delay.notna().mean() < 0.6:
+            return delay.notna().to_numpy(), f"missing({quoted})"
+        if 0 < (delay != (none := delay.mode().max())).mean() < 0.6 and none <= 0:
+            return (delay != none).to_numpy(), f"{quoted} == {none:g}"
+    return None
 
 
 def check_sign(table: Table) -> None:
@@ -65,7 +115,7 @@ def check_errors_are_timed(table: Table) -> None:
 
 def check_errors_are_kept(frame: pd.DataFrame) -> None:
     """Refuse a selection of the right responses, as is usual for mean times, or of one answer."""
-    trials = frame[["correct", "response", UNSEEN]]
+    trials = frame.reindex(columns=["correct", "response", UNSEEN])
     scored, dropped = trials[included(frame)], trials[frame[EXCLUDED] == Reason.DROPPED]
     why = "The diffusion explains errors too, and without them its drift and boundary are too high."
     check_errors_are_not_dropped(frame, 1 - frame["correct"], "errors", why)
@@ -134,7 +184,8 @@ def _check_accuracy(table: Table) -> None:
         )
     by_person = correct.groupby(frame["subject"], sort=False)
     leads, trials = above_chance(by_person), by_person.count()
-    answers = frame["response"].groupby(frame["subject"], sort=False).nunique()
+    given = frame.reindex(columns=["response"])["response"]
+    answers = given.groupby(frame["subject"], sort=False).nunique()
     for who, what in (
         (leads < -CLEAR, "Far below chance, as if the keys were swapped"),
         ((leads.abs() < 2) & (trials >= 40), "No better than chance"),
@@ -220,7 +271,7 @@ def disorder(frame: pd.DataFrame, side: pd.Series) -> str:
     by_time = steps.any() and max((steps >= 0).mean(), (steps <= 0).mean()) > 0.9
     signs = {
         "response time": by_time,
-        "stimulus": (side.diff()[inside] == 0).mean() > 0.95,
+        "stimulus": "stimulus" in frame and (side.diff()[inside] == 0).mean() > 0.95,
         "response": _clumped((side - frame["correct"]).abs(), frame[RUN]),
         "accuracy": _clumped(frame["correct"], frame[RUN]),
     }

@@ -57,14 +57,16 @@ def _draw(
 
 
 def _with_responses(table: pd.DataFrame, correct: np.ndarray, rt: np.ndarray) -> pd.DataFrame:
-    """`table` with these responses, under the stimuli's labels. Unanswered trials stay so."""
+    """`table` with these responses, under its own labels. Unanswered trials stay so."""
     side = table[SIDE].to_numpy(float)
-    stimuli = table["stimulus"].to_numpy(object)
-    labels = [stimuli[side == code][0] if code in side else "other" for code in (0, 1)]
     answered = ~np.isnan(side) & (table["rt"].notna().to_numpy() if "rt" in table else True)
+    drawn = {"correct": np.where(answered, correct, np.nan), "rt": np.where(answered, rt, np.nan)}
+    if "response" in table:
+        names, codes = table["response"], 1 - np.abs(side - table["correct"].to_numpy(float))
+    elif "stimulus" in table:
+        names, codes = table["stimulus"], side
+    else:
+        return table.assign(**drawn)
+    labels = [names[codes == code].iloc[0] if code in codes else "other" for code in (0, 1)]
     response = np.where(correct == (side == 1), labels[1], labels[0])
-    return table.assign(
-        response=np.where(answered, response, None),  # type: ignore[call-overload]
-        correct=np.where(answered, correct, np.nan),
-        rt=np.where(answered, rt, np.nan),
-    )
+    return table.assign(response=np.where(answered, response, None), **drawn)  # type: ignore[call-overload]
