@@ -112,7 +112,7 @@ COMMANDS = [
         *shared.READING,
         shared.PARTICIPANTS,
         option("models", Path, "DIR", "Faces: a folder of networks, with models.toml."),
-        option("align", list[Path], "DATA", "Faces: a driving file or folder."),
+        option("align", list[Path], "DATA", "Faces: a task's events or trials, or driving files."),
         option("align-column", REPEATED, "ROLE=NAME", "--column, for --align's files."),
         option("align-where", REPEATED, "EXPR", "--where, for --align's files."),
         option("align-derive", REPEATED, "NAME=EXPR", "--derive, for --align's files."),

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -53,19 +52,6 @@ class Measured:
     sections: Sequence[Section] = ()
 
 
-@dataclass(frozen=True)
-class Context:
-    """What `measure` was given beside the data.
-
-    `models` is a folder of trained networks, `aligned` the checked table of the task that ran
-    during the recording, and `estimates` a fit's table, with each fit's `status`.
-    """
-
-    models: Path | None = None
-    aligned: Table | None = None
-    estimates: pd.DataFrame | None = None
-
-
 class Paradigm(Options):
     """A kind of experiment: its columns, trial design, model-free measures and figures.
 
@@ -79,8 +65,6 @@ class Paradigm(Options):
     """What a fit's report calls a row of `trials.csv`."""
     predicted_rows: ClassVar[float] = np.inf
     """About how many simulated rows `describe` needs. A larger study predicts only some people."""
-    aligns_with: ClassVar[str] = ""
-    """The paradigm whose files `measure --align` reads."""
     responses: ClassVar[tuple[str, ...]] = ()
     """The roles that its models explain, by which a fit therefore cannot be split."""
 
@@ -91,13 +75,6 @@ class Paradigm(Options):
     def design(self, rng: np.random.Generator, trials: int | None) -> pd.DataFrame:
         """One person's trials without responses, as `read` would give them; None is the usual."""
         raise InputError(f"The {self.name} paradigm has no trial design to simulate.")
-
-    def situate(self, table: Table, context: Context) -> Table:
-        """The table to `measure`, holding what it needs of `context`; called before any work."""
-        if context.models is not None or context.estimates is not None:
-            flag = "--from" if context.models is None else "--models"
-            raise InputError(f"The {self.name} measures have no use for {flag}. Leave it out.")
-        return table
 
     def measure(self, table: Table, spread: Spread) -> Measured:
         """Model-free measures, per trial and per person."""

@@ -1,23 +1,21 @@
 """Model-free measures, per trial and per person."""
 
 import dataclasses
-import hashlib
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 import pandas as pd
 
-from ideomotor.errors import InputError
 from ideomotor.inference.people import instructions
-from ideomotor.model import Context, Paradigm
+from ideomotor.model import Paradigm
 from ideomotor.paradigms import find_paradigm
 from ideomotor.report.reading import describe_reading
-from ideomotor.results import Folder, Result, load, provenance
+from ideomotor.results import Folder, Result, provenance
 from ideomotor.runner import Runner
 from ideomotor.sections import count
-from ideomotor.tables import Data, Reading, Table, set_aside
+from ideomotor.tables import Data, Table, set_aside
 from ideomotor.tables.participants import read_participants
+from ideomotor.workflows.alongside import Alongside
 
 
 def measure(
@@ -50,7 +48,7 @@ def measure(
         derive: Columns to compute, by name.
         participants: A table with a row per person, whose columns join the result's.
         models: For faces, a folder of networks.
-        align: For faces, the driving files.
+        align: For faces, a task's events or trials, or the driving files.
         align_columns: As `columns`, for the files of `align`.
         align_where: As `where`, for those files.
         align_derive: As `derive`, for those files.
@@ -72,22 +70,13 @@ def measure(
     reading = instructions(columns, where, derive)
     settings: dict[str, object] = {"paradigm": paradigm.label, **vars(reading)}
     align_reading = instructions(align_columns, align_where, align_derive)
-    context = Context(
-        None if models is None else Path(models).expanduser(),
-        _aligned(paradigm, align, align_reading),
-        None if from_result is None else _estimates(from_result),
-    )
+    alongside = Alongside(models, align, align_reading, from_result)
+    alongside.check(paradigm)
     table = paradigm.read(data, reading)
-    if context.aligned is not None:
-        settings["align"] = vars(align_reading)
-        table.inputs |= context.aligned.inputs
-        table.notes += [f"For --align: {note}" for note in context.aligned.notes]
-    if context.estimates is not None:
-        settings["from"] = hashlib.sha256(context.estimates.to_csv().encode()).hexdigest()
     described = [] if participants is None else _join(paradigm, table, participants)
-    table = paradigm.situate(table, context)
+    table, further = alongside.attach(paradigm, table)
 
-    run = provenance("measure", settings, table)
+    run = provenance("measure", settings | further, table)
     folder = None if out is None else Folder(out, run, overwrite)
     runner = Runner(workers, scheduler, progress)
     measured = paradigm.measure(
@@ -101,30 +90,6 @@ def measure(
     title = f"{paradigm.name.capitalize()} measures of {people}"
     result = Result("measure", tables, run, sections, title=title)
     return folder.finish(result) if folder else result
-
-
-def _aligned(paradigm: Paradigm, data: Data | None, reading: Reading) -> Table | None:
-    if data is None:
-        if any(vars(reading).values()):
-            raise InputError("--align-column, --align-where and --align-derive need --align.")
-        return None
-    if not paradigm.aligns_with:
-        raise InputError(f"The {paradigm.name} measures have no use for --align. Leave it out.")
-    try:
-        return find_paradigm(paradigm.aligns_with).read(data, reading)
-    except InputError as error:
-        message = error.message
-        for flag in ("column", "where", "derive"):
-            message = message.replace(f"--{flag}", f"--align-{flag}")
-        raise InputError(f"--align: {message}") from None
-
-
-def _estimates(source: Result | str | os.PathLike[str]) -> pd.DataFrame:
-    result = source if isinstance(source, Result) else load(source)
-    if "estimates" not in result.tables:
-        raise InputError(f"--from needs the result of a fit, not of {result.kind}.")
-    keys = list(result.estimates.loc[:, :"model"])
-    return result.estimates.merge(result.fits[[*keys, "status"]], on=keys)
 
 
 def _join(paradigm: Paradigm, table: Table, data: Data) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.errors import InputError, unknown
-from ideomotor.model import Context, Measured, Paradigm, Spread, included, level_names
+from ideomotor.model import Measured, Paradigm, Spread, included, level_names
 from ideomotor.options import option
 from ideomotor.paradigms.faces import alignment, findings, measures, reading, scoring, videos
 from ideomotor.paradigms.faces.model_files import ModelFiles, find_models
@@ -42,7 +42,6 @@ class Faces(Paradigm):
     name = "faces"
     summary = "Facial expression, frame by frame"
     roles = reading.ROLES
-    aligns_with = "driving"
 
     group: str | None = option(None, "The column that names people's groups; by default, `group`.")
     fps: float | None = option(None, "The frame rate of the videos behind py-feat's reading.")
@@ -64,19 +63,26 @@ class Faces(Paradigm):
         table = reading.read(data, instructions, self.scale, self.fps, self.group)
         return FaceStudy(**vars(table))
 
-    def situate(self, table: Table, context: Context) -> Table:
+    def situate(
+        self, table: Table, models: Path | None, task: Table | None, estimates: pd.DataFrame | None
+    ) -> FaceStudy:
+        """The study to `measure`, checked before any video is decoded.
+
+        `models` is a folder of networks, `task` the table of what ran during the recording, and
+        `estimates` a driving fit's, with each fit's `status`.
+        """
         assert isinstance(table, FaceStudy)
         study = replace(table, warnings=[])
         study.groups = self._groups(study)
-        if context.aligned is not None:
-            study.drives = alignment.check(study.frame, context.aligned.frame)
-        if context.estimates is not None:
-            study.goals = self._goals(study, context.estimates)
+        if task is not None:
+            study.drives = alignment.check(study.frame, task.frame)
+        if estimates is not None:
+            study.goals = self._goals(study, estimates)
         if study.later is not None:
-            study.networks = files = find_models(context.models)
+            study.networks = files = find_models(models)
             Detector(files), Classifier(files)  # Unfit models are refused before any work.
             study.inputs |= {str(path): videos.checksum(path) for path in files.inputs}
-        elif context.models is not None:
+        elif models is not None:
             raise InputError("--models is for videos, and these are tables. Leave it out.")
         return study
 
