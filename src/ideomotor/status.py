@@ -19,6 +19,7 @@ class Topic(StrEnum):
     SAMPLING = "sampling"
     MODEL = "model"
     FAILURE = "failure"
+    EARLIER = "earlier fit"
 
 
 @dataclass(frozen=True)

@@ -198,7 +198,7 @@ def test_eyelink_file(tmp_path):
 def test_eyelink_file_without_the_extra_or_samples(tmp_path, monkeypatch):
     (tmp_path / "ann.asc").write_text(eyelink_text())
     monkeypatch.setitem(sys.modules, "pymovements.gaze", None)
-    with pytest.raises(InputError, match=r"ideomotor\[eye\]"):
+    with pytest.raises(InputError, match=r"pip install .\.\[eye\]"):
         measured(tmp_path)
     (tmp_path / "ann.asc").write_text("MSG\t1 TRIALID 1\nSTART\t2 \tLEFT\tEVENTS\n")
     with pytest.raises(InputError, match="no EyeLink gaze samples"):

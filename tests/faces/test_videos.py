@@ -287,7 +287,7 @@ def test_the_command(study, tmp_path):
     done = command("measure", "faces", study, "--models", shared("faces/models"), "--out", out)
     assert done.returncode == 0, done.stderr
     assert len(ideomotor.load(out).measures) == 30
-    assert {file.suffix for file in out.glob("[!.]*")} == {".csv", ".html", ".json"}
+    assert {file.suffix for file in out.glob("[!.]*")} == {".csv", ".gz", ".html", ".json"}
 
 
 def test_the_runtimes_telemetry_is_off_before_it_loads():

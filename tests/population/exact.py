@@ -53,8 +53,9 @@ def by_quadrature(log_likelihoods, centre, spread, natural=lambda free: free):
     roots = np.linspace(0, 2, 81)[1:] - 0.0125
     sds = spread * roots**2
     log_weights, firsts, seconds = [], [], []
+    outlying = 0.02 * np.diff(stats.norm.cdf(edges, means[:, None], spread), axis=1)
     for sd, root in zip(sds, roots, strict=True):
-        cells = np.diff(stats.norm.cdf(edges, means[:, None], sd), axis=1)
+        cells = outlying + 0.98 * np.diff(stats.norm.cdf(edges, means[:, None], sd), axis=1)
         total, first, second = (cells @ (likelihoods * natural(grid) ** k).T for k in range(3))
         total += 1e-300
         prior = stats.norm.logpdf(means, centre, spread) + stats.t.logpdf(sd / spread, 4)
@@ -71,11 +72,12 @@ def by_quadrature(log_likelihoods, centre, spread, natural=lambda free: free):
     }
 
 
-def linear_mixed(values, errors, fixed, prior_covariance, groupings, spread, seed=0):
+def linear_mixed(values, errors, fixed, prior_covariance, groupings, spread, group, seed=0):
     """Weighted draws of β and the SDs, where `values` ~ Normal(fixed·β + deviations, errors²).
 
-    Each of `groupings` labels the rows that share a deviation. The SDs are importance-sampled,
-    and everything else is one dense Gaussian.
+    Each of `groupings` labels the rows that share a deviation. The first one's SD changes by
+    a ratio along the centred indicator `group`. The SDs and that ratio are importance-sampled, and
+    everything else is one dense Gaussian. Nobody is an outlier.
     """
     rng = np.random.default_rng(seed)
     same = np.array([np.equal.outer(each, each) for each in map(np.asarray, groupings)])
@@ -83,7 +85,9 @@ def linear_mixed(values, errors, fixed, prior_covariance, groupings, spread, see
     log_weights = (stats.t.logpdf(sds / spread, 4) + sds / 0.4).sum(axis=1)
     draws = []
     for at, own in enumerate(sds):
-        noise = np.diag(errors**2) + np.tensordot(own**2, same, 1)
+        first = own[0] * np.exp(rng.normal(0, 0.5 * 2**0.5) * group)
+        noise = np.diag(errors**2) + np.tensordot(own[1:] ** 2, same[1:], 1)
+        noise += np.outer(first, first) * same[0]
         whole = noise + fixed @ prior_covariance @ fixed.T
         gain = np.linalg.solve(whole, np.column_stack([values, fixed @ prior_covariance]))
         log_weights[at] -= 0.5 * (values @ gain[:, 0] + np.linalg.slogdet(whole)[1])

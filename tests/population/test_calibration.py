@@ -10,6 +10,7 @@ from numpyro.diagnostics import effective_sample_size
 from scipy import stats
 
 import ideomotor
+from ideomotor.inference.population import gibbs
 from ideomotor.inference.population.pooling import pool_people
 from ideomotor.inference.request import Request
 from ideomotor.inference.simulation import design
@@ -129,7 +130,8 @@ def test_simulation_based_calibration():
 
 
 @pytest.mark.parametrize("source", ["simulated", "urai"])
-def test_agreement_with_plain_nuts(source):
+def test_agreement_with_plain_nuts(source, monkeypatch):
+    monkeypatch.setattr(gibbs, "OUTLIERS", 1e-12)
     (space,) = Request("dbm-ddm").spaces()
     standardised = ["stability", "prior_mean"]
     if source == "urai":

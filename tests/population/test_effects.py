@@ -197,12 +197,14 @@ def test_too_few_people_left_is_a_failure_that_keeps_their_fits():
     assert any("has no population" in each for each in result.warnings)
 
 
-def test_from_holds_each_person_at_their_own_value():
+def test_from_carries_each_persons_posterior_into_the_population():
     earlier = fit()
-    later = DATA.assign(value=DATA["value"] + 2 * np.repeat(PATIENT, 24).to_numpy())
+    later = DATA.assign(value=DATA["value"] + 0.3 * np.repeat(PATIENT, 24).to_numpy())
     rows = fit(Offset, later, from_result=earlier, effects="offset ~ group").population
-    assert set(rows["parameter"]) == {"offset"}
-    assert rows["estimate"].iloc[-1] == pytest.approx(2, abs=0.05)
+    rows = rows.set_index(["parameter", "term"])
+    assert rows.loc[("offset", "group"), "estimate"] == pytest.approx(0.3, abs=0.05)
+    # Two estimates, each of SD 1/√24, in two groups of eight.
+    assert rows.loc[("offset", "group"), "sd"] > 0.8 * (2 / 24 * 2 / 8) ** 0.5
 
 
 def test_what_the_data_cannot_tell_keeps_its_prior_and_is_flagged():

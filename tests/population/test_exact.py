@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import ideomotor
+from ideomotor.inference.population import gibbs
 from ideomotor.inference.population import sampling as population
 from ideomotor.inference.population.convergence import convergence
 from ideomotor.inference.population.surrogate import Probes, Surrogate, refit
@@ -43,10 +44,11 @@ def test_one_parameter_against_quadrature(model, means, shape):
         space.spread[0],
         prior.constrain,
     )
-    result = ideomotor.fit(data, model, hierarchical=True)
+    # The SD's posterior has a long tail, whose width one run measures only to about 8%.
+    result, again = (ideomotor.fit(data, model, hierarchical=True, seed=seed) for seed in (0, 1))
     assert result.ok
-    draws = result.posterior["posterior"]
-    assert_close(draws["mean.sd"].to_numpy().ravel(), exact["sd"])
+    draws = [run.posterior["posterior"]["mean.sd"].to_numpy() for run in (result, again)]
+    assert_close(np.ravel(draws), exact["sd"])
     rows = {
         "mean": result.population.iloc[:1],
         "people": result.estimates.query("parameter == 'mean'"),
@@ -57,7 +59,8 @@ def test_one_parameter_against_quadrature(model, means, shape):
         assert np.abs((own["estimate"] - mean) / sd).max() < 0.2
 
 
-def test_groups_levels_and_sessions_against_one_dense_gaussian():
+def test_groups_levels_and_sessions_against_one_dense_gaussian(monkeypatch):
+    monkeypatch.setattr(gibbs, "OUTLIERS", 1e-12)
     rng = np.random.default_rng(2)
     cells = pd.MultiIndex.from_product(
         [range(12), ["1", "2"], ["easy", "hard"]], names=["person", "session", "kind"]
@@ -85,6 +88,7 @@ def test_groups_levels_and_sessions_against_one_dense_gaussian():
         np.diag([spread**2] * 4 + [spread**2 / units.var(ddof=0)] * 4),
         [person, person + cells["session"], person + cells["kind"], cells.index],
         spread,
+        cells["patient"].to_numpy() - 0.5,
     )
     medians, effects = coefficients[:, :4] + SPACE.centre[0], coefficients[:, 4:]
     expected = {

@@ -110,10 +110,11 @@ def test_bad_fits_are_named_first():
 
 def test_each_kind_of_note_is_given_once():
     tables, *rest = study(labels=("a",))
-    tables["fits"].loc[1:3, "note"] = ["cut at 1 s; few errors", "cut at 2 s", "few errors"]
+    noted = tables["fits"].loc[[1, 1, 2, 3], ["subject", "model"]]
+    tables["notes"] = noted.assign(note=["cut at 1 s", "few; errors", "cut at 2 s", "few; errors"])
     assert reported(tables, *rest).warnings[:2] == [
         "2 fits have a note (people 001 and 002; a). The first says: cut at 1 s.",
-        "2 fits have a note (people 001 and 003; a). It says: few errors.",
+        "2 fits have a note (people 001 and 003; a). It says: few; errors.",
     ]
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from ideomotor.inference.population import gibbs
 from ideomotor.inference.population.pooling import pool_people
 from ideomotor.inference.request import Request
 from ideomotor.inference.specification import Specification
@@ -20,7 +21,8 @@ def pooled(request, frame, seed=0):
     return study, pool_people(study.fit(seed, runner), study.effects, seed, runner)
 
 
-def test_cavanagh_agrees_with_plain_nuts():
+def test_cavanagh_agrees_with_plain_nuts(monkeypatch):
+    monkeypatch.setattr(gibbs, "OUTLIERS", 1e-12)
     data = pd.read_csv(shared("choice/hddm/cavanagh_theta_nn.csv"))
     data = data.rename(columns={"subj_idx": "subject", "response": "correct", "stim": "pair"})
     data["stimulus"] = np.random.default_rng(0).choice(["left", "right"], len(data))

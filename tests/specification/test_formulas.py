@@ -189,11 +189,11 @@ def test_pooling_resumes_where_it_was_interrupted(tmp_path, monkeypatch):
     whole = ideomotor.fit(data, LOGISTIC, hierarchical=True)
     mix, rounds = sampling._mix, []
 
-    def interrupted(problem, thin, rough, *rest):
+    def interrupted(arrays, thin, rough, *rest):
         rounds.append(rough)
         if len(rounds) == 2:
             raise KeyboardInterrupt
-        return mix(problem, thin, rough, *rest)
+        return mix(arrays, thin, rough, *rest)
 
     monkeypatch.setattr(sampling, "_mix", interrupted)
     with pytest.raises(KeyboardInterrupt):

@@ -141,28 +141,24 @@ def test_a_prior_replaces_the_default_and_frees_the_lapse(study):
     assert 0 < estimates["lapse"] < 0.3
 
 
-def test_from_holds_each_persons_own_estimates(study, tmp_path):
+def test_from_carries_each_persons_own_posterior(study, tmp_path):
     plain = ideomotor.fit(study, "ddm", out=tmp_path)
-    result = ideomotor.fit(study, "dbm-ddm", from_result=tmp_path)
-    assert set(result.estimates["parameter"]) == {"stability", "prior_mean"}
-    values = {
-        row.parameter: getattr(row, column)
-        for fit, column in [(plain, "estimate"), (result, "best")]
-        for row in fit.estimates.query("subject == '3'").itertuples()
-    }
-    expected = slow(study[study["subject"] == "3"], **values)
-    assert result.fits["log_likelihood"].iloc[2] == pytest.approx(expected)
+    few = study[study["trial"] <= 3]
+    result = ideomotor.fit(few, "dbm-ddm", from_result=tmp_path)
+    assert {"stability", "prior_mean", "drift"} <= set(result.estimates["parameter"])
+    both = plain.estimates.merge(result.estimates, on=["subject", "parameter"])
+    both = both[both["parameter"].isin(["drift", "boundary"])]
+    assert both["estimate_y"].between(both["lower_x"], both["upper_x"]).mean() > 0.8
     with pytest.raises(InputError, match="no fit of new"):
         ideomotor.fit(one(study).assign(subject="new"), "dbm-ddm", from_result=plain)
 
 
 def test_from_also_takes_a_parameter_that_is_held_by_default(study):
     first = ideomotor.fit(one(study), "ddm", priors={"lapse": "Uniform(0.2, 0.3)"})
-    values = first.estimates.set_index("parameter")["estimate"].to_dict()
-    for held in ({}, {"lapse": 0.02}):
-        second = ideomotor.fit(one(study), "ddm", from_result=first, held=held)
-        expected = ideomotor.fit(one(study), "ddm", held=values | held).fits["log_likelihood"]
-        assert second.fits["log_likelihood"][0] == pytest.approx(expected[0])
+    carried = ideomotor.fit(one(study), "ddm", from_result=first)
+    assert "lapse" in set(carried.estimates["parameter"])
+    overridden = ideomotor.fit(one(study), "ddm", from_result=first, held={"lapse": 0.02})
+    assert "lapse" not in set(overridden.estimates["parameter"])
 
 
 def test_a_time_held_in_milliseconds_is_pointed_out(study):

@@ -1,9 +1,9 @@
-"""`--from`: holding shared parameters at each person's estimates from an earlier fit."""
+"""`--from`: each person's posterior from an earlier fit, as the prior of shared parameters."""
 
-import dataclasses
 import hashlib
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,39 +12,52 @@ import pandas as pd
 from ideomotor.errors import InputError
 from ideomotor.inference.people import Person
 from ideomotor.inference.space import Space
+from ideomotor.model.priors import Carried, Prior
 from ideomotor.results import Result, load
 from ideomotor.sections import listed
-from ideomotor.status import Status
+from ideomotor.status import Note, Status, Topic
 
 type Source = Result | str | os.PathLike[str]
 
 
 class Inherited:
-    """The estimates in `source` of the parameters of `spaces` that the user has not set.
+    """What `source` found of the parameters of `spaces` that the user has not set.
 
-    Without a source nothing is inherited.
+    A posterior is carried over as a prior. An estimate is held as it is where it has no interval
+    or the new model is a recipe, and everywhere if it is to be taken as `exact`. Without a source
+    nothing is inherited.
     """
 
     def __init__(
-        self, source: Source | None, spaces: Sequence[Space], people: Sequence[Person]
+        self,
+        source: Source | None,
+        spaces: Sequence[Space],
+        people: Sequence[Person],
+        exact: bool = False,
     ) -> None:
         self._keys: list[str] = []
-        self._status: dict[Any, Status] = {}
-        self._values: dict[Any, Any] = {}
+        self._fits: dict[Any, dict[str, Any]] = {}
+        self._estimates: dict[Any, dict[str, float]] = {}
         self._sources: dict[str, tuple[str, list[str]]] = {s.label: ("", []) for s in spaces}
-        self._whole = {n for s in spaces for n, prior in s.priors.items() if prior.discrete}
+        self._exact = {space.label for space in spaces}
         if source is None:
             return
         result = source if isinstance(source, Result) else load(source)
         if result.kind not in ("fit", "reliability"):
             raise InputError(f"--from needs the result of a fit, not of {result.kind}.")
         estimates = result.estimates
-        self._keys = list(estimates.columns[: estimates.columns.get_loc("model")])
-        self._status = result.fits.set_index([*self._keys, "model"])["status"].to_dict()
-        self._values = estimates.set_index([*self._keys, "model", "parameter"])[
-            "estimate"
-        ].to_dict()
+        self._keys = keys = list(estimates.columns[: estimates.columns.get_loc("model")])
+        fits = result.fits.set_index([*keys, "model"])
+        self._fits = fits[fits.columns.intersection(["status", "note"])].to_dict("index")
+        whole = estimates[estimates["level"] == ""].set_index([*keys, "model", "parameter"])
+        self._estimates = whole[["estimate", "lower", "upper"]].to_dict("index")
         self._sources = {space.label: _source(space, estimates) for space in spaces}
+        uncertain = set(estimates["model"][estimates["lower"].notna()])
+        self._exact = {
+            space.label
+            for space in spaces
+            if exact or space.model.bare or self._sources[space.label][0] not in uncertain
+        }
         if not any(names for _, names in self._sources.values()):
             raise InputError(
                 "The --from result shares no free parameter with these models. It has "
@@ -52,7 +65,7 @@ class Inherited:
             )
         if extra := [key for key in self._keys if key not in people[0].key]:
             raise InputError(f"The --from result was fitted by {extra[0]}. Add --by {extra[0]}.")
-        known = {key[:-1] for key in self._status}
+        known = {key[:-1] for key in self._fits}
         if absent := [person.name for person in people if self._key(person) not in known]:
             raise InputError(
                 f"The --from result has no fit of {listed(absent)}. Fit them there too, or leave "
@@ -61,31 +74,52 @@ class Inherited:
 
     def describe(self) -> dict[str, Any] | None:
         """What `run.json` records: each model's inherited parameters, and a hash of the values."""
-        if not self._status:
+        if not self._fits:
             return None
         return {
             "parameters": {label: names for label, (_, names) in self._sources.items()},
-            "sha256": hashlib.sha256(repr([self._values, self._status]).encode()).hexdigest(),
+            "held": sorted(self._exact),
+            "sha256": hashlib.sha256(repr([self._estimates, self._fits]).encode()).hexdigest(),
         }
 
-    def without(self, space: Space) -> Space:
-        """`space` with the inherited parameters no longer free; `hold` gives them their values."""
+    def shared(self, space: Space) -> Space:
+        """`space` as everyone shares it: inherited parameters are free, or else are left out."""
         names = self._sources[space.label][1]
-        priors = {name: prior for name, prior in space.priors.items() if name not in names}
+        usual = {p.name: space.priors.get(p.name, p.prior) for p in space.model.parameters}
+        free = {*space.priors} - {*names} if space.label in self._exact else {*space.priors, *names}
         held = {name: value for name, value in space.held.items() if name not in names}
-        return dataclasses.replace(space, priors=priors, held=held)
+        return replace(space, priors={n: p for n, p in usual.items() if n in free}, held=held)
 
-    def hold(self, space: Space, person: Person) -> tuple[Space, Status]:
-        """`space` at this person's values, and the status of the fit that they come from."""
+    def personal(self, space: Space, person: Person) -> tuple[Space, Status, list[Note]]:
+        """A `shared` space with this person's values; and their earlier fit's status and notes."""
         label, names = self._sources[space.label]
         key = (*self._key(person), label)
-        values = {name: self._values.get((*key, name), np.nan) for name in names}
-        values = {name: np.round(v) if name in self._whole else v for name, v in values.items()}
-        holding = dataclasses.replace(space, held={**space.held, **values})
-        return holding, Status(self._status.get(key, Status.OK))
+        earlier = self._fits.get(key, {"status": Status.OK, "note": ""})
+        priors, held = dict(space.priors), dict(space.held)
+        whole = {p.name for p in space.model.parameters if p.prior.discrete}
+        for name in names:
+            row = self._estimates.get((*key, name), {"estimate": np.nan, "lower": np.nan})
+            if space.label in self._exact:
+                held[name] = np.round(row["estimate"]) if name in whole else row["estimate"]
+            elif np.isfinite(row["lower"]):
+                priors[name] = _carried(priors[name], row["lower"], row["upper"])
+        text = f"in the fit that --from takes this person's values from, {earlier['note']}"
+        notes = (
+            [Note(Topic.EARLIER, text)]
+            if isinstance(earlier["note"], str) and earlier["note"]
+            else []
+        )
+        return replace(space, priors=priors, held=held), Status(earlier["status"]), notes
 
     def _key(self, person: Person) -> tuple[str, ...]:
         return tuple(person.key[key] for key in self._keys)
+
+
+def _carried(usual: Prior, lower: float, upper: float) -> Carried:
+    """The normal on the link's scale that has this 95% interval."""
+    half_step = 0.49 * usual.discrete
+    low, high = usual.unconstrain(np.array([lower - half_step, upper + half_step])).tolist()
+    return Carried(usual, (low + high) / 2, max((high - low) / 3.92, 1e-6))
 
 
 def _source(space: Space, estimates: pd.DataFrame) -> tuple[str, list[str]]:
@@ -100,7 +134,7 @@ def _source(space: Space, estimates: pd.DataFrame) -> tuple[str, list[str]]:
             f"({listed(labels)}). Give it a fit of one."
         )
     shared = shared[shared["model"].isin(labels)]
-    # A held value has no levels, so what varies in both fits is fitted again, given the rest.
+    # An inherited value has no levels, so what varies in both fits is fitted again, given the rest.
     changing = [*space.varied, *space.regressed]
     refitted = shared["parameter"][(shared["level"] != "") & shared["parameter"].isin(changing)]
     shared = shared[~shared["parameter"].isin(refitted)]
@@ -110,5 +144,5 @@ def _source(space: Space, estimates: pd.DataFrame) -> tuple[str, list[str]]:
             "without --vary, or leave --from out."
         )
     if varied := set(shared["parameter"]) & set(changing):
-        raise InputError(f"{min(varied)} is held by --from, so it cannot vary.")
+        raise InputError(f"{min(varied)} is given by --from, so it cannot vary.")
     return next(iter(labels), ""), list(shared["parameter"].unique())

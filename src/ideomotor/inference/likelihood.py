@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from ideomotor.engine import jax, jnp, padded, padded_length
 from ideomotor.errors import InputError
+from ideomotor.inference.missed import arranged, filled
 from ideomotor.inference.space import Codes, Predictor, Space, distinct_rows
 from ideomotor.model import Arrays, Model, Prepared, Values
 from ideomotor.model.priors import Numbers
@@ -149,14 +150,28 @@ class Likelihood:
         self.layout = Layout(space.model, space.predictors, tuple(prepared.constants.items()))
         self._size = space.model.batch if space.size else 1
         self._codes = space.codes(prepared.units)
-        arrays = padded({name: _filled(name, a, scored) for name, a in prepared.arrays.items()})
-        mask = np.pad(scored, (0, padded_length(self.count) - self.count))
-        inputs = Inputs(
-            arrays | {"scored": mask},
-            {name: np.asarray(array) for name, array in prepared.shared.items()},
-            {name: np.float64(value) for name, value in space.held.items()},
-            {name: Codes(**padded(codes._asdict())) for name, codes in self._codes.items()},
-        )
+        shared = {name: np.asarray(array) for name, array in prepared.shared.items()}
+        held = {name: np.float64(value) for name, value in space.held.items()}
+
+        def inputs_of(arrays: Arrays, order: np.ndarray) -> Inputs:
+            mask = np.pad(scored[order], (0, padded_length(self.count) - self.count))
+            return Inputs(padded(arrays) | {"scored": mask}, shared, held, {})
+
+        def terms_with(arrays: Arrays) -> np.ndarray:
+            return np.asarray(_terms(self.layout, self._probes(), inputs_of(arrays, in_turn)))
+
+        in_turn = np.arange(self.count)
+        known = space.built_in  # Ours all say themselves what a missed trial teaches.
+        arrays, order = (filled(prepared), in_turn) if known else arranged(prepared, terms_with)
+        self._places = np.argsort(order)
+        if (order != in_turn).any():
+            note = "the model cannot take a missed trial's NaNs, so it was not shown those trials"
+            self.prepared = replace(prepared, notes=[*prepared.notes, note])
+        codes = {
+            name: Codes(**padded({"level": level[order], "rows": rows[order]}))
+            for name, (level, rows) in self._codes.items()
+        }
+        inputs = inputs_of(arrays, order)._replace(codes=codes)
         self.inputs = jax.device_put(inputs._replace(cells=self._cells(inputs)))
         self._program = self.layout, tuple(array.shape for array in jax.tree.leaves(self.inputs))
 
@@ -183,15 +198,19 @@ class Likelihood:
             )
         return Cells(_shareable(firsts), cell, np.arange(len(cell)))
 
-    def _terms_are_independent(self, apart: Inputs) -> bool:
-        """Whether cells evaluated `apart` give the terms that one pass over them all gives, at
-        some points at which every trial has the same values."""
+    def _probes(self) -> np.ndarray:
+        """A batch of points near the defaults, at which every trial has the same values."""
         space, rng = self.space, np.random.default_rng(0)
         moves = 0.3 * space.spread * rng.standard_normal((self._size, space.size))
         naturals = space.constrain(space.point({}) + moves)
         for p in space.predictors:
             naturals[:, p.start : p.start + p.bases] = naturals[:, [p.start]]
             naturals[:, p.start + p.bases : p.start + p.bases + p.slopes] = 0
+        return naturals
+
+    def _terms_are_independent(self, apart: Inputs) -> bool:
+        """Whether cells evaluated `apart` give the terms that one pass over them all gives."""
+        naturals = self._probes()
         together = _terms(self.layout, naturals, apart._replace(codes={}, cells=None))
         try:
             separate = _terms(self.layout, naturals, apart)
@@ -202,7 +221,7 @@ class Likelihood:
 
     def terms_at(self, naturals: np.ndarray) -> np.ndarray:
         """Each term's log-likelihood at parameters in natural units: (points, terms)."""
-        return np.concatenate([terms[:, : self.count] for terms in self._batches(naturals)])
+        return np.concatenate([terms[:, self._places] for terms in self._batches(naturals)])
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         """The total at unconstrained `points`; −∞ where the model gives no number."""
@@ -221,7 +240,7 @@ class Likelihood:
         changed = arrays | {name: np.asarray(arrays[name])[others] for name in self.prepared.arrays}
         batch = np.tile(natural, (self._size, 1))
         terms = _terms(self.layout, batch, self.inputs._replace(arrays=jax.device_put(changed)))
-        if not np.allclose(terms[0, : self.count], self.terms_at(natural[None])[0], atol=1e-5):
+        if not np.allclose(terms[0, self._places], self.terms_at(natural[None])[0], atol=1e-5):
             raise InputError(
                 "log_likelihood depends on the entries that pad its arrays. Take means and sums "
                 'over trials in prepare, or only where data["scored"]'
@@ -230,7 +249,7 @@ class Likelihood:
     def latents(self, natural: np.ndarray) -> dict[str, np.ndarray]:
         """The model's latent values per term, then each parameter that a formula changes."""
         pairs = _latents(self.layout, natural, self.inputs)
-        latents = {name: np.asarray(a)[: self.count] for pair in pairs for name, a in pair.items()}
+        latents = {name: np.asarray(a)[self._places] for pair in pairs for name, a in pair.items()}
         regressed = (p for p in self.space.predictors if p.slopes)
         return latents | {p.parameter: p(natural, self._codes[p.parameter]) for p in regressed}
 
@@ -282,20 +301,6 @@ class Likelihood:
             full = batch if len(batch) == size else batch.take(range(size), axis=0, mode="clip")
             terms = _terms_in_turn(self.layout, full, self.inputs, self._program)
             yield np.asarray(terms)[: len(batch)]
-
-
-def _filled(name: str, array: Any, scored: np.ndarray) -> np.ndarray:
-    """NaNs in excluded terms replaced from a scored term, so that they cannot reach a gradient."""
-    array = np.asarray(array)
-    if array.shape[:1] != scored.shape or array.dtype.kind not in "biuf":
-        raise InputError(
-            f"prepared array {name!r} must hold numbers, with {len(scored)} entries on its first "
-            f"axis; it has shape {array.shape} and type {array.dtype}"
-        )
-    if array.dtype.kind != "f" or scored.all():
-        return array
-    excluded = ~scored.reshape(-1, *[1] * (array.ndim - 1))
-    return np.where(np.isnan(array) & excluded, array[scored.argmax()], array)
 
 
 def _shareable(by_cell: np.ndarray) -> np.ndarray:

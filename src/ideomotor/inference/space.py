@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from types import ModuleType
 from typing import Any, NamedTuple, Self
 
@@ -12,7 +12,7 @@ import pandas as pd
 from ideomotor.errors import InputError
 from ideomotor.inference.regressors import Regressors
 from ideomotor.model import Model, level_names
-from ideomotor.model.priors import Normal, Numbers, Prior
+from ideomotor.model.priors import Carried, Normal, Numbers, Prior
 
 type Coefficients = Mapping[tuple[str, str], float]
 """Numbers by parameter and level, as the rows of `estimates.csv` name them."""
@@ -176,6 +176,15 @@ class Space:
         terms = (c.prior.log_density(points[..., i], xp) for i, c in enumerate(self.coordinates))
         return sum(terms, xp.zeros(points.shape[:-1]))
 
+    def log_carried(self, points: np.ndarray) -> np.ndarray:
+        """What carried priors add to the usual ones: the earlier data's part of the likelihood."""
+        terms = (
+            c.prior.log_density(points[..., i]) - c.prior.usual.log_density(points[..., i])
+            for i, c in enumerate(self.coordinates)
+            if isinstance(c.prior, Carried)
+        )
+        return sum(terms, np.zeros(points.shape[:-1]))
+
     def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
         """Points from the prior."""
         return np.stack([c.prior.draw(rng, count) for c in self.coordinates], axis=-1)
@@ -214,7 +223,7 @@ class Space:
         return coefficients
 
 
-@cache
+@lru_cache(1024)
 def _centre_and_spread(prior: Prior) -> tuple[float, float]:
     draws = prior.draw(np.random.default_rng(0), 4096)
     return float(np.median(draws)), float(draws.std())

@@ -15,7 +15,7 @@ from ideomotor.inference.person.fit import PersonFit
 from ideomotor.inference.person.task import FitTask, Outcome, run_fit
 from ideomotor.inference.population.pooling import require_population
 from ideomotor.inference.request import Request, require_conditions
-from ideomotor.inference.terms import effect_between
+from ideomotor.inference.terms import effects_between
 from ideomotor.results import Folder
 from ideomotor.runner import Runner
 from ideomotor.status import Status
@@ -29,8 +29,8 @@ class Specification:
     """Everything that decides a parameter's value on a trial, checked before any fitting.
 
     The study's `frame` is divided into `people`, who are each fitted in each of the `spaces`.
-    Parameters that `from_result` gives are free only in `requested`. `effects` explain how people
-    differ, and make the fit `hierarchical`.
+    Those are as `requested`, but for what `from_result` gives, which may be taken as `exact`.
+    `effects` explain how people differ, and make the fit `hierarchical`.
     """
 
     def __init__(
@@ -41,6 +41,7 @@ class Specification:
         by: Sequence[str] = (),
         pool: bool = False,
         from_result: Source | None = None,
+        exact: bool = False,
         hierarchical: bool = False,
         participants: Participants | None = None,
     ) -> None:
@@ -53,15 +54,17 @@ class Specification:
         self.requested = request.spaces(frame, people)
         if clash := {name for space in self.requested for name in space.priors} & set(by):
             raise result_column(min(clash))
-        self.inherited = Inherited(from_result, self.requested, people)
-        self.spaces = [self.inherited.without(space) for space in self.requested]
+        self.inherited = Inherited(from_result, self.requested, people, exact)
+        self.spaces = [self.inherited.shared(space) for space in self.requested]
         if self.hierarchical:
             require_population(self.spaces, people, request.effects)
-        self.effects = {}
-        for name, formula in request.effects.items():
-            varied = [space.varied[name].column for space in self.spaces if name in space.varied]
-            levels = [*by, *varied[:1]]
-            self.effects[name] = effect_between(formula, levels, frame, people, participants)
+        varied = {name: v.column for space in self.spaces for name, v in space.varied.items()}
+        levels = {
+            name: [*by, *([varied[name]] if name in varied else [])]
+            for space in self.spaces
+            for name in space.priors
+        }
+        self.effects = effects_between(request.effects, levels, frame, people, participants)
 
     def settings(self) -> dict[str, Any]:
         """What `run.json` records of it."""
@@ -85,11 +88,11 @@ class Specification:
         def tasks() -> Iterator[FitTask]:
             for (person, space), name, keep in zip(jobs, names, keeps, strict=True):
                 record = keep.recall(name) if keep else None
-                holding, status = self.inherited.hold(space, person)
+                personal, *earlier = self.inherited.personal(space, person)
                 kept = PersonFit(**record) if record else None
                 runs = replicates if person.key["subject"] in shown else 0
                 table, pooled = person.table(frame), self.hierarchical
-                yield FitTask(holding, person.key, table, seed, runs, kept, status, pooled)
+                yield FitTask(personal, person.key, table, seed, runs, kept, pooled, *earlier)
 
         outcomes: dict[int, Outcome] = {}
         for position, outcome in runner.each(run_fit, tasks(), len(jobs), "Fitting"):

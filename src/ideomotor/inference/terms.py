@@ -3,7 +3,7 @@
 The first become slopes, which each person has. The second explain how people differ.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,11 +22,15 @@ from ideomotor.tables.participants import Participants
 
 @dataclass(frozen=True)
 class Effect:
-    """A parameter's regression on what differs between fits. `table` has a row per fit."""
+    """A parameter's regression on what differs between fits. `table` has a row per fit.
+
+    Its terms beyond those `asked` for are there so that they cannot leak into another parameter.
+    """
 
     formula: Formula
     regressors: Regressors
     table: pd.DataFrame
+    asked: Collection[Term]
 
     def values(self) -> pd.DataFrame:
         """Each fit's value of each predictor, in its own units."""
@@ -75,13 +79,38 @@ def slopes_within(
     return regressors
 
 
-def effect_between(
-    formula: Formula,
-    levels: Sequence[str],
+def effects_between(
+    formulas: Mapping[str, Formula],
+    levels: Mapping[str, Sequence[str]],
     study: pd.DataFrame,
     people: Sequence[Person],
     known: Participants | None,
-) -> Effect:
+) -> dict[str, Effect]:
+    """The effect of each parameter in `levels`, which names the columns that divide it into cells.
+
+    A predictor named for one parameter is allowed for in all: parameters trade off within a fit,
+    so a difference that one of them is denied would turn up in another.
+    """
+    between = {n: _between(f, levels[n], study, people) for n, f in formulas.items()}
+    effects = {}
+    for name in dict.fromkeys([*between, *levels]) if between else ():
+        asked = between.get(name, parse("_ ~ 1"))
+        whole = replace(asked, response=name)
+        for other in between.values():
+            taken = {*whole.columns, *levels[name]}
+            new = {n: v for n, v in other.variables.items() if not taken & set(v.columns)}
+            terms = [term for term in other.fixed if set(term) <= new.keys()]
+            variables = {n: new[n] for term in terms for n in term} | whole.variables
+            whole = replace(
+                whole, fixed=_only([*whole.fixed, *terms], variables), variables=variables
+            )
+        effects[name] = Effect(whole, *_coded(whole, study, people, known), asked.fixed)
+    return effects
+
+
+def _between(
+    formula: Formula, levels: Sequence[str], study: pd.DataFrame, people: Sequence[Person]
+) -> Formula:
     """The terms that differ between fits. Slopes, and the columns of `levels`, are crossed with
     all of these whether or not the formula says so."""
     trials = _scored(study, people, formula.columns)
@@ -103,6 +132,14 @@ def effect_between(
     between = replace(formula, fixed=fixed, random=())
     if taken := {"mean", "sd"} & set(between.predictors):
         raise InputError(f"population.csv has its own term {min(taken)!r}. Rename that column.")
+    return between
+
+
+def _coded(
+    between: Formula, study: pd.DataFrame, people: Sequence[Person], known: Participants | None
+) -> tuple[Regressors, pd.DataFrame]:
+    """The formula's regressors, and its columns with a row per fit."""
+    trials = _scored(study, people, between.columns)
     table = trials[between.columns].groupby(trials["_fit"]).first().reindex(range(len(people)))
     keys = pd.DataFrame([person.key for person in people])
     try:
@@ -115,14 +152,14 @@ def effect_between(
     for level, rows in keys.groupby(by, sort=False) if by else ():
         where = ", ".join(f"{name} {value}" for name, value in zip(by, level, strict=True))
         try:
-            at_level = design(fixed, values.loc[rows.index], rows["subject"])
+            at_level = design(between.fixed, values.loc[rows.index], rows["subject"])
             if len(at_level.columns) < len(regressors.design.columns):
                 raise InputError("a group has nobody in it. Leave the level out with --where.")
         except InputError as error:
             raise InputError(
                 f"Effects are fitted at each --by level. At {where}, {error.message}"
             ) from None
-    return Effect(formula, regressors, table)
+    return regressors, table
 
 
 def _only(terms: Iterable[Term], names: Collection[str]) -> tuple[Term, ...]:

@@ -60,8 +60,8 @@ class Prepared:
 
     `arrays` have a leading axis of one entry per term. Inference pads that axis by repeating the
     last entry, so that people share compiled programs, and ignores the padded and excluded
-    terms; NaNs in excluded entries are replaced. `shared` arrays are passed as they are, and each
-    new shape compiles anew. `constants` stay Python values, and each new one compiles anew.
+    terms. A NaN in an excluded entry is never learned from. `shared` arrays are passed as they are,
+    and `constants` stay Python values; each new shape or constant compiles anew.
     The compiled methods get all three in one mapping, with the mask `scored`. `notes` go to
     `fits.csv`. Where a term sums many observations, their number is `observations`, for the BIC.
     """

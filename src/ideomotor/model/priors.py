@@ -211,6 +211,43 @@ class HalfNormal(Prior):
         return np.log(np.abs(rng.normal(0, self.sd, size)))
 
 
+@dataclass(frozen=True)
+class Carried(Prior):
+    """An earlier fit's posterior, Normal(mean, sd) on the scale of `usual`, mixed with that prior.
+
+    The share of `usual` lets new data overrule the earlier ones, where the two conflict.
+    """
+
+    usual: Prior
+    mean: float
+    sd: float
+    DOUBT: ClassVar[float] = 0.2
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "discrete", self.usual.discrete)
+
+    def __str__(self) -> str:
+        return f"the earlier posterior, mixed with {self.usual}"
+
+    @property
+    def support(self) -> tuple[float, float]:
+        return self.usual.support
+
+    def constrain(self, free: Numbers, xp: ModuleType = np) -> Numbers:
+        return self.usual.constrain(free, xp)
+
+    def unconstrain(self, value: Numbers, xp: ModuleType = np) -> Numbers:
+        return self.usual.unconstrain(value, xp)
+
+    def log_density(self, free: Numbers, xp: ModuleType = np) -> Numbers:
+        earlier = math.log1p(-self.DOUBT) + Normal(self.mean, self.sd).log_density(free, xp)
+        return xp.logaddexp(earlier, math.log(self.DOUBT) + self.usual.log_density(free, xp))
+
+    def draw(self, rng: np.random.Generator, size: int) -> np.ndarray:
+        earlier = rng.normal(self.mean, self.sd, size)
+        return np.where(rng.random(size) < self.DOUBT, self.usual.draw(rng, size), earlier)
+
+
 FAMILIES = (Normal, LogNormal, ShiftedLogNormal, HalfNormal, Uniform, DiscreteUniform, Beta, Gamma)
 
 

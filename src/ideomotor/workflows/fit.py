@@ -61,7 +61,7 @@ def fit(
         vary: What a parameter depends on within each person. `{"drift": "condition"}` gives a value
             per level, and `"boundary ~ theta * conflict"` a regression.
         priors: Replacements for default priors. A prior frees a parameter that is held by default.
-        from_result: An earlier fit, at whose estimates each person's shared parameters are held.
+        from_result: An earlier fit, whose posteriors become each person's priors where shared.
         participants: A file or DataFrame with a row per person, or per person and session, whose
             columns `where`, `by`, `vary` and `effects` may then use.
         hierarchical: Also fit the population, and shrink each person's estimates toward it.
@@ -108,7 +108,7 @@ def fit(
     compared, warnings = fits.comparisons()
     tables = {"estimates": fits.estimates(), "fits": fits.fits(), **compared}
     if pooled:
-        tables["population"] = pooled.table
+        tables |= pooled.tables
     if len(notes := fits.notes()):
         tables["notes"] = notes
     tables["trials"] = fits.trials()

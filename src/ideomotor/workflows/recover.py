@@ -82,7 +82,9 @@ def recover(
     if trials is not None:
         require_count("trials", trials, MOST_TRIALS)
     table = None if data is None else request.paradigm.read(data, reading)
-    study = Specification(request, table.frame, from_result=from_result) if table else None
+    study = (
+        Specification(request, table.frame, from_result=from_result, exact=True) if table else None
+    )
     spaces = study.requested if study else spaces_on_design(request, trials, seed)
     if subjects is None:
         subjects = len(study.people) if study else _USUAL_SUBJECTS
@@ -132,7 +134,7 @@ def _real_people(
     for person, outcome in zip(fits.people, fits.outcomes[space.label], strict=True):
         if (fit := outcome.fit).status != Status.OK:
             continue
-        estimates = dict(study.inherited.hold(space, person)[0].named(fit.best))
+        estimates = dict(study.inherited.personal(space, person)[0].named(fit.best))
         means = {tuple(name): row[0] for name, row in zip(fit.names, fit.summaries, strict=True)}
         for coordinate in space.coordinates:
             mean = means.get(coordinate.key, estimates[coordinate.key])

@@ -1,7 +1,7 @@
 """All that is done for one person and one model, on whichever worker gets it."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,8 +23,8 @@ from ideomotor.tables import EXCLUDED, Reason, make_room, public
 class FitTask:
     """Fit `table`, unless an interrupted run `kept` the fit, then simulate it `replicates` times.
 
-    `inherited` is the status of the fit whose estimates `space` holds, under `--from`. A task that
-    is `pooled` afterwards hands back its likelihood, so that nobody is prepared twice.
+    `inherited` is the status of the fit whose estimates `space` carries, under `--from`. A task
+    that is `pooled` afterwards hands back its likelihood, so that nobody is prepared twice.
     """
 
     space: Space
@@ -33,8 +33,9 @@ class FitTask:
     seed: int
     replicates: int = 0
     kept: PersonFit | None = None
-    inherited: Status = Status.OK
     pooled: bool = False
+    inherited: Status = Status.OK
+    inherited_notes: Sequence[Note] = ()
 
     def __post_init__(self) -> None:
         if not isinstance(self.seed, int | np.integer) or self.seed < 0:
@@ -92,8 +93,9 @@ def _outcome(task: FitTask, prepared: Prepared) -> Outcome:
     fit = task.kept or fit_person(likelihood, generator(task.seed, *names))
     if not space.built_in and np.isfinite(fit.log_likelihood):
         likelihood.check_padding(fit.best)
-    notes = [Note(Topic.DATA, text) for text in prepared.notes]
+    notes = [Note(Topic.DATA, text) for text in likelihood.prepared.notes]
     notes += [Note(Topic.SAMPLING, text) for text in fit.notes]
+    notes += task.inherited_notes
     if task.inherited != Status.OK:
         fit = dataclasses.replace(fit, status=task.inherited)
         text = "the fit that --from takes this person's values from was unreliable"

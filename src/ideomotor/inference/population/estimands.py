@@ -15,6 +15,7 @@ from ideomotor.inference.terms import Effect
 from ideomotor.model.priors import Prior
 from ideomotor.report.fit.population import Step
 from ideomotor.tables.formulas.design import Column
+from ideomotor.tables.formulas.parsing import Term
 from ideomotor.tables.formulas.variables import Variable
 
 Cell = tuple[str, ...]
@@ -28,6 +29,7 @@ class Estimand:
     With f the identity it is on that scale; with f the link's inverse, in natural units. `at` maps
     each `--by` and `--vary` column to a level, a difference of levels, or "" for their average.
     `given` says in words what else is held at a level, and `in_cell` whether those columns are.
+    An effect that was not `asked` for was fitted because another parameter has that predictor.
     """
 
     term: str
@@ -37,6 +39,7 @@ class Estimand:
     steps: Sequence[Step] = ()
     given: Sequence[str] = ()
     in_cell: bool = False
+    asked: bool = True
 
     def linked(self, draws: np.ndarray) -> np.ndarray:
         """At draws of (β, σ), on the unconstrained scale."""
@@ -55,6 +58,7 @@ class _Change:
     corners: Sequence[tuple[float, Any]]
     steps: Sequence[Step] = ()
     given: Sequence[str] = ()
+    term: Term = ()
 
 
 class Regression:
@@ -147,6 +151,7 @@ class Regression:
             [step for change in changes for step in change.steps],
             [words for change in changes for words in change.given],
             bool(cells.given),
+            not self.effect or person.term in self.effect.asked,
         )
 
     def _places(self) -> Iterator[tuple[dict[str, str], _Change]]:
@@ -212,7 +217,7 @@ def _coefficient(regressors: Regressors, label: str, column: Column) -> _Change:
     corners = list(product(*ends.values()))
     rows = regressors.at({n: [corner[at][1] for corner in corners] for at, n in enumerate(ends)})
     weights = [prod(weight for weight, _ in corner) for corner in corners]
-    return _Change(label, list(zip(weights, rows, strict=True)), steps, given)
+    return _Change(label, list(zip(weights, rows, strict=True)), steps, given, column.term)
 
 
 def _origin(score: Score) -> str:

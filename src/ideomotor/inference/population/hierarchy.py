@@ -3,15 +3,20 @@
 A *unit* is one fit: a person at one *occasion*, which is a combination of `--by` levels. A *slot*
 is one coordinate at one occasion. Person i's slots are
 
-    θᵢ = Xᵢβ + Z·diag(σ)·zᵢ,    zᵢ ~ Normal(0, I).
+    θᵢ = Xᵢβ + Z·uᵢ.
 
-Each slot has a regression of its own. Each parameter and each slope has an SD between people,
-and one for each way in which a person's own slots can differ: by level, by occasion, and by both.
+Each slot has a regression of its own. Each *family*, which is a parameter or one of its slopes,
+has a deviation that all of a person's slots share. Those F deviations are Normal(0, GᵢΣGᵢ), where
+the diagonal Gᵢ = exp(γ·groupsᵢ) lets spreads differ between groups. A family also has independent
+*inner* deviations, with an SD for each way in which a person's slots can differ: by level, by
+occasion, and by both. An *outlier* has none of these: each of their deviations has the SD of the
+parameter's own prior.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,8 +24,22 @@ from scipy.linalg import block_diag
 
 from ideomotor.inference.space import Space
 
-SD_DEGREES = 4.0
-"""Of the half-t prior on each SD."""
+SD_DEGREES = 4
+"""Of the half-t prior on each SD. Σ has Huang and Wand's (2013) prior, which gives its SDs that
+prior and each correlation ρ a density in proportion to 1 − ρ²."""
+GROUP_SPREAD = 0.5
+"""The prior SD of each γ."""
+
+
+class Hyperparameters(NamedTuple):
+    """n draws of β (n, p), the SDs (n, C), the families' correlations (n, F, F), γ (n, F, G), and
+    whether each person is an outlier (n, N)."""
+
+    coefficients: np.ndarray
+    sds: np.ndarray
+    correlations: np.ndarray
+    log_ratios: np.ndarray
+    outliers: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -32,7 +51,8 @@ class Hierarchy:
     `predictors[c]` (N,) in `slot[c]`; a slot's intercept comes first, and `centres` holds what was
     subtracted from each parameter's other predictors. Column r of `loadings` Z (M, R) has the SD
     `component[r]`, and `active` (R, N) says whether it touches a person's data. `components` names
-    each SD by its parameter, its slope's term or "", and the columns within which it acts.
+    each SD by its parameter, its slope's term or "", and the columns within which it acts. The
+    F `families` come first. `groups` (G, N) are the centred indicators of `group_names`.
     """
 
     space: Space
@@ -50,6 +70,13 @@ class Hierarchy:
     active: np.ndarray
     components: Sequence[tuple[str, str, tuple[str, ...]]]
     sd_scales: np.ndarray
+    groups: np.ndarray
+    group_names: Sequence[tuple[str, str]]
+
+    @property
+    def families(self) -> list[tuple[str, str]]:
+        """Each one's parameter, and its slope's term or ""."""
+        return [(name, term) for name, term, within in self.components if not within]
 
     def draw_prior(self, rng: np.random.Generator, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Coefficients (count, p) and SDs (count, C) from their priors."""
@@ -62,24 +89,29 @@ class Hierarchy:
         """The slots that a unit's data bear on."""
         return self.occasion[unit] * self.space.size + np.flatnonzero(self.observed[unit])
 
-    def predictive(
-        self, unit: int, coefficients: np.ndarray, sds: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The mean and covariance of a new person like this unit's, over draws of β and σ."""
-        slots = self.slots(unit)
-        means = (
-            coefficients @ ((self.slot == slots[:, None]) * self.predictors[:, self.person[unit]]).T
-        )
-        loadings = self.loadings[slots]
-        between = (loadings * (sds**2).mean(axis=0)[self.component]) @ loadings.T
+    def predictive(self, unit: int, draws: Hyperparameters) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and covariance of a new person like this unit's, over the `draws`."""
+        slots, person, count = self.slots(unit), self.person[unit], len(self.families)
+        means = draws.coefficients @ ((self.slot == slots[:, None]) * self.predictors[:, person]).T
+        covariance = np.diag((draws.sds**2).mean(axis=0)[self.component])
+        sds = draws.sds[:, :count] * np.exp(draws.log_ratios @ self.groups[:, person])
+        covariance[:count, :count] = (draws.correlations * sds[:, None] * sds[..., None]).mean(0)
+        apart = draws.outliers[:, person].mean()
+        covariance += apart * (np.diag(self.sd_scales[self.component] ** 2) - covariance)
+        between = self.loadings[slots] @ covariance @ self.loadings[slots].T
         return means.mean(axis=0), between + np.atleast_2d(np.cov(means.T))
 
 
 def build_hierarchy(
-    space: Space, keys: pd.DataFrame, observed: np.ndarray, covariates: Mapping[str, np.ndarray]
+    space: Space,
+    keys: pd.DataFrame,
+    observed: np.ndarray,
+    covariates: Mapping[str, np.ndarray],
+    labels: pd.DataFrame,
 ) -> Hierarchy:
     """`keys` has a row per unit: `subject`, then any `--by` columns. `covariates` gives a
-    parameter's design without its intercept, (U, q).
+    parameter's design without its intercept, (U, q). Each column of `labels` (U, ·) that is
+    constant within people divides them into groups whose spreads may differ.
 
     With s the SD of a parameter's own prior on the unconstrained scale, a mean's prior is normal
     with that prior's median and SD s, and an SD's is half-t with scale s. Effects are
@@ -121,7 +153,16 @@ def build_hierarchy(
             components.append((name, term, within))
             scales.append(space.spread[np.argmax(members)])
             loadings.append(columns)
+    order = np.argsort([bool(within) for *_, within in components], kind="stable")
+    components, scales, loadings = (
+        [part[at] for at in order] for part in (components, scales, loadings)
+    )
     stacked = np.concatenate(loadings, axis=1)
+    by_person = labels.groupby(person)
+    groups = by_person.first().loc[:, (by_person.nunique() == 1).all() & (labels.nunique() > 1)]
+    names = [(str(column), level) for column in groups for level in sorted(groups[column].unique())]
+    members = np.array([groups[column] == level for column, level in names], dtype=float)
+    members = members.reshape(len(names), len(groups))
     return Hierarchy(
         space,
         person,
@@ -138,6 +179,8 @@ def build_hierarchy(
         stacked.T @ seen > 0,
         components,
         np.array(scales),
+        members - members.mean(axis=1, keepdims=True),
+        names,
     )
 
 

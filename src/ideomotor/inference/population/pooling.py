@@ -23,9 +23,16 @@ from ideomotor.inference.population.sampling import (
     Unit,
     sample_population,
 )
-from ideomotor.inference.population.summary import COLUMNS, curves, summarise_estimand
+from ideomotor.inference.population.summary import (
+    COLUMNS,
+    correlations,
+    curves,
+    spreads,
+    summarise_estimand,
+)
 from ideomotor.inference.space import Space
 from ideomotor.inference.terms import Effect
+from ideomotor.model import level_names
 from ideomotor.report.fit.population import Curve, PopulationReport, Wording
 from ideomotor.results import Folder
 from ideomotor.runner import Runner
@@ -37,10 +44,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Pooled:
-    """`fits` with shrunken estimates, and the `draws` (rows, chains, n) of each row of the
-    population's table."""
+    """`fits` with shrunken estimates, the population's `tables`, and the `draws` (rows, chains, n)
+    of each row of its main one."""
 
     fits: Fits
+    tables: Mapping[str, pd.DataFrame]
     draws: np.ndarray
     report: PopulationReport
 
@@ -121,6 +129,12 @@ def pool_people(
 
     keys = pd.DataFrame([person.key for person in fits.people])
     covariates = {name: effect.regressors.rows(effect.table) for name, effect in effects.items()}
+    scores = {n: column for e in effects.values() for n, column in e.values().items()}
+    factors = {
+        n: level_names(v) for n, v in scores.items() if v.dtype.kind != "f" or v.nunique() == 2
+    }
+    labels = keys.drop(columns="subject").assign(**factors)
+    further: dict[str, list[dict[str, Any]]] = {"correlations": [], "spreads": []}
     outcomes, rows, draws, wordings = {}, [], [], []
     lines: list[Curve] = []
     for space in fits.spaces:
@@ -137,7 +151,7 @@ def pool_people(
             continue
         observed = np.array([unit.observed for unit in units.values()])
         predictors = {name: matrix[kept] for name, matrix in covariates.items()}
-        hierarchy = build_hierarchy(space, keys.iloc[kept], observed, predictors)
+        hierarchy = build_hierarchy(space, keys.iloc[kept], observed, predictors, labels.iloc[kept])
         checkpoint = None
         if folder and reproducible(space):
             key = f"population of {space.label}"
@@ -151,28 +165,34 @@ def pool_people(
                     row, chains = summarise_estimand(estimand, regression, population, prior_draws)
                     rows.append(base | row)
                     draws.append(chains)
-                    wordings.append(Wording(estimand.steps, estimand.given, estimand.in_cell))
+                    wordings.append(
+                        Wording(estimand.steps, estimand.given, estimand.in_cell, estimand.asked)
+                    )
                 lines += curves(regression, population)
+        for name, summary in {"correlations": correlations, "spreads": spreads}.items():
+            further[name] += [{"model": space.label} | r for r in summary(hierarchy, population)]
+        apart = population.draws.outliers.mean(axis=0)[hierarchy.person]
         shrunken = spread(_shrunken, list(zip(units.values(), population.people, strict=True)))
-        for at, fit, settled in zip(kept, shrunken, population.settled, strict=True):
-            people[at] = _with_fit(people[at], fit, settled)
+        for at, *verdict in zip(kept, shrunken, population.settled, apart, strict=True):
+            people[at] = _with_fit(people[at], *verdict)
     by = fits.keys[1:]
     table = pd.DataFrame(rows).reindex(columns=[*by, *COLUMNS])
     texts = [*by, "level", "scale", "change"]
     table[texts] = table[texts].astype("str").fillna("")
-    scores = {n: column for e in effects.values() for n, column in e.values().items()}
     report = PopulationReport(table, wordings, lines, keys, scores)
-    return Pooled(replace(fits, outcomes=outcomes), np.array(draws), report)
+    tables = {"population": table} | {n: pd.DataFrame(part) for n, part in further.items() if part}
+    return Pooled(replace(fits, outcomes=outcomes), tables, np.array(draws), report)
 
 
-def _with_fit(outcome: Outcome, fit: PersonFit, settled: bool) -> Outcome:
-    if settled:
-        return replace(outcome, fit=fit)
-    notes = [
-        *outcome.notes,
-        Note(Topic.SAMPLING, "this person's draws in the hierarchy did not settle"),
-    ]
-    return replace(outcome, fit=replace(fit, status=Status.UNRELIABLE), notes=notes)
+def _with_fit(outcome: Outcome, fit: PersonFit, settled: bool, apart: float) -> Outcome:
+    notes = list(outcome.notes)
+    if apart > 0.5:
+        text = "this person is so unlike the rest that they count for little in the population"
+        notes.append(Note(Topic.MODEL, f"{text} (probability {apart:.2f})"))
+    if not settled:
+        notes.append(Note(Topic.SAMPLING, "this person's draws in the hierarchy did not settle"))
+        fit = replace(fit, status=Status.UNRELIABLE)
+    return replace(outcome, fit=fit, notes=notes)
 
 
 def _shrunken(task: tuple[Unit, np.ndarray]) -> PersonFit:

@@ -21,14 +21,14 @@ from ideomotor.inference.person.robust import Rescaling
 from ideomotor.inference.population.convergence import convergence, normal_scores
 from ideomotor.inference.population.gibbs import (
     Chain,
-    Problem,
     Run,
     opposite_starts,
     pose,
     run_chain,
 )
-from ideomotor.inference.population.hierarchy import Hierarchy
+from ideomotor.inference.population.hierarchy import Hierarchy, Hyperparameters
 from ideomotor.inference.population.surrogate import Probes, Surrogate, refit
+from ideomotor.inference.population.sweep import Arrays
 from ideomotor.model import Spread
 
 CHAINS, DRAWS = 4, 500
@@ -40,17 +40,21 @@ _SCOUTS = 0.2
 """The share of probes that look beyond the chains, for mass that a surrogate lacks."""
 
 METHOD = (
-    "Each parameter was then modelled as normal across people on its unconstrained scale. The "
-    "prior of a population mean was normal, with the median and the SD s of the parameter's own "
-    "prior on that scale; that of a population SD was half-t with 4 degrees of freedom and scale "
-    "s; and that of an effect was normal with SD s per SD of its predictor. Each person's "
-    "likelihood was approximated by a sum of Gaussian functions, refitted until importance weights "
-    f"from the true likelihoods put the bias of every population quantity below {LARGEST_BIAS} "
-    "posterior SD; the same weights corrected each person's draws. We ran four chains of a Gibbs "
-    "sampler that interweaves centred and non-centred steps (Yu & Meng, 2011), and required R-hat "
-    "of at most 1.01 and at least 400 effective draws (Vehtari et al., 2021)."
+    "Parameters were then modelled as multivariate normal across people on their unconstrained "
+    "scales, with every predictor allowed for in every parameter, spreads that could differ "
+    "between groups, and a 2% prior chance that a person was an outlier. The prior of a "
+    "population mean was normal, with the median and the SD s of the parameter's own prior on that "
+    "scale; that of a population SD was half-t with 4 degrees of freedom and scale s (Huang & "
+    "Wand, 2013); and that of an effect was normal with SD s per SD of its predictor. Each "
+    "person's likelihood was approximated by a sum of Gaussian functions, refitted until importance"
+    f" weights from the true likelihoods put the bias of every population quantity below "
+    f"{LARGEST_BIAS} posterior SD; the same weights corrected each person's draws. We ran four "
+    "chains of a Gibbs sampler that interweaves centred and non-centred steps (Yu & Meng, 2011), "
+    "and required R-hat of at most 1.01 and at least 400 effective draws (Vehtari et al., 2021)."
 )
 REFERENCES = (
+    "Huang, A., & Wand, M. P. (2013). Simple marginally noninformative prior distributions for "
+    "covariance matrices. Bayesian Analysis, 8, 439–452.",
     "Vehtari, A., Gelman, A., Simpson, D., Carpenter, B., & Bürkner, P.-C. (2021). "
     "Rank-normalization, folding, and localization: An improved R-hat for assessing convergence "
     "of MCMC. Bayesian Analysis, 16, 667–718.",
@@ -79,22 +83,23 @@ class Unit:
         return whole
 
     def log_likelihood(self, points: np.ndarray) -> np.ndarray:
-        """At points over the observed coordinates, widened if the model is robust."""
+        """At points over the observed coordinates, widened if the model is robust, and with
+        what an earlier fit's data said of them."""
         rescaling = Rescaling(self.fit.rescaling_centre, self.fit.rescaling_matrix)
-        return self.likelihood(rescaling(self.filled(points)))
+        whole = self.filled(points)
+        return self.likelihood(rescaling(whole)) + self.likelihood.space.log_carried(whole)
 
 
 @dataclass(frozen=True)
 class PopulationDraws:
-    """Draws of `coefficients` (chains, n, p) and `sds` (chains, n, C), and each unit's.
+    """The chains' draws of the population, end to end, and each unit's.
 
     `people` are (chains·n, observed coordinates), and `settled` says whether each passed its
     checks. `bias` (chains·n,) is the change in each draw's weight that the true likelihoods ask
     for: see `bias_of`.
     """
 
-    coefficients: np.ndarray
-    sds: np.ndarray
+    draws: Hyperparameters
     people: list[np.ndarray]
     settled: list[bool]
     bias: np.ndarray
@@ -103,7 +108,7 @@ class PopulationDraws:
     @cached_property
     def joined(self) -> np.ndarray:
         """(β, σ) of all the chains, (chains·n, p + C)."""
-        return np.concatenate([self.coefficients, self.sds], axis=-1).reshape(CHAINS * DRAWS, -1)
+        return np.hstack([self.draws.coefficients, self.draws.sds])
 
 
 def bias_of(draws: np.ndarray, change: np.ndarray) -> np.ndarray:
@@ -137,7 +142,8 @@ def sample_population(
     best: PopulationDraws | None = None
     if checkpoint and (state := checkpoint.kept):
         done, thin, least = state["round"], state["thin"], state["badness"]
-        best = PopulationDraws(**state["best"]) if state["best"] else None
+        best = state["best"] and PopulationDraws(**state["best"])
+        best = best and replace(best, draws=Hyperparameters(*best.draws))
         members = [_Member.restored(*pair) for pair in zip(units, state["members"], strict=False)]
     else:
         done, thin, least = 0, 1, math.inf
@@ -146,32 +152,30 @@ def sample_population(
     for number in range(done + 1, _MOST_ROUNDS + 1):
         rng = generator(seed, "population", label, number)
         rough = number == 1
-        problem = pose(hierarchy, [member.surrogate for member in members])
-        chains, thin = _mix(problem, thin, rough, rng, spread)
-        coefficients, sds, people = (
-            np.concatenate([getattr(chain, name) for chain in chains])
-            for name in ("coefficients", "sds", "people")
+        arrays = pose(hierarchy, [member.surrogate for member in members])
+        chains, thin = _mix(arrays, thin, rough, len(hierarchy.families), rng, spread)
+        draws = Hyperparameters(
+            *map(np.concatenate, zip(*(c.population for c in chains), strict=True))
         )
+        people = np.concatenate([chain.people for chain in chains])
         probed = slice(None, None, max(stride, 2) if rough else stride)
         for index, member in enumerate(members):
             members[index] = replace(
                 member,
-                reference=hierarchy.predictive(index, coefficients, sds),
+                reference=hierarchy.predictive(index, draws),
                 draws=people[probed, hierarchy.slots(index), hierarchy.person[index]],
                 seed=_seed(rng),
             )
         checks: list[_Check] = spread(partial(_check, len(units)), members)
         change = np.zeros(count)
         change[probed] = sum(check.change for check in checks)
-        bias = float(bias_of(np.hstack([coefficients, sds]), change).max())
+        bias = float(bias_of(np.hstack([draws.coefficients, draws.sds]), change).max())
         settled = [check.settled for check in checks]
         badness = bias / LARGEST_BIAS + (not all(settled))
         if not rough and (best is None or badness < least):
-            shape = (CHAINS, DRAWS, -1)
             pairs = zip(members, checks, strict=True)
             corrected = [_corrected(m.draws, check.weights, count, rng) for m, check in pairs]
-            by_chain = coefficients.reshape(shape), sds.reshape(shape)
-            best, least = PopulationDraws(*by_chain, corrected, settled, change, number), badness
+            best, least = PopulationDraws(draws, corrected, settled, change, number), badness
         # The estimate of the bias has noise of its own, which no refitting removes.
         finished = number == _MOST_ROUNDS or least <= (0.5 if number < 5 else 0.75)
         tasks = [] if finished else list(zip(members, checks, strict=True))
@@ -191,19 +195,19 @@ def _seed(rng: np.random.Generator) -> int:
 
 
 def _mix(
-    problem: Problem, thin: int, rough: bool, rng: np.random.Generator, spread: Spread
+    arrays: Arrays, thin: int, rough: bool, families: int, rng: np.random.Generator, spread: Spread
 ) -> tuple[list[Chain], int]:
     """Chains, doubled in length until they have mixed, and the thinning to begin with next."""
-    starts = [state for _ in range(CHAINS // 2) for state in opposite_starts(problem, rng)]
-    runs = [Run(problem, DRAWS, thin, _seed(rng), state, warm_up=True) for state in starts]
+    starts = [state for _ in range(CHAINS // 2) for state in opposite_starts(arrays, families, rng)]
+    runs = [Run(arrays, DRAWS, thin, _seed(rng), state, warm_up=True) for state in starts]
     # One goes first, since threads that meet a new shape together would each compile it.
     chains: list[Chain] = [run_chain(runs[0]), *spread(run_chain, runs[1:])]
     while thin < (8 if rough else _MOST_THINNING):
-        draws = np.array([np.hstack([chain.coefficients, chain.sds]) for chain in chains])
+        draws = np.array([np.hstack(chain.population[:2]) for chain in chains])
         effective, r_hat = convergence(draws)
         if effective.min() >= (300 if rough else 700) and (rough or r_hat.max() <= 1.008):
             break
-        runs = [Run(problem, DRAWS, thin, _seed(rng), chain.state) for chain in chains]
+        runs = [Run(arrays, DRAWS, thin, _seed(rng), chain.state) for chain in chains]
         chains = [a.then(b) for a, b in zip(chains, spread(run_chain, runs), strict=True)]
         thin *= 2
     return chains, max(thin // 2, 1)

@@ -1,13 +1,14 @@
 """The population's draws as the rows of `population.csv`, and as curves to draw."""
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import combinations, product
 from typing import Any
 
 import numpy as np
 
 from ideomotor.inference.population.convergence import FEWEST_EFFECTIVE, LARGEST_R_HAT, convergence
 from ideomotor.inference.population.estimands import Estimand, Regression
+from ideomotor.inference.population.hierarchy import Hierarchy
 from ideomotor.inference.population.sampling import (
     CHAINS,
     DRAWS,
@@ -59,6 +60,33 @@ def summarise_estimand(
     return row, shown.reshape(CHAINS, DRAWS)
 
 
+def correlations(hierarchy: Hierarchy, population: PopulationDraws) -> Iterator[dict[str, Any]]:
+    """The rows of `correlations.csv`: each pair of families, across people."""
+    names = [":".join(filter(None, family)) for family in hierarchy.families]
+    for first, second in combinations(range(len(names)), 2):
+        draws = population.draws.correlations[:, first, second]
+        yield {"parameter": names[first], "other": names[second]} | _summary(draws)
+
+
+def spreads(hierarchy: Hierarchy, population: PopulationDraws) -> Iterator[dict[str, Any]]:
+    """The rows of `spreads.csv`: each family's SD in each group, on the link's scale."""
+    draws, predictors = population.draws, np.array([name for name, _ in hierarchy.group_names])
+    for (at, (name, term)), (index, (predictor, level)) in product(
+        enumerate(hierarchy.families), enumerate(hierarchy.group_names)
+    ):
+        member = hierarchy.groups[:, hierarchy.groups[index].argmax()] * (predictors == predictor)
+        row = {"parameter": ":".join(filter(None, (name, term))), "predictor": predictor}
+        row |= {"level": level, "scale": hierarchy.space.priors[name].scale}
+        yield row | _summary(draws.sds[:, at] * np.exp(draws.log_ratios[:, at] @ member))
+
+
+def _summary(draws: np.ndarray) -> dict[str, float]:
+    (effective,), (r_hat,) = convergence(draws.reshape(CHAINS, DRAWS, 1))
+    lower, upper = _interval(draws)
+    numbers = {"estimate": draws.mean(), "sd": draws.std(), "lower": lower, "upper": upper}
+    return numbers | {"ess": effective, "r_hat": r_hat}
+
+
 def _interval(draws: np.ndarray) -> np.ndarray:
     return np.quantile(draws, [0.025, 0.975], axis=0, method="inverted_cdf")
 
@@ -69,6 +97,8 @@ def curves(regression: Regression, population: PopulationDraws) -> Iterator[Curv
     for regressors in filter(None, [effect.regressors if effect else None, regression.within]):
         between = regressors is not regression.within
         for name, places, beside, rows in _paths(regressors, split=not between):
+            if between and effect and not any(name in term for term in effect.asked):
+                continue
             person, trial = regression.centre, regression.average_trial
             pairs = [(row, trial) if between else (person, row) for row in rows]
             for cell in regression.cells if name != regression.varied else ():

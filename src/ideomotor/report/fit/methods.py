@@ -71,6 +71,12 @@ def _choices(study: FitTables) -> str:
             phrases.append(phrase.format(name, value) + some)
         if phrases:
             sentences.append(sentence.format(listed(phrases, len(phrases))))
+    if inherited := study.settings.get("from"):
+        names = listed({name: None for names in inherited["parameters"].values() for name in names})
+        sentences.append(
+            f"Each person's {names} came from an earlier fit: its posterior was mixed 4 to 1 with "
+            "the usual prior, or its estimate was held where either fit was a recipe."
+        )
     if effects := study.settings.get("effects"):
         sentences.append(
             f"The population's regressions were {listed(effects.values(), len(effects))}."

@@ -40,11 +40,13 @@ class Step:
 @dataclass(frozen=True)
 class Wording:
     """What a row of `population.csv` changes, what it holds at a level (`given`), and whether
-    that includes the `--vary` or `--by` columns."""
+    that includes the `--vary` or `--by` columns. An effect that was not `asked` for is there only
+    so that it cannot leak into another parameter."""
 
     steps: Sequence[Step] = ()
     given: Sequence[str] = ()
     in_cell: bool = False
+    asked: bool = True
 
 
 @dataclass(frozen=True)
@@ -94,10 +96,15 @@ def describe(study: FitTables, population: PopulationReport) -> Section:
         return [_sentence(study, row, wordings[at]) for at, row in rows.iterrows()]
 
     effects = shown[shown["change"] != ""]
+    unasked = effects.loc[[at for at in effects.index if not wordings[at].asked]]
+    effects = effects.drop(unasked.index)
     whole = effects.loc[[at for at in effects.index if not wordings[at].in_cell]]
-    asked = whole["parameter"].isin(list(study.settings.get("effects", {})))
-    whole = pd.concat([whole[asked], whole[~asked]])
-    findings = sentences(whole.head(MOST_FINDINGS))
+    named = whole["parameter"].isin(list(study.settings.get("effects", {})))
+    minor = [
+        study.is_nuisance(*key) for key in zip(whole["model"], whole["parameter"], strict=True)
+    ]
+    whole = pd.concat([whole[named], whole[~named & ~np.array(minor, dtype=bool)]])
+    findings = [*sentences(whole.head(MOST_FINDINGS)), *_typical(study, shown)]
     if len(whole) > MOST_FINDINGS:
         findings.append(f"{len(whole) - MOST_FINDINGS:,} more effects are in {SOURCE}.")
 
@@ -110,8 +117,15 @@ def describe(study: FitTables, population: PopulationReport) -> Section:
     ]
     if len(effects):
         content.append(Items(sentences(effects.head(MOST_SENTENCES))))
+    if len(unasked := unasked.loc[[at for at in unasked.index if not wordings[at].in_cell]]):
+        content += [
+            "Each predictor was also allowed for in the other parameters, so that a difference in "
+            "one of those cannot pass for the effects above. By chance alone, about one in twenty "
+            "of these will look clear.",
+            Items(sentences(unasked.head(MOST_SENTENCES))),
+        ]
     content += _figure(study, shown, population)
-    content.append(_medians(study, shown))
+    content += [_medians(study, shown), *_covariance(study, shown["model"].iloc[0])]
     content.append(
         f"Four chains gave at least {rows['ess'].min():,.0f} effective draws of every quantity "
         f"(400 are needed), with R-hat at most {rows['r_hat'].max():.3f} (1.01 is allowed). The "
@@ -124,6 +138,34 @@ def describe(study: FitTables, population: PopulationReport) -> Section:
     caption = "Every population quantity. SDs and effects are on the scale named."
     content.append(Listing(every.loc[:, (every != "").any()], caption, SOURCE, folded=True))
     return Section("Population", content, findings, _warnings(study, table, shown))
+
+
+def _typical(study: FitTables, shown: pd.DataFrame) -> list[str]:
+    """The population's medians, for the parameters of interest."""
+    overall = (shown["term"] == "mean") & (shown[["level", *study.by]] == "").all(axis=1)
+    parts = [
+        f"{row.parameter} {number(row.estimate)} {unit_of(study, row.model, row.parameter)}".strip()
+        + f" ({span(row.lower, row.upper)})"
+        for row in shown[overall & (shown["status"] == Status.OK)].itertuples()
+        if not study.is_nuisance(row.model, row.parameter)
+    ]
+    return [f"The population's medians, with 95% intervals, are {listed(parts, 8)}."] * bool(parts)
+
+
+def _covariance(study: FitTables, label: str) -> list[Listing]:
+    """How the parameters of one model correlate across people, and their spreads by group."""
+    captions = {
+        "correlations": f"How the parameters of {label} correlate across people, on their links' "
+        "scales, once the effects and each estimate's noise are allowed for",
+        "spreads": f"The SD across people of each parameter of {label}, in each group",
+    }
+    listings = []
+    for name, caption in captions.items():
+        if (table := study.tables.get(name)) is not None and (table["model"] == label).any():
+            rows = table[table["model"] == label].drop(columns=["model", "sd", "r_hat"])
+            rows = rows.assign(ess=rows["ess"].round())
+            listings.append(Listing(rows, caption, f"{name}.csv", folded=len(rows) > 6))
+    return listings
 
 
 def _sentence(study: FitTables, row: pd.Series, wording: Wording) -> str:

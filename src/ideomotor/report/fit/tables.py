@@ -81,6 +81,10 @@ class FitTables:
         order = list(total.sort_values(ascending=False, kind="stable").index)
         return order + [label for label in self.models if label not in order]
 
+    def is_nuisance(self, label: str, name: str) -> bool:
+        """Whether a model fits this parameter only so that it cannot bias the rest."""
+        return any(p.nuisance and p.name == name for p in self.models[label].parameters)
+
     def choices(self, label: str, kind: str) -> Mapping[str, Any]:
         """A model's `priors`, `held` values, `vary` columns or `formulas`, by parameter."""
         return self.settings.get("models", {}).get(label, {}).get(kind) or {}
