@@ -98,7 +98,7 @@ VARY = option(
     "such as 'boundary ~ theta * conflict'.",
 )
 MODELLING = SET, VARY, PRIOR
-FROM = option("from", Path, "RESULT", "Hold shared parameters at each person's earlier estimates.")
+FROM = option("from", Path, "RESULT", "Start from each person's posterior in an earlier fit.")
 POPULATION = option(
     "population", REPEATED, "PARAMETER=DISTRIBUTION", "Draw simulated people's values from this."
 )
