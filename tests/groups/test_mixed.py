@@ -7,13 +7,13 @@ from scipy import linalg, optimize, special, stats
 
 import ideomotor
 from ideomotor import InputError
+from ideomotor.stats.classical import holm
 from ideomotor.stats.mixed.analysis import Analysis
 from ideomotor.stats.mixed.linear import Linear
 from ideomotor.stats.mixed.logistic import Logistic
 from ideomotor.stats.mixed.model import MixedModel
 from ideomotor.tables.formulas.design import design
 from ideomotor.tables.formulas.parsing import parse
-from ideomotor.theory.testing import holm
 from tests.groups.studies import crossed
 from tests.support import shared
 

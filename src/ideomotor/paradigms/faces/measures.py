@@ -13,10 +13,9 @@ from ideomotor.model import included
 from ideomotor.paradigms.faces.alignment import Drives
 from ideomotor.paradigms.faces.evidence import EMOTIONS, RECORDING, SCORED_BY
 from ideomotor.stats import classical
-from ideomotor.stats.classical import Test
+from ideomotor.stats.classical import Test, holm
 from ideomotor.tables import EXCLUDED, FILE, TRIAL, public
 from ideomotor.tables.participants import key_text
-from ideomotor.theory.testing import holm
 
 SCORES = list(EMOTIONS)
 WIDTH = 0.25

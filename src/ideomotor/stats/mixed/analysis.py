@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from ideomotor.stats.classical import holm
 from ideomotor.stats.mixed.effects import MixedFit
 from ideomotor.stats.mixed.linear import Satterthwaite
 from ideomotor.stats.mixed.model import MixedModel
@@ -15,7 +16,6 @@ from ideomotor.status import Status
 from ideomotor.tables import make_room
 from ideomotor.tables.formulas.design import Design, design
 from ideomotor.tables.formulas.parsing import Term, term_name
-from ideomotor.theory.testing import holm
 
 MOST_CONTRASTS = 2_000
 """In one family; a larger one is left out."""
