@@ -90,7 +90,9 @@ def test_memory_extremes():
     [
         ("reach", {"lapse": 0.1, "motor_noise": 0.1, "memory_time": 0.2}),
         ("reach-conflict", {"pull": 0.4}),
-        ("reach-conflict:fading=false", {"pull": -0.4, "drift": 2}),
+        ("reach-conflict", {"pull": -0.4, "drift": 2, "delay": 0.1, "horizon": 0.6}),
+        ("reach-conflict", {"drift": 25, "delay": 0.55, "horizon": 0.15}),
+        ("reach-conflict:fading=true", {"pull": -0.4, "drift": 4, "locking": 0, "horizon": 9}),
     ],
 )
 def test_the_likelihood_predicts_what_the_samples_give(name, changes):

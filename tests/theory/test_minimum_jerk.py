@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 
-from ideomotor.theory.minimum_jerk import Chase, jerk, minimum_jerk
+from ideomotor.theory.minimum_jerk import Chase, Corrections, jerk, minimum_jerk
 
 
 def test_curve():
@@ -66,3 +66,23 @@ def test_an_adaptive_solver_agrees():
         )
         state = solution.y[:, -1]
         np.testing.assert_allclose(chase(solution.t[None])[0], solution.y[0], atol=1e-9)
+
+
+@pytest.mark.parametrize("horizon", [0.01, 0.3, 50.0])
+def test_corrections_are_the_sum_of_their_submovements(horizon):
+    """Some changes coincide at the start, and some come after the end."""
+    rng = np.random.default_rng(0)
+    updates = np.sort(rng.uniform(-0.5, 1.5, (6, 30))).clip(min=0)
+    updates[0] += 0.2
+    aims, ends = rng.uniform(-1, 1, updates.shape), rng.uniform(0.5, 1.2, 6)
+    times = np.tile(np.linspace(0, 1.3, 40), (6, 1))
+    expected = np.zeros_like(times)
+    for row, end in enumerate(ends):
+        for start, step in zip(updates[row], np.diff(aims[row], prepend=0), strict=True):
+            if start < end:
+                expected[row] += step * minimum_jerk(
+                    (times[row] - start) / min(horizon, end - start)
+                )
+    np.testing.assert_allclose(
+        Corrections(updates, aims, ends, horizon)(times), expected, atol=1e-12
+    )

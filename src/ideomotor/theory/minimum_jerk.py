@@ -60,3 +60,43 @@ class Chase:
         latest = np.searchsorted(self._clock, clock, side="right") - 1
         aim, *sums = (term[latest] for term in self._sums)
         return np.where(moving, position_from_sums(aim, sums, self._ends - times), 0.0)
+
+
+class Corrections:
+    """A path from rest in which each change of aim is made good within `horizon` seconds.
+
+    x(t) = Σ_k (u_k − u_{k−1}) S((t − t_k)/min(horizon, t_f − t_k)), with u_0 = 0: overlapping
+    submovements (Flash & Henis 1991). With a horizon as long as the reach, this is `Chase`, whose
+    arguments these are. The cost is that of the changes that can be under way at once.
+    """
+
+    def __init__(
+        self, updates: np.ndarray, aims: np.ndarray, ends: np.ndarray, horizon: float
+    ) -> None:
+        self._ends = ends[:, None]
+        remaining = self._ends - updates
+        timely = remaining > 1e-9
+        # Of simultaneous changes only the sum matters, so the last of them carries it.
+        superseded = np.diff(updates, append=np.inf) == 0
+        latest = np.where(timely & ~superseded, np.arange(updates.shape[1]), -1)
+        latest = np.maximum.accumulate(latest, axis=1)
+        held = np.take_along_axis(aims, latest, axis=1) * (latest >= 0)
+        # Each row opens with a change of nothing, long ago, at which looking back ends.
+        self._aims = np.pad(held, ((0, 0), (1, 0)))
+        self._steps = np.diff(self._aims, prepend=0.0)
+        self._rates = np.pad(1 / remaining.clip(1e-9, horizon), ((0, 0), (1, 0)), "edge")
+        self._updates = np.pad(updates, ((0, 0), (1, 0)), constant_values=-np.inf)
+
+    def __call__(self, times: np.ndarray) -> np.ndarray:
+        """Positions at `times`, of shape (reaches, n)."""
+        times = np.minimum(times, self._ends)
+        first = self._updates.shape[1] * np.arange(len(times))[:, None]
+        begun = [row.searchsorted(at) for row, at in zip(self._updates, times, strict=True)]
+        change = first + np.array(begun) - 1
+        x = self._aims.take(change)
+        while True:
+            progress = (times - self._updates.take(change)) * self._rates.take(change)
+            if (progress >= 1).all():
+                return x
+            x -= self._steps.take(change) * (1 - minimum_jerk(progress))
+            change = np.maximum(change - 1, first)

@@ -9,15 +9,22 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.polynomial import Chebyshev, Polynomial
-from numpy.typing import ArrayLike
 from scipy.special import erf, erfcx
 
 from ideomotor.engine import jax, jnp
-from ideomotor.paradigms.reach.design import DURATION, GOAL, START, TARGET, cell_columns, has_dots
+from ideomotor.paradigms.reach.design import (
+    DURATION,
+    GOAL,
+    LATENESS,
+    START,
+    TARGET,
+    cell_columns,
+    has_dots,
+)
 from ideomotor.paradigms.reach.movements import ARRIVED, ARRIVING, LEAVING, Movements
 from ideomotor.paradigms.reach.paths import STEPS, between
 from ideomotor.tables import EXCLUDED
-from ideomotor.theory.minimum_jerk import Chase, jerk, minimum_jerk
+from ideomotor.theory.minimum_jerk import Chase, Corrections, jerk, minimum_jerk
 from ideomotor_lab.designs.dots import TARGET_MM
 
 LONGEST_WAIT = 5.0
@@ -62,6 +69,7 @@ class Mind(NamedTuple):
     lead: Any = 0.0
     guess: Any = 0.0
     pull: Any = 0.0
+    horizon: Any = math.inf
 
 
 @dataclass(frozen=True)
@@ -70,19 +78,20 @@ class Rules:
 
     With `certainty` the whole update is scaled by certainty and aims at the favoured target.
     With `raw` the threshold applies to the sum of the samples themselves. With `fading` the
-    starting guess shrinks linearly to nothing over the movement.
+    starting guess shrinks linearly to nothing over the movement. With `corrective` each change of
+    aim is made good within the mind's `horizon`, and not only by the end of the reach.
     """
 
     certainty: bool = False
     raw: bool = False
     fading: bool = False
+    corrective: bool = False
 
 
 class Reaches(NamedTuple):
-    """Simulated reaches: when each `begins`, `lifts` off and `ends`, and its planned `position`."""
+    """Simulated reaches: when each `begins` and `ends`, and its planned `position`."""
 
     begins: np.ndarray
-    lifts: np.ndarray
     ends: np.ndarray
     position: Position
 
@@ -136,9 +145,11 @@ def reach(
     aims = erf((guess + mind.gain * interval * totals) / math.sqrt(2))
     aims[lapses] = rng.choice([-1.0, 1.0], size=(lapses.sum(), 1))
     updates = np.maximum(times, begins[:, None])
-    position = _hesitant(aims, ends, interval) if rules.certainty else Chase(updates, aims, ends)
-    level = LATER_LIFT_OFF if rules.certainty else rng.uniform(*LIFT_OFF, size=(count, 1))
-    return Reaches(begins, _lift_off(position, begins, ends, level), ends, position)
+    if rules.certainty:
+        return Reaches(begins, ends, _hesitant(aims, ends, interval))
+    if rules.corrective:
+        return Reaches(begins, ends, Corrections(updates, aims, ends, mind.horizon))
+    return Reaches(begins, ends, Chase(updates, aims, ends))
 
 
 def _remembered(samples: np.ndarray, mind: Mind) -> np.ndarray:
@@ -171,11 +182,11 @@ def _hesitant(aims: np.ndarray, ends: np.ndarray, interval: float) -> Position:
     return position
 
 
-def _lift_off(
-    position: Position, begins: np.ndarray, ends: np.ndarray, level: ArrayLike
-) -> np.ndarray:
+def _lift_off(reaches: Reaches, rules: Rules, rng: np.random.Generator) -> np.ndarray:
     """When each reach first passes its lift-off distance, to a 3,200th of its duration."""
-    rows, early, late = np.arange(len(ends)), begins, ends
+    early, late, position = reaches
+    rows = np.arange(len(late))
+    level = LATER_LIFT_OFF if rules.certainty else rng.uniform(*LIFT_OFF, size=(len(late), 1))
     for steps in (STEPS, np.linspace(0, 1, 33)):
         times = between(early, late, steps)
         after = np.maximum((np.abs(position(times)) > level).argmax(axis=1), 1)
@@ -202,7 +213,7 @@ def record(
     parts = [_samples(batch, mind(batch), rules, rng, fresh, inner) for batch in batches]
     series = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     rows = np.repeat(np.arange(len(trials)), series["time"].shape[1])
-    recorded = trials.drop(columns=[START, DURATION, GOAL, TARGET]).take(rows)
+    recorded = trials.drop(columns=[START, DURATION, GOAL, TARGET, LATENESS]).take(rows)
     return recorded.reset_index(drop=True).assign(**{n: s.ravel() for n, s in series.items()})
 
 
@@ -218,7 +229,8 @@ def _samples(
     start, duration, goal, target = trials[[START, DURATION, GOAL, TARGET]].to_numpy(float).T
     reaches = reach(mind, rules, duration, rng, waits=fresh)
     steps = STEPS if fresh else STEPS[::2]
-    time = between(np.zeros(len(trials)) if inner else reaches.lifts, reaches.ends, steps)
+    first = np.zeros(len(trials)) if inner else _lift_off(reaches, rules, rng)
+    time = between(first, reaches.ends, steps)
     progress = (time - reaches.begins[:, None]) / (reaches.ends - reaches.begins)[:, None]
     noise = wobble(progress.clip(0, 1), *rng.standard_normal((2, len(trials), 1)))
     x = reaches.position(time) + mind.motor_noise * noise

@@ -10,6 +10,8 @@ from ideomotor_lab.designs import dots
 
 START, DURATION, GOAL, TARGET = "_start", "_duration", "_goal", "_target"
 """A design's columns: the movement's times, the correct side and the distance to a target."""
+LATENESS = "_lateness"
+"""A design's column: by how many seconds the movement ends later than the person's median."""
 MOVEMENT_TIME = (0.6, 0.2)
 """The median in seconds, and the SD of the logarithm. The paper's own were not published."""
 MOST_RATIOS = 8
@@ -36,9 +38,17 @@ def conflict_design(rng: np.random.Generator, trials: int | None) -> pd.DataFram
 def _completed(
     design: pd.DataFrame, start: ArrayLike, duration: ArrayLike, goal: ArrayLike
 ) -> pd.DataFrame:
-    timing = {START: start, DURATION: duration, GOAL: goal, TARGET: dots.TARGET_MM}
     order = {RUN: design["block"] - 1, UNSEEN: 0, TRIAL: design["trial"] - 1, EXCLUDED: ""}
-    return design.assign(**timing, **order)
+    return timed(design.assign(**order), start, duration, goal, dots.TARGET_MM)
+
+
+def timed(
+    trials: pd.DataFrame, start: ArrayLike, duration: ArrayLike, goal: ArrayLike, target: ArrayLike
+) -> pd.DataFrame:
+    """`trials` with a design's columns, which hold all that a simulation takes as given."""
+    trials = trials.assign(**{START: start, DURATION: duration, GOAL: goal, TARGET: target})
+    ends, counted = trials[START] + trials[DURATION], included(trials)
+    return trials.assign(**{LATENESS: ends - (ends[counted] if counted.any() else ends).median()})
 
 
 def has_dots(frame: pd.DataFrame) -> bool:

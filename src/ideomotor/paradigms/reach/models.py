@@ -17,12 +17,16 @@ from ideomotor.options import option
 from ideomotor.paradigms import find_paradigm
 from ideomotor.paradigms.reach import controller, grid, moments, published
 from ideomotor.paradigms.reach.controller import Mind, Rules
-from ideomotor.paradigms.reach.design import START, conflict_design, has_dots
+from ideomotor.paradigms.reach.design import DURATION, LATENESS, START, conflict_design, has_dots
 
 PAPER = (
     "Alonso-Diaz, S., Cantlon, J. F., & Piantadosi, S. T. (2015). Cognition in reach: Continuous "
     "statistical inference in optimal motor planning. Proceedings of the Annual Meeting of the "
     "Cognitive Science Society, 37."
+)
+_SUBMOVEMENTS = (
+    "Flash, T., & Henis, E. (1991). Arm trajectory modifications during reaching towards visual "
+    "targets. Journal of Cognitive Neuroscience, 3, 220–230."
 )
 _SCORED = (
     " Each condition's mean positions, mean squared positions, and rates of errors and of straying "
@@ -270,19 +274,44 @@ class Published(_Weighted):
 
 
 class ReachConflict(_Scored):
-    """The same controller, moving on a guess before the evidence arrives."""
+    """A reach that sets off on a guess, and is corrected once the evidence arrives.
+
+    A response that comes late is taken to have had its evidence late, since the time from making
+    up one's mind to arriving varies far less than the time that it takes to make it up.
+    """
 
     name = "reach-conflict"
     summary = "A reach that starts on a guess, which each condition pulls towards one side"
+    references = (PAPER, _SUBMOVEMENTS)
 
-    fading: bool = option(True, "whether the guess fades to nothing over the movement")
+    fading: bool = option(False, "whether the guess fades to nothing over the movement")
 
     design = staticmethod(conflict_design)
     parameters = (
-        Parameter("drift", "how fast confidence grows", 4.0, unit="1/s", per_term=True),
-        Parameter("noise", "a sample's noise over its signal", 0.3, held=True),
-        Parameter("delay", "when the evidence begins", 0.3, LogNormal(log(0.3), 0.6), unit="s"),
-        Parameter("guess", "the SD of the starting guess", 1.2, LogNormal(log(1.2), 0.6), "b"),
+        Parameter(
+            "drift",
+            "how fast confidence grows",
+            8.0,
+            LogNormal(log(8), 0.6),
+            unit="1/s",
+            per_term=True,
+        ),
+        Parameter("noise", "a sample's noise over its signal", 0.15, held=True),
+        Parameter(
+            "delay",
+            "when the evidence begins, on a trial of median length",
+            0.35,
+            LogNormal(log(0.45), 0.7),
+            unit="s",
+        ),
+        Parameter(
+            "locking",
+            "how much later the evidence begins, for each second that the reach ends later",
+            1.0,
+            Normal(1, 0.3),
+            held=True,
+        ),
+        Parameter("guess", "the SD of the starting guess", 1.0, LogNormal(0, 0.5), "b"),
         Parameter(
             "pull",
             "the starting guess's mean towards the correct side, in its SDs",
@@ -291,6 +320,14 @@ class ReachConflict(_Scored):
             "p",
             per_term=True,
         ),
+        Parameter(
+            "horizon",
+            "the time in which a change of aim is made good",
+            0.3,
+            LogNormal(log(0.3), 0.4),
+            "H",
+            "s",
+        ),
         *_motor(0.15, 0.15),
         _memory(1.0, held=True),
         _interval(0.025),
@@ -298,18 +335,26 @@ class ReachConflict(_Scored):
 
     @property
     def rules(self) -> Rules:
-        return Rules(fading=self.fading)
+        return Rules(fading=self.fading, corrective=True)
 
     @property
     def methods(self) -> str:
         return (
             f"In {self.label}, the evidence-weighted controller of Alonso-Diaz et al. (2015) was "
             f"extended by a {'fading ' * self.fading}starting guess, with a mean for each "
-            f"condition, and by a delay before the evidence.{_SCORED}"
+            "condition, and by a delay before the evidence that followed each trial's response "
+            "time. Each change of aim added a minimum-jerk submovement of fitted duration (Flash "
+            f"& Henis, 1991).{_SCORED}"
         )
 
     def varies(self, study: pd.DataFrame) -> Mapping[str, str]:
         return _by_condition("pull", study)
+
+    def starts(self, prepared: Prepared) -> Sequence[Mapping[str, float]]:
+        """In a slow task, evidence at the default delay would leave the likelihood flat."""
+        arrays = prepared.arrays
+        median_end = np.mean(arrays[START] + arrays[DURATION] - arrays[LATENESS])
+        return [{"delay": max(float(median_end) - 0.4, 0.1)}]
 
     def draw_person(self, rng: np.random.Generator) -> dict[str, Any]:
         bias, effect = rng.normal([0.1, 0.25], 0.1)
@@ -317,5 +362,5 @@ class ReachConflict(_Scored):
 
     def mind(self, values: Values, trials: Arrays, xp: ModuleType) -> Mind:
         fields = {name: values[name] for name in values if name in Mind._fields}
-        lead = trials[START] - values["delay"]
+        lead = trials[START] - values["delay"] - values["locking"] * trials[LATENESS]
         return Mind(signal=1.0, gain=values["drift"], lead=lead, **fields)

@@ -1,7 +1,7 @@
 """The likelihood of a person's summaries, from simulations whose noise is frozen.
 
-Evidence is a Gaussian process, so it is stepped through 17 moments of each movement and not through
-every sample. Position is linear in the aims, with weights that are the same for every duration.
+Evidence is a Gaussian process, so it is stepped through a dozen or two moments of each movement and
+not through every sample. Position is linear in the aims.
 """
 
 import math
@@ -15,7 +15,14 @@ from scipy.special import ndtri
 from ideomotor.engine import jax, jnp
 from ideomotor.model import Arrays, Prepared, included
 from ideomotor.paradigms.reach.controller import Mind, Rules, aim_at, certainty, wobble
-from ideomotor.paradigms.reach.design import DURATION, START, cell_columns, cell_names, has_dots
+from ideomotor.paradigms.reach.design import (
+    DURATION,
+    LATENESS,
+    START,
+    cell_columns,
+    cell_names,
+    has_dots,
+)
 from ideomotor.paradigms.reach.movements import (
     LEAST_SCALE,
     PROBES,
@@ -32,7 +39,9 @@ EDGES = np.r_[0, 0.012, 0.028, 0.048, 0.075, 0.11, 0.15, np.arange(3, 13) / 15]
 """The steps, as shares of the movement: short at first, where easy trials make up their minds."""
 CLOSING = 1 - 0.2 * 0.7 ** np.arange(1, 10)
 """The later variant's further steps. The plain controller simply ends at its last aim."""
-INPUTS = (START, DURATION, "n_left", "n_right")
+EVIDENCE_STEPS = 10
+"""The corrective controller's even steps, from the first evidence to the end of the movement."""
+INPUTS = (START, DURATION, LATENESS, "n_left", "n_right")
 """What a simulation takes from an observed trial."""
 SOBOL_WORTH = 2
 """How many independent simulations one Sobol point is worth, in the worst direction."""
@@ -99,7 +108,7 @@ def _frozen(
     """Scrambled Sobol points: the first coordinate picks a trial, and the others are its noise."""
     from scipy.stats import qmc
 
-    noises = _OWN_NOISES + len(_moments(rules))
+    noises = _OWN_NOISES + _count_moments(rules)
     points = qmc.Sobol(1 + noises, seed=rng).random(size).T
     inputs = trials.filter(INPUTS).astype(float)
     keys = [inputs[START] + inputs[DURATION]]
@@ -108,6 +117,15 @@ def _frozen(
     chosen = inputs.take(np.lexsort(keys)[(points[0] * len(trials)).astype(int)])
     noise = ndtri(points[1:].clip(1e-9, 1 - 1e-9))
     return {name: column.to_numpy() for name, column in chosen.items()} | {"noise": noise}
+
+
+def _guess_steps(rules: Rules) -> int:
+    """The corrective controller's steps before the evidence. A steady guess needs only one."""
+    return 4 if rules.fading else 1
+
+
+def _count_moments(rules: Rules) -> int:
+    return _guess_steps(rules) + EVIDENCE_STEPS + 1 if rules.corrective else len(_moments(rules))
 
 
 def _moments(rules: Rules) -> np.ndarray:
@@ -127,8 +145,7 @@ def log_likelihood(mind: Mind, rules: Rules, data: Arrays) -> jax.Array:
 def expected(mind: Mind, rules: Rules, data: Arrays) -> jax.Array:
     """The mean summaries: (terms, 9)."""
     noise = jnp.moveaxis(data["noise"], 1, 0)
-    aims = _aims(mind, rules, data[DURATION], noise)
-    *probes, end = _hesitant(aims) if rules.certainty else _plain(aims)
+    *probes, end = _path(mind, rules, data[DURATION], noise)
     scale = 1 / jnp.maximum(jnp.abs(end), LEAST_SCALE)
     scaled = [
         scale * (x + mind.motor_noise * wobble(share, noise[2], noise[3]))
@@ -140,14 +157,30 @@ def expected(mind: Mind, rules: Rules, data: Arrays) -> jax.Array:
     return (1 - mind.lapse) * means + mind.lapse * LAPSES
 
 
-def _aims(mind: Mind, rules: Rules, duration: jax.Array, noise: jax.Array) -> jax.Array:
-    """2Φ(z) − 1 at each moment: (moments, terms, simulations).
+def _path(mind: Mind, rules: Rules, duration: jax.Array, noise: jax.Array) -> list[jax.Array]:
+    """The planned position at each probe and at the end: (terms, simulations) each."""
+    if not rules.corrective:
+        aims = _aims(mind, rules, _moments(rules)[:, None, None], duration, noise)
+        return _hesitant(aims) if rules.certainty else _plain(aims)
+    # Each trial has its own steps, so that the evidence never begins in the middle of one.
+    onset = jnp.clip(-mind.lead / duration, 0.0, 1.0)
+    before = np.linspace(0, 1, _guess_steps(rules), endpoint=False)[:, None, None]
+    after = np.linspace(0, 1, EVIDENCE_STEPS + 1)[:, None, None]
+    edges = jnp.concatenate([before * onset, onset + after * (1 - onset)])
+    shares = jnp.concatenate([(edges[1:] + edges[:-1]) / 2, edges[-1:]])
+    aims = _aims(mind, rules, shares, duration, noise)
+    return _corrected(aims, edges[:-1], mind.horizon / duration)
+
+
+def _aims(
+    mind: Mind, rules: Rules, shares: np.ndarray | jax.Array, duration: jax.Array, noise: jax.Array
+) -> jax.Array:
+    """2Φ(z) − 1 at these `shares` of the movement: (moments, terms, simulations).
 
     After a seconds of evidence, λΣe = signal·a + noise·∫m, where m is the moving average of the
     samples' standardised noise. Within a step those are replaced by their mean, to which m relaxes.
     """
     interval, memory_time, first = mind.sample_interval, mind.memory_time, noise[0]
-    shares = _moments(rules)[:, None, None]
     elapsed = jnp.maximum(mind.lead + shares * duration + interval / 2, 0.0)
     lengths = jnp.diff(elapsed, axis=0, prepend=0.0)
     # The offset keeps the gradient finite where the evidence has only just begun.
@@ -188,6 +221,21 @@ def _plain(aims: jax.Array) -> list[jax.Array]:
     weights = -np.diff(reached, axis=1)
     # One product, so that the aims are computed once and not again for each summary.
     return list(jnp.tensordot(block_diag(weights, 1.0), aims, axes=1))
+
+
+def _corrected(aims: jax.Array, starts: jax.Array, horizon: jax.Array) -> list[jax.Array]:
+    """The sum of corrections at the probes, and the end. Times are shares of the movement."""
+
+    def step(state: tuple, given: tuple) -> tuple:
+        (before, probes), (aim, start) = state, given
+        # A change that starts after the last probe adds nothing, however long it takes.
+        rate = 1 / jnp.minimum(horizon, jnp.maximum(1 - start, 1 - PROBES[-1]))
+        done = minimum_jerk((PROBES[:, None, None] - start) * rate, jnp)
+        return (aim, probes + (aim - before) * done), None
+
+    rest = jnp.zeros_like(aims[0]), jnp.zeros((len(PROBES), *aims.shape[1:]))
+    _, probes = jax.lax.scan(step, rest, (aims[:-1], starts))[0]
+    return [*probes, aims[-1]]
 
 
 def _hesitant(aims: jax.Array) -> list[jax.Array]:

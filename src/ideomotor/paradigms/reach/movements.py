@@ -9,15 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.model import included
-from ideomotor.paradigms.reach.design import (
-    DURATION,
-    GOAL,
-    START,
-    TARGET,
-    cell_names,
-    has_dots,
-    more_dots,
-)
+from ideomotor.paradigms.reach.design import cell_names, has_dots, more_dots, timed
 from ideomotor.paradigms.reach.paths import STEPS, Paths, between
 from ideomotor.tables import EXCLUDED
 from ideomotor.tables.frames import annotate
@@ -153,8 +145,8 @@ class Movements:
     @property
     def design(self) -> pd.DataFrame:
         """The trials in the form of a design, so that simulations keep their timing."""
-        timing = {START: self.start.clip(max=LONGEST), DURATION: self.duration.clip(0.02, LONGEST)}
-        return self.trials.assign(**timing, **{GOAL: self.goal, TARGET: self.target})
+        start, duration = self.start.clip(max=LONGEST), self.duration.clip(0.02, LONGEST)
+        return timed(self.trials, start, duration, self.goal, self.target)
 
     @property
     def errs(self) -> np.ndarray:
