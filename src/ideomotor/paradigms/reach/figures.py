@@ -12,7 +12,13 @@ from ideomotor import plotting
 from ideomotor.model import Fitted, included
 from ideomotor.paradigms.reach import geometry
 from ideomotor.paradigms.reach.design import cell_names, has_dots
-from ideomotor.paradigms.reach.measures import Measures, by_person, group_means, over_people
+from ideomotor.paradigms.reach.measures import (
+    Measures,
+    by_person,
+    group_means,
+    over_people,
+    standard_errors,
+)
 from ideomotor.paradigms.reach.movements import JITTER, WRONG_SIDE, Approach, Movements
 from ideomotor.paradigms.reach.paths import POINTS, STEPS
 from ideomotor.report.common import data_key, listings
@@ -29,6 +35,8 @@ _MOST_LINES = 120
 _PAPER = "Alonso-Diaz, Cantlon & Piantadosi (2015)"
 MISFIT_LEVEL = 0.01
 _POSITION = "Mean position"
+_BAND = {"alpha": 0.2, "linewidth": 0}
+_BANDS = "Bands are ± one standard error over people, or over trials where there is one person."
 
 
 def titled(draw: Callable[[Axes], None], title: str, name: str) -> Plot:
@@ -46,10 +54,20 @@ def _spoken(cell: str) -> str:
     return cell if any(map(str.isalpha, cell)) else f"condition {cell}"
 
 
-def curves(axes: Axes, means: pd.DataFrame, key: Mapping[str, str], label: str) -> None:
-    """A line over normalised time for each row of `means`."""
+def curves(
+    axes: Axes,
+    means: pd.DataFrame,
+    key: Mapping[str, str],
+    label: str,
+    errors: pd.DataFrame | None = None,
+) -> None:
+    """A line over normalised time for each row of `means`, in a band of ± its `errors`."""
+    time = np.linspace(0, 100, means.shape[1])
     for name, row in means.iterrows():
-        axes.plot(np.linspace(0, 100, len(row)), row, color=key[name], linewidth=1.3)
+        if errors is not None:
+            error = errors.loc[name]
+            axes.fill_between(time, row - error, row + error, color=key[name], **_BAND)
+        axes.plot(time, row, color=key[name], linewidth=1.3)
     axes.set(xlabel="Movement (%)", ylabel=label)
 
 
@@ -89,40 +107,43 @@ def describe_measures(measures: Measures, tables: Mapping[str, pd.DataFrame]) ->
 
 def _paths(measures: Measures, cells: pd.Series) -> Section:
     kept, approach = measures.approach.counted, measures.approach
-    mean = partial(group_means, people=measures.trials["subject"][kept], cells=cells[kept])
+    people, named = measures.trials["subject"][kept], cells[kept]
     # Derivatives over every fourth point, since finer steps show only the interpolation.
     x, interval = approach.x[kept], 4 * np.maximum(approach.span[kept, None], 0.02) / (POINTS - 1)
     velocity = np.gradient(x[:, ::4], axis=1) / interval
     series = {
-        "Position": mean(x),
-        "Velocity (per s)": mean(velocity),
-        "Acceleration (per s²)": mean(np.gradient(velocity, axis=1) / interval),
+        "Position": x,
+        "Velocity (per s)": velocity,
+        "Acceleration (per s²)": np.gradient(velocity, axis=1) / interval,
     }
-    key = plotting.colours(series["Position"].index)
     plots = []
-    for label, means in series.items():
-        draw = partial(curves, means=means, key=key, label=label)
+    for label, samples in series.items():
+        groups = by_person(samples, people, named)
+        means = over_people(groups.mean())
+        key = plotting.colours(means.index)
+        draw = partial(curves, means=means, key=key, label=label, errors=standard_errors(groups))
         plots.append(plotting.panel(draw, label, plotting.THIRD, plot_name(label)))
     caption = (
         "The lateral movement towards the chosen side, in the data's units, from initiation until "
-        f"99% of the way: means of correct trials, as in figure 3 of {_PAPER}."
+        f"99% of the way: means of correct trials, as in figure 3 of {_PAPER}. {_BANDS}"
     )
     content = [Panels(plots, caption, key)]
     name, words = "mean_x", "mean lateral position"
     if measures.outlines is not None:
         name, words = "mad", "maximum deviation"
         across, ahead = (a.reshape(-1, POINTS)[kept] for a in geometry.plane(measures.normal))
-        plane = partial(_plane, mean(across), mean(ahead), key)
+        plane = partial(_plane, *_plane_means(across + 1j * ahead, people, named), key)
         plots = [
             plotting.panel(plane, "Mean paths", name="mean-paths"),
             plotting.panel(partial(_heat_map, across, ahead), "Heat map", name="heat-map"),
         ]
         caption = (
             "Correct trials, mirrored to end on the left: mean paths in normalised time, and "
-            "where all paths passed (darker is more often, on a logarithmic scale)."
+            "where all paths passed (darker is more often, on a logarithmic scale). Bands lie "
+            "across the paths, and are standard errors as below."
         )
         content.insert(0, Panels(plots, caption, key))
-    means = mean(measures.trials[name].to_numpy()[kept])[0]
+    means = group_means(measures.trials[name].to_numpy()[kept], people, named)[0]
     if many := len(means) > 6:
         means = means[[means.idxmin(), means.idxmax()]]
     values = [f"{number(value)} ({_spoken(cell)})" for cell, value in means.items()]
@@ -140,9 +161,28 @@ def _paths(measures: Measures, cells: pd.Series) -> Section:
     return Section("Paths", content, [f"On correct trials the {words} is {summary}."], warnings)
 
 
-def _plane(across: pd.DataFrame, ahead: pd.DataFrame, key: Mapping[str, str], axes: Axes) -> None:
-    for name in across.index:
-        axes.plot(across.loc[name], ahead.loc[name], color=key[name], linewidth=1.3)
+def _plane_means(
+    paths: np.ndarray, people: pd.Series, cells: pd.Series
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each cell's mean path, and its standard error as a step at right angles to that path.
+
+    Points are complex numbers, lateral + i·ahead.
+    """
+    means = group_means(paths.real, people, cells) + 1j * group_means(paths.imag, people, cells)
+    # The heading is taken over a tenth of the trial, so that it is defined where paths rest.
+    padded = np.pad(means.to_numpy(), ((0, 0), (5, 5)), "edge")
+    normals = pd.DataFrame(
+        1j * np.exp(1j * np.angle(padded[:, 10:] - padded[:, :-10])), means.index
+    )
+    sideways = (paths * normals.reindex(cells).to_numpy().conj()).real
+    return means, normals * standard_errors(by_person(sideways, people, cells))
+
+
+def _plane(means: pd.DataFrame, errors: pd.DataFrame, key: Mapping[str, str], axes: Axes) -> None:
+    for name, path, error in zip(means.index, means.to_numpy(), errors.to_numpy(), strict=True):
+        band = np.r_[path + error, (path - error)[::-1]]
+        axes.fill(band.real, band.imag, color=key[name], **_BAND)
+        axes.plot(path.real, path.imag, color=key[name], linewidth=1.3)
     axes.set(xlabel="Lateral", ylabel="Ahead")
 
 
@@ -259,11 +299,15 @@ def _cluster(axes: Axes, outlines: np.ndarray) -> None:
 
 @dataclass(frozen=True)
 class _Profile:
-    """By cell and person: the mean `paths`, their sampling `variance` over time, and `rates`."""
+    """By cell and person: the mean `paths`, their sampling `variance` over time, and `rates`.
+
+    `errors` are the standard errors of each cell's mean path.
+    """
 
     paths: pd.DataFrame
     variance: pd.Series
     rates: pd.DataFrame
+    errors: pd.DataFrame
 
     @classmethod
     def of(cls, movements: Movements, people: pd.Series, cells: pd.Series) -> _Profile:
@@ -280,7 +324,8 @@ class _Profile:
             times = _decision_rates(Approach.of(movements.paths), people, cells)
             rates = rates.join(times.drop(columns="Correct (%)", errors="ignore"))
         paths = by_person(movements.x, people, cells)
-        return cls(paths.mean(), paths.var().mean(axis=1) / paths.size(), rates)
+        variance = paths.var().mean(axis=1) / paths.size()
+        return cls(paths.mean(), variance, rates, standard_errors(paths))
 
     def gap(self, data: _Profile) -> tuple[float, float]:
         """The root mean square difference from the data's mean paths, and that due to chance."""
@@ -381,25 +426,56 @@ def _size(model: _Profile, data: _Profile) -> str:
     return text
 
 
+def _against_data(
+    axes: Axes,
+    mean: pd.Series,
+    error: pd.Series,
+    predicted: Mapping[str, pd.Series],
+    key: Mapping[str, str],
+    label: str,
+) -> None:
+    """An observed curve in its band, and each model's."""
+    time = 100 * STEPS
+    axes.fill_between(time, mean - error, mean + error, color=plotting.GREY, **_BAND)
+    plotting.observed(axes, time[::5], mean[::5], markersize=2.5)
+    curves(axes, pd.DataFrame(predicted).T, key, label)
+
+
+def _difference(data: _Profile, lines: Mapping[str, pd.DataFrame], key: Mapping[str, str]) -> Plot:
+    """The effect of condition. Its error is paired where several people have both conditions."""
+    means = over_people(data.paths)
+    low, *_, high = means.mean(axis=1).sort_values().index
+    paired = (data.paths.loc[high] - data.paths.loc[low]).sem()
+    error = paired.fillna(np.hypot(data.errors.loc[high], data.errors.loc[low]))
+    predicted = {label: paths.loc[high] - paths.loc[low] for label, paths in lines.items()}
+
+    def draw(axes: Axes) -> None:
+        _against_data(axes, means.loc[high] - means.loc[low], error, predicted, key, "Difference")
+
+    names = (plotting.shorten(_spoken(cell), 12) for cell in (high, low))
+    return titled(draw, " − ".join(names), "paths-difference")
+
+
 def _predicted_panels(
     data: _Profile, models: Mapping[str, _Profile], colours: Mapping[str, str]
 ) -> list[Panels]:
     key = data_key({label: colours[label] for label in models})
-    means, errors = over_people(data.paths), over_people(data.paths, "sem")
+    means = over_people(data.paths)
     lines = {
         label: over_people(model.paths).reindex(means.index) for label, model in models.items()
     }
 
     def draw(axes: Axes, cell: str) -> None:
-        plotting.observed(axes, 100 * STEPS[::5], means.loc[cell][::5], errors.loc[cell][::5])
-        predicted = pd.DataFrame({label: paths.loc[cell] for label, paths in lines.items()})
-        curves(axes, predicted.T, key, "Position")
-        axes.set_ylim(min(means.min(axis=None), 0) - 0.08, 1.08)
+        predicted = {label: paths.loc[cell] for label, paths in lines.items()}
+        _against_data(axes, means.loc[cell], data.errors.loc[cell], predicted, key, "Position")
+        axes.set_ylim(min((means - data.errors.fillna(0)).min(axis=None), 0) - 0.08, 1.08)
 
     paths = [
         titled(partial(draw, cell=cell), _spoken(cell), f"paths-{place}")
         for place, cell in enumerate(means.index[:_MOST_CONDITIONS], start=1)
     ]
+    if len(means) > 1:
+        paths.append(_difference(data, lines, key))
     rates = [
         _by_condition(values, {key[label]: models[label].rates[name] for label in models})
         for name, values in data.rates.items()
@@ -409,8 +485,10 @@ def _predicted_panels(
         Panels(
             paths,
             "Mean paths towards the correct side, errors included, scaled to end at ±1. Each model "
-            "is simulated on the same trials at each person's best fit. Bars are standard errors "
-            "over people.",
+            "is simulated on the same trials at each person's best fit. "
+            + "The last panel is the difference between the two conditions that differ most. "
+            * (len(means) > 1)
+            + _BANDS,
             key,
         ),
         Panels(

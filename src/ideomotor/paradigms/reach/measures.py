@@ -199,6 +199,11 @@ def group_means(values: np.ndarray, people: pd.Series, cells: pd.Series) -> pd.D
     return over_people(by_person(values, people, cells).mean())
 
 
+def standard_errors(groups: DataFrameGroupBy) -> pd.DataFrame:
+    """Of each cell's mean in `by_person`'s groups: over people, or over a lone person's trials."""
+    return over_people(groups.mean(), "sem").fillna(over_people(groups.sem()))
+
+
 def in_order(frame: pd.DataFrame) -> pd.DataFrame:
     """Rows named by numbers, put in the order of those numbers."""
     numbers = pd.to_numeric(frame.index, errors="coerce")
