@@ -29,6 +29,7 @@ _PUBLIC = {
     "Paradigm": "model",
     "Parameter": "model",
     "Prepared": "model",
+    "Statistic": "model",
     "Role": "tables",
     "option": "options",
     "find_model": "paradigms",

@@ -18,6 +18,8 @@ class Topic(StrEnum):
     DATA = "data"
     SAMPLING = "sampling"
     MODEL = "model"
+    MISFIT = "misfit"
+    PRIOR = "prior"
     FAILURE = "failure"
     EARLIER = "earlier fit"
 

@@ -139,12 +139,12 @@ def test_a_missing_value_in_an_excluded_trial_changes_nothing():
 @pytest.mark.parametrize("shape", [0.2, 0.9])
 def test_pareto_k_finds_a_known_tail(shape):
     weights = stats.genpareto(shape).rvs(400_000, random_state=0)
-    assert importance.pareto_k(weights) == pytest.approx(shape, abs=0.1)
+    assert importance.pareto_tail(weights)[0] == pytest.approx(shape, abs=0.1)
 
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("least", [0.0, 1e-318])
 def test_pareto_k_of_flat_tails(least):
     weights = np.append(least * np.arange(1, 1000), 1.0)
-    assert importance.pareto_k(weights) == np.inf
-    assert importance.pareto_k(np.ones(1000)) == -np.inf
+    assert importance.pareto_tail(weights)[0] == np.inf
+    assert importance.pareto_tail(np.ones(1000))[0] == -np.inf

@@ -87,6 +87,7 @@ COMMANDS = [
         shared.PARTICIPANTS,
         switch("hierarchical", "Fit the population, and shrink people toward it."),
         option("effect", REPEATED, "'PARAMETER ~ TERMS'", "Regress a parameter in the population."),
+        option("holdout", str, "EXPR", "Fit without the trials where this holds, and score them."),
         *shared.RUNNING,
         *shared.WRITING,
     ),

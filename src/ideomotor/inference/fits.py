@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,8 +12,11 @@ from ideomotor.inference import comparison
 from ideomotor.inference.people import Person
 from ideomotor.inference.person.fit import DRAWS, SUMMARIES
 from ideomotor.inference.person.task import Outcome
+from ideomotor.inference.prediction.scores import Pointwise, differences, totals, with_scores
 from ideomotor.inference.space import Space
 from ideomotor.model import included
+from ideomotor.report.fit.misfit import statistic_names
+from ideomotor.runner import Runner
 from ideomotor.sections import count, listed
 from ideomotor.status import Status
 from ideomotor.tables import EXCLUDED, make_room
@@ -41,6 +44,14 @@ class Fits:
             for index, person in enumerate(self.people)
             for label, outcomes in self.outcomes.items()
         ]
+
+    def rescored(self, runner: Runner) -> Fits:
+        """With out-of-sample scores from the draws as they are now, after pooling."""
+        outcomes = {
+            label: runner.map(_rescored, row, len(row), "Scoring")
+            for label, row in self.outcomes.items()
+        }
+        return replace(self, outcomes=outcomes)
 
     def estimates(self) -> pd.DataFrame:
         """A row per person, model, parameter and level. With slopes, `scale` gives the units."""
@@ -73,9 +84,24 @@ class Fits:
                 | {name: getattr(fit, name) for name in ("log_likelihood", "log_evidence", "bic")}
                 | {"status": str(fit.status), "note": outcome.note}
                 | {name: getattr(fit, name) for name in ("evidence_error", "ess", "pareto_k")}
+                | {"misfit": np.any(fit.checks["misfit"]) if fit.checks else None}
+                | totals(fit.pointwise)
                 | fit.scores
             )
-        return pd.DataFrame(rows)
+        table = pd.DataFrame(rows).astype({"misfit": "boolean"})
+        counts = table.columns.intersection(["n_held_out", "n_loo_doubtful"])
+        return table.fillna(dict.fromkeys(counts, 0)).astype(dict.fromkeys(counts, int))
+
+    def checks(self) -> pd.DataFrame:
+        """A row per person, model, statistic and level, with the parts of each statistic's name."""
+        checked = [(key, o.fit.checks) for key, o in self._each() if o.fit.checks]
+        if not checked:
+            return pd.DataFrame()
+        keys, checks = zip(*checked, strict=True)
+        front = pd.DataFrame(keys).take(np.repeat(range(len(keys)), [len(c["p"]) for c in checks]))
+        columns = {name: np.concatenate([part[name] for part in checks]) for name in checks[0]}
+        table = front.reset_index(drop=True).assign(**columns)
+        return table.assign(statistic=statistic_names(table))
 
     def trials(self) -> pd.DataFrame:
         """A row per trial and model."""
@@ -137,8 +163,9 @@ class Fits:
                 "who are left out of the comparison."
             )
         people = pd.DataFrame([person.key for person in self.people])
+        pointwise = [[row[at].fit.pointwise for row in outcomes] for at in np.flatnonzero(usable)]
         tables = {
-            "comparison": _comparison(people[usable], evidence[usable], labels),
+            "comparison": _comparison(people[usable], evidence[usable], pointwise, labels),
             "bayes_factors": _bayes_factors(people, evidence, scored, labels),
         }
         return {name: table for name, table in tables.items() if len(table)}, warnings
@@ -184,6 +211,13 @@ class Fits:
         return {"posterior": draws if len(spaces) > 1 else draws.squeeze("model", drop=True)}
 
 
+def _rescored(outcome: Outcome) -> Outcome:
+    if outcome.likelihood is None or not outcome.fit.draws.size:
+        return outcome
+    fit = with_scores(outcome.fit, outcome.likelihood, outcome.held_out)
+    return replace(outcome, fit=fit, likelihood=None, held_out=None)
+
+
 def with_scales(estimates: pd.DataFrame, spaces: Sequence[Space]) -> pd.DataFrame:
     """If any row is a slope, a column `scale`: its link's name, and empty for other rows."""
     scales = {
@@ -206,7 +240,12 @@ def rivals(spaces: Sequence[Space]) -> tuple[list[str], list[str]]:
     return labels, [label for group in sets.values() for label in group if label not in labels]
 
 
-def _comparison(people: pd.DataFrame, evidence: np.ndarray, labels: list[str]) -> pd.DataFrame:
+def _comparison(
+    people: pd.DataFrame,
+    evidence: np.ndarray,
+    pointwise: Sequence[Sequence[Pointwise]],
+    labels: list[str],
+) -> pd.DataFrame:
     """Within each level of the `--by` columns, since one person's levels are not independent."""
     by = list(people.columns[1:])
     groups: dict[tuple, list[int]] = {}
@@ -223,6 +262,7 @@ def _comparison(people: pd.DataFrame, evidence: np.ndarray, labels: list[str]) -
             "frequency": selection.frequency,
             "protected_exceedance": selection.protected,
             "n_people": len(own),
+            **differences([pointwise[row] for row in rows]),
         }
         table = pd.DataFrame(dict(zip(by, level, strict=True)) | columns)
         tables.append(table.sort_values("log_evidence", ascending=False, kind="stable"))

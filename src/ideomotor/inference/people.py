@@ -15,7 +15,7 @@ _RESULT_COLUMNS = {"subject", "model", "parameter", "level", "estimate", "sd", "
 _RESULT_COLUMNS |= {"best", "status", "note", "excluded", "against", "frequency", "strength"}
 _RESULT_COLUMNS |= {"n_trials", "n_excluded", "log_likelihood", "log_evidence", "bic", "ess"}
 _RESULT_COLUMNS |= {"n_best", "n_people", "evidence_error", "pareto_k", "chain", "draw"}
-_RESULT_COLUMNS |= {"scale", "topic"}
+_RESULT_COLUMNS |= {"scale", "topic", "misfit", "statistic", "observed", "predicted", "matters"}
 
 
 def instructions(
@@ -74,6 +74,11 @@ def levels(frame: pd.DataFrame, column: str) -> tuple[str, ...]:
             f"{row[FILE]}, row {row[ROW]}: column {column!r} is empty, so the trial has no level. "
             f'Fill it in, or drop such rows with --where "not missing({column})".'
         )
+    return ordered_levels(values)
+
+
+def ordered_levels(values: pd.Series) -> tuple[str, ...]:
+    """The names of the distinct `values`: by size if all are numbers, and otherwise sorted."""
     distinct = values.drop_duplicates()
     numbers = pd.to_numeric(distinct.astype(object), errors="coerce")
     ordered = (

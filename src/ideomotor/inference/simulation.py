@@ -1,5 +1,6 @@
 """Plausible people, and their behaviour on a table of trials."""
 
+import math
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -91,34 +92,59 @@ def trial_values(space: Space, coefficients: Coefficients, table: pd.DataFrame) 
 
 
 def simulate_person(
-    space: Space, coefficients: Coefficients, table: pd.DataFrame, rng: np.random.Generator
+    space: Space,
+    coefficients: Coefficients,
+    table: pd.DataFrame,
+    rng: np.random.Generator,
+    arrays: Collection[str] = (),
+    bands: int | None = None,
 ) -> pd.DataFrame:
     """The model's behaviour on `table`.
 
     The whole table is simulated at each combination of values, so that learning sees every trial,
-    and each row is taken from its own. A `per_term` parameter with slopes is passed as an array.
+    and each row is taken from its own. A `per_term` parameter with slopes is passed as an array,
+    as are those named in `arrays`. With `bands`, other parameters with slopes are rounded, so that
+    they make about so many combinations.
     """
     values = trial_values(space, coefficients, table)
     by_row = not any(role.series for role in space.model.paradigm.roles)
-    arrays = {p.name for p in space.model.parameters if p.per_term and by_row} & {*space.regressed}
+    per_term = {p.name for p in space.model.parameters if p.per_term and by_row}
+    arrays = {*arrays, *per_term.intersection(space.regressed)}
     if not (
         changing := [name for name in {**space.varied, **space.regressed} if name not in arrays]
     ):
-        return _simulated(space, values, table, rng)
-    parts = []
+        return simulate_values(space, values, table, rng)
+    rounded = [name for name in changing if name in space.regressed and bands]
+    steps = {n: _steps(values[n], math.ceil((bands or 1) ** (1 / len(rounded)))) for n in rounded}
+
+    def nearest(exact: dict[str, Any]) -> dict[str, Any]:
+        return exact | {
+            name: step[np.searchsorted((step[1:] + step[:-1]) / 2, exact[name])]
+            for name, step in steps.items()
+        }
+
+    values, parts = nearest(values), []
     for cell in np.unique(np.column_stack([values[name] for name in changing]), axis=0):
         in_cell = dict(zip(changing, cell.tolist(), strict=True))
-        simulated = _simulated(space, values | in_cell, table, rng)
+        simulated = simulate_values(space, values | in_cell, table, rng)
         # A simulation may have other rows than its design, as when a trial becomes samples.
         same_rows = by_row and len(simulated) == len(table)
-        after = values if same_rows else trial_values(space, coefficients, simulated)
+        after = values if same_rows else nearest(trial_values(space, coefficients, simulated))
         parts.append(simulated[np.all([after[n] == v for n, v in in_cell.items()], axis=0)])
     return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
 
 
-def _simulated(
+def _steps(values: np.ndarray, most: int) -> np.ndarray:
+    """The distinct `values`, or if they are too many the means of `most` equally full bands."""
+    if len(distinct := np.unique(values)) <= most:
+        return distinct
+    return np.array([band.mean() for band in np.array_split(np.sort(values), most)])
+
+
+def simulate_values(
     space: Space, values: Mapping[str, Any], table: pd.DataFrame, rng: np.random.Generator
 ) -> pd.DataFrame:
+    """One call of the model's `simulate`."""
     with own_code(f"Simulating {space.label}", type(space.model).__module__):
         # A copy, since a user's model may well write its responses into the table.
         simulated = space.model.simulate(values, table.copy(deep=False), rng)

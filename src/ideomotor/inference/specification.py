@@ -14,6 +14,7 @@ from ideomotor.inference.people import divide, result_column
 from ideomotor.inference.person.fit import PersonFit
 from ideomotor.inference.person.task import FitTask, Outcome, run_fit
 from ideomotor.inference.population.pooling import require_population
+from ideomotor.inference.prediction.splits import study_splits
 from ideomotor.inference.request import Request, require_conditions
 from ideomotor.inference.terms import effects_between
 from ideomotor.results import Folder
@@ -84,6 +85,7 @@ class Specification:
         subjects = list(dict.fromkeys(person.key["subject"] for person in people))
         step = math.ceil(len(frame) / spaces[0].model.paradigm.predicted_rows) or 1
         shown = set(subjects[::step])
+        splits = study_splits(frame, spaces, self.request.columns) if predict else None
 
         def tasks() -> Iterator[FitTask]:
             for (person, space), name, keep in zip(jobs, names, keeps, strict=True):
@@ -92,7 +94,9 @@ class Specification:
                 kept = PersonFit(**record) if record else None
                 runs = replicates if person.key["subject"] in shown else 0
                 table, pooled = person.table(frame), self.hierarchical
-                yield FitTask(personal, person.key, table, seed, runs, kept, pooled, *earlier)
+                yield FitTask(
+                    personal, person.key, table, seed, runs, kept, pooled, *earlier, splits
+                )
 
         outcomes: dict[int, Outcome] = {}
         for position, outcome in runner.each(run_fit, tasks(), len(jobs), "Fitting"):

@@ -1,5 +1,6 @@
 """The contracts: what a model and a kind of experiment give, so that the rest comes free."""
 
+from ideomotor.model.checks import Statistic
 from ideomotor.model.model import Model
 from ideomotor.model.paradigm import REPLICATE, Fitted, Measured, Paradigm, Spread
 from ideomotor.model.parts import Arrays, Parameter, Prepared, Values, included, level_names
@@ -14,6 +15,7 @@ __all__ = [
     "Parameter",
     "Prepared",
     "Spread",
+    "Statistic",
     "Values",
     "included",
     "level_names",

@@ -1,11 +1,13 @@
 """What a model gives, so that fitting, comparing and checking come free."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
+from ideomotor.model.checks import Statistic
 from ideomotor.model.paradigm import Paradigm
 from ideomotor.model.parts import Arrays, Parameter, Prepared, Values
 from ideomotor.model.priors import Prior
@@ -112,6 +114,29 @@ class Model(Options):
     def batch(self) -> int:
         """How many parameter vectors to evaluate at once."""
         return 16
+
+    # Checks, and trials that are held out.
+
+    def statistics(self, table: pd.DataFrame) -> Sequence[Statistic]:
+        """What this model must reproduce, if that is not what its paradigm says."""
+        return self.paradigm.statistics(table)
+
+    def held_out(self, training: Prepared, whole: Prepared) -> Prepared:
+        """The data by which held-out trials are scored, from those prepared without and with them.
+
+        Whatever `prepare` learned from the trials as a set, such as a mean, stays the training's,
+        so that parameters mean what they did. A time series is scored as it is in the whole.
+        """
+        if any(role.series for role in self.paradigm.roles):
+            return whole
+        fitted = training.scored
+
+        def entries(name: str) -> Any:
+            before, after = np.asarray(training.arrays[name]), np.asarray(whole.arrays[name])
+            return after if np.array_equal(before[fitted], after[fitted], True) else before
+
+        arrays = {name: entries(name) for name in training.arrays}
+        return replace(training, trials=whole.trials, arrays=arrays)
 
     # What else a fit reports.
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.errors import InputError
+from ideomotor.model.checks import Statistic
 from ideomotor.options import Options
 from ideomotor.sections import Section
 from ideomotor.tables import Data, Reading, Role, Table, read_table
@@ -28,7 +29,7 @@ class Fitted:
     """A study after fitting, for a paradigm to draw.
 
     `observed` is the checked table. `predicted` maps each model's label to that table simulated
-    again at each person's best fit, one or more times (column `_replicate`). `trials`,
+    again from each person's posterior, one or more times (column `_replicate`). `trials`,
     `estimates` and `fits` are the result's tables. `person` names the columns that tell one fit
     from another in all of them: `subject`, then any `--by` columns. `tables` are those that
     the models add.
@@ -67,6 +68,11 @@ class Paradigm(Options):
     """About how many simulated rows `describe` needs. A larger study predicts only some people."""
     responses: ClassVar[tuple[str, ...]] = ()
     """The roles that its models explain, by which a fit therefore cannot be split."""
+    splits: ClassVar[tuple[str, ...]] = ()
+    """Columns at whose levels `statistics` are also checked, as they are at each condition's. The
+    first is crossed with the conditions."""
+    replicates: ClassVar[int] = 8
+    """How many times each person is simulated for the checks."""
 
     def read(self, data: Data, instructions: Reading) -> Table:
         """Files or frames to a checked table, refusing what is implausible."""
@@ -79,6 +85,13 @@ class Paradigm(Options):
     def measure(self, table: Table, spread: Spread) -> Measured:
         """Model-free measures, per trial and per person."""
         raise InputError(f"The {self.name} paradigm has no model-free measures.")
+
+    def statistics(self, table: pd.DataFrame) -> Sequence[Statistic]:
+        """What a model must reproduce, from one person's rows or from a simulation of them.
+
+        Give the same list every time. With none, the columns that are simulated are checked.
+        """
+        return ()
 
     def describe(self, fitted: Fitted) -> Sequence[Section]:
         """Report sections that set the data beside each model's predictions."""

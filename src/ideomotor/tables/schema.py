@@ -34,6 +34,8 @@ class Reason(StrEnum):
     DROPPED = "dropped by --where"
     """A real trial that the user's filter drops from between kept ones."""
     NO_RESPONSE = "no response"
+    HELD_OUT = "held out"
+    """A trial that `--holdout` keeps from the fit, to be scored afterwards."""
     OTHER_LEVEL = "belongs to another fit"
     """A trial at another `--by` level of the same block, which is learned from but not scored."""
 

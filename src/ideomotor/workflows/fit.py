@@ -13,6 +13,7 @@ from ideomotor.inference.people import as_list, instructions
 from ideomotor.inference.person import posterior
 from ideomotor.inference.population import sampling as population
 from ideomotor.inference.population.pooling import pool_people
+from ideomotor.inference.prediction.holdout import hold_out
 from ideomotor.inference.request import Held, Priors, Request, Vary
 from ideomotor.inference.specification import Specification
 from ideomotor.model import Fitted
@@ -22,6 +23,9 @@ from ideomotor.runner import Runner
 from ideomotor.sections import Section
 from ideomotor.status import Status
 from ideomotor.tables import Data
+
+_CHECKS = ["model", "statistic", "level", "observed", "predicted", "lower", "upper"]
+_CHECKS += ["matters", "misfit"]
 
 
 def fit(
@@ -40,6 +44,7 @@ def fit(
     participants: Data | None = None,
     hierarchical: bool = False,
     effects: str | Sequence[str] = (),
+    holdout: str | None = None,
     seed: int = 0,
     workers: int | None = None,
     scheduler: Any = None,
@@ -67,6 +72,8 @@ def fit(
         hierarchical: Also fit the population, and shrink each person's estimates toward it.
         effects: Regressions in a population, such as "drift ~ group + age". A column that changes
             within a person gets a slope per person. Any effect makes the fit hierarchical.
+        holdout: An expression, such as "block == 4". Those trials are seen by a learner, but are
+            scored only afterwards, over the posterior from the rest.
         seed: Fixes the result, whatever the workers.
         workers: How many cores to use; all by default.
         scheduler: A Dask scheduler's address, or a `Client`, to run on instead.
@@ -86,9 +93,10 @@ def fit(
     request = Request(models, held, priors, vary, effects)
     reading, paradigm, by = instructions(columns, where, derive), request.paradigm, as_list(by)
     table, known = read_joined(paradigm, data, reading, participants, [*by, *request.columns])
+    frame = table.frame if holdout is None else hold_out(table.frame, holdout, request, by)
     specification = Specification(
         request,
-        table.frame,
+        frame,
         by=by,
         pool=pool,
         from_result=from_result,
@@ -96,6 +104,8 @@ def fit(
         participants=known,
     )
     settings = specification.settings() | vars(reading) | {"by": by, "pool": pool}
+    if holdout is not None:
+        settings["holdout"] = holdout
     run = provenance("fit", settings | _method(specification, pool), table, seed)
     folder = None if out is None else Folder(out, run, overwrite)
     with runner.held():
@@ -103,7 +113,7 @@ def fit(
         pooled = None
         if specification.hierarchical:
             pooled = pool_people(separate, specification.effects, seed, runner, folder)
-            fits = pooled.fits
+            fits = pooled.fits.rescored(runner)
 
     compared, warnings = fits.comparisons()
     tables = {"estimates": fits.estimates(), "fits": fits.fits(), **compared}
@@ -111,10 +121,12 @@ def fit(
         tables |= pooled.tables
     if len(notes := fits.notes()):
         tables["notes"] = notes
+    if len(checks := fits.checks()):
+        tables["checks"] = checks[[*fits.keys, *_CHECKS]]
     tables["trials"] = fits.trials()
     tables |= (added := fits.added())
     fitted = Fitted(
-        table.frame,
+        frame,
         fits.predicted(),
         tables["trials"],
         # A paradigm's sections treat people as independent, which shrunken estimates are not.

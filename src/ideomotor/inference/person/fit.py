@@ -37,7 +37,8 @@ class PersonFit:
 
     `summaries` has a row of `SUMMARIES` for each of `names`, pairs of parameter and level.
     `best` is in natural units over the space's coordinates. `draws` are unconstrained, and follow
-    the likelihood as widened by `rescaling_centre` and `rescaling_matrix`.
+    the likelihood as widened by `rescaling_centre` and `rescaling_matrix`. `checks` and
+    `pointwise` scores are added by `inference.prediction`.
     """
 
     status: Status
@@ -55,6 +56,8 @@ class PersonFit:
     ess: float = math.nan
     pareto_k: float = math.nan
     scores: dict[str, float] = field(default_factory=dict)
+    checks: Mapping[str, Any] = field(default_factory=dict)
+    pointwise: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     def record(self) -> dict[str, Any]:
         """The fields by name; `PersonFit(**record)` is the fit again."""

@@ -85,7 +85,7 @@ class Sample:
     @cached_property
     def pareto_k(self) -> float:
         """The shape of the weights' upper tail."""
-        return pareto_k(self.weights)
+        return pareto_tail(self.weights)[0]
 
     @property
     def draws(self) -> Draws:
@@ -106,8 +106,9 @@ def _effective(weights: np.ndarray) -> float:
     return float(1 / (weights @ weights))
 
 
-def pareto_k(weights: np.ndarray) -> float:
-    """The generalised Pareto shape of the largest weights (Vehtari et al. 2024).
+def pareto_tail(weights: np.ndarray) -> tuple[float, float, int]:
+    """The generalised Pareto shape and scale of the largest weights, and how many those are
+    (Vehtari et al. 2024).
 
     Zhang and Stephens's (2009) estimate, pulled toward ½ as by ten observations.
     """
@@ -117,12 +118,13 @@ def pareto_k(weights: np.ndarray) -> float:
     quartile = excess[int(count / 4 + 0.5) - 1]
     if not quartile > 1e-200:
         # The tail is flat: either a few weights dwarf it, or the largest are tied.
-        return -math.inf if largest[0] > 1e-100 * largest[-1] else math.inf
+        return -math.inf if largest[0] > 1e-100 * largest[-1] else math.inf, math.nan, count
     grid = 30 + int(math.sqrt(count))
     rates = 1 / excess[-1] + (1 - np.sqrt(grid / (np.arange(grid) + 0.5))) / (3 * quartile)
     shapes = np.log1p(-rates[:, None] * excess).mean(axis=1)
     rate = _normalised(count * (np.log(-rates / shapes) - shapes - 1)) @ rates
-    return float((np.log1p(-rate * excess).sum() + 5) / (count + 10))
+    total = np.log1p(-rate * excess).sum()
+    return float((total + 5) / (count + 10)), float(-total / count / rate * largest[-1]), count
 
 
 def exploring_proposal(modes: Sequence[Mode], centre: np.ndarray, spread: np.ndarray) -> Mixture:

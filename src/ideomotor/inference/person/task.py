@@ -1,8 +1,10 @@
 """All that is done for one person and one model, on whichever worker gets it."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
@@ -12,7 +14,11 @@ from ideomotor.inference.likelihood import Likelihood
 from ideomotor.inference.loading import explain
 from ideomotor.inference.people import result_column
 from ideomotor.inference.person.fit import PersonFit, fit_person, generator
-from ideomotor.inference.simulation import simulate_person
+from ideomotor.inference.prediction.checks import check, misfit_words
+from ideomotor.inference.prediction.priors import far_outside
+from ideomotor.inference.prediction.runs import simulate_draws
+from ideomotor.inference.prediction.scores import held_out_likelihood, with_scores
+from ideomotor.inference.prediction.splits import Splits
 from ideomotor.inference.space import Space
 from ideomotor.model import REPLICATE, Prepared, included
 from ideomotor.status import Note, Status, Topic
@@ -21,10 +27,12 @@ from ideomotor.tables import EXCLUDED, Reason, make_room, public
 
 @dataclass(frozen=True)
 class FitTask:
-    """Fit `table`, unless an interrupted run `kept` the fit, then simulate it `replicates` times.
+    """Fit `table`, unless an interrupted run `kept` the fit.
 
     `inherited` is the status of the fit whose estimates `space` carries, under `--from`. A task
-    that is `pooled` afterwards hands back its likelihood, so that nobody is prepared twice.
+    that is `pooled` afterwards hands back its likelihood, so that nobody is prepared twice. With
+    `splits`, the fit is also checked against the data and scored out of sample, and `replicates`
+    of its simulations are handed back.
     """
 
     space: Space
@@ -36,6 +44,7 @@ class FitTask:
     pooled: bool = False
     inherited: Status = Status.OK
     inherited_notes: Sequence[Note] = ()
+    splits: Splits | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.seed, int | np.integer) or self.seed < 0:
@@ -56,6 +65,7 @@ class Outcome:
     scored: int = 0
     tables: Mapping[str, pd.DataFrame] = dataclasses.field(default_factory=dict)
     likelihood: Likelihood | None = None
+    held_out: Likelihood | None = None
 
     @property
     def note(self) -> str:
@@ -106,24 +116,59 @@ def _outcome(task: FitTask, prepared: Prepared) -> Outcome:
         raise result_column(min(clash))
     trials = _with_latents(prepared, latents)
     notes += [Note(Topic.MODEL, text) for text in model.remarks(best, trials)]
-    predicted = None
-    if task.replicates:
-        rng, at_best = generator(task.seed, *names, "predictions"), space.named(fit.best)
-        try:
-            runs = [
-                simulate_person(space, at_best, task.table, rng) for _ in range(task.replicates)
-            ]
-        except InputError as error:
-            if not isinstance(error.__cause__, NotImplementedError):
-                notes.append(Note(Topic.MODEL, f"no predictions: {explain(error, '')}"))
-        else:
-            predicted = pd.concat(runs, ignore_index=True)
-            predicted[REPLICATE] = np.repeat(range(len(runs)), [len(run) for run in runs])
-            predicted = _without_other_levels(predicted)
+    predicted = held_out = None
+    if task.splits is not None:
+        notes += [Note(Topic.PRIOR, text) for text in far_outside(space, fit)]
+        with _optional("held-out trials were not scored", space, notes):
+            held_out = held_out_likelihood(space, task.table, prepared)
+        if not (fit.pointwise or fit.checks):
+            fit = with_scores(fit, likelihood, held_out)
+        with _optional("no predictions", space, notes):
+            wanted = model.paradigm.replicates
+            runs = _runs(
+                task, fit, max(wanted, task.replicates), generator(task.seed, *names, "checks")
+            )
+            # The runs that a paradigm draws are the first of those that are checked.
+            if shown := list(islice(runs, task.replicates)):
+                predicted = stacked(shown)
+            if not fit.checks:
+                runs = islice(chain(shown, runs), wanted)
+                checks = check(model, task.table, prepared, runs, task.splits)
+                fit = dataclasses.replace(fit, checks=checks)
+    if words := misfit_words(fit.checks):
+        notes.append(Note(Topic.MISFIT, words))
     scored = hash(tuple(np.flatnonzero(prepared.scored).tolist()))
     tables = model.tables(best, likelihood.prepared)
-    kept = likelihood if task.pooled else None
-    return Outcome(fit, _own(trials), notes, predicted, scored, tables, kept)
+    kept = (likelihood, held_out) if task.pooled else (None, None)
+    return Outcome(fit, _own(trials), notes, predicted, scored, tables, *kept)
+
+
+@contextmanager
+def _optional(lack: str, space: Space, notes: list[Note]) -> Iterator[None]:
+    """A step without which the estimates still stand. A model that cannot simulate gets no note."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:
+        if not isinstance(error.__cause__, NotImplementedError):
+            cause = explain(error, type(space.model).__module__)
+            notes.append(Note(Topic.MODEL, f"{lack}: {cause}"))
+
+
+def _runs(
+    task: FitTask, fit: PersonFit, count: int, rng: np.random.Generator
+) -> Iterator[pd.DataFrame]:
+    """Simulations from the posterior, or from the estimates of a fit that has none."""
+    points = task.space.constrain(fit.draws[:count]) if fit.draws.size else [fit.best] * count
+    return simulate_draws(task.space, np.array(points), task.table, rng)
+
+
+def stacked(runs: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """One person's simulations as one table, in which `_replicate` numbers them."""
+    table = pd.concat(runs, ignore_index=True)
+    table[REPLICATE] = np.repeat(range(len(runs)), [len(run) for run in runs])
+    return without_other_levels(table)
 
 
 def _with_latents(prepared: Prepared, latents: Mapping[str, np.ndarray]) -> pd.DataFrame:
@@ -135,11 +180,12 @@ def _with_latents(prepared: Prepared, latents: Mapping[str, np.ndarray]) -> pd.D
     return pd.concat([trials, pd.DataFrame(latents, index=trials.index)], axis=1)
 
 
-def _without_other_levels(frame: pd.DataFrame) -> pd.DataFrame:
+def without_other_levels(frame: pd.DataFrame) -> pd.DataFrame:
+    """`frame` without the trials that belong to another `--by` level's fit."""
     others = frame[EXCLUDED] == Reason.OTHER_LEVEL if EXCLUDED in frame else pd.Series(False)
     return frame[~others] if others.any() else frame
 
 
 def _own(trials: pd.DataFrame) -> pd.DataFrame:
-    trials = public(_without_other_levels(trials))
+    trials = public(without_other_levels(trials))
     return trials if EXCLUDED in trials else trials.assign(**{EXCLUDED: ""})

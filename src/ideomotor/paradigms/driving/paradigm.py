@@ -4,7 +4,7 @@ from functools import partial
 
 from ideomotor.model import Measured, Spread
 from ideomotor.options import option
-from ideomotor.paradigms.driving import design, figures, measures, pushes, reading
+from ideomotor.paradigms.driving import checks, design, figures, measures, pushes, reading
 from ideomotor.series import SeriesParadigm
 from ideomotor.tables import (
     Table,
@@ -21,6 +21,8 @@ class Pushing(SeriesParadigm):
     check = staticmethod(reading.check_pushes)
     design = staticmethod(design.move_and_go)
     describe = staticmethod(figures.describe_speeds)
+    statistics = staticmethod(checks.push_statistics)
+    splits = ("speed",)
 
     def measure(self, table: Table, spread: Spread) -> Measured:
         tables = measures.tables(table, spread, pushes.measure, pushes.NAMES)
@@ -35,6 +37,7 @@ class Driving(SeriesParadigm):
     roles = reading.DRIVE_ROLES
     check = staticmethod(reading.check_drives)
     describe = staticmethod(figures.describe_drivers)
+    statistics = staticmethod(checks.drive_statistics)
 
     window: measures.Window = option(
         default="distance",

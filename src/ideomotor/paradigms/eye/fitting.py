@@ -15,10 +15,10 @@ from numpy.typing import ArrayLike
 
 from ideomotor.engine import jax
 from ideomotor.errors import InputError, unknown
-from ideomotor.model import Arrays, Model, Parameter, Prepared, Values
+from ideomotor.model import Arrays, Model, Parameter, Prepared, Statistic, Values
 from ideomotor.model.priors import Prior
 from ideomotor.options import option
-from ideomotor.paradigms.eye import design, held_out, lookup, profiles, scoring, solutions
+from ideomotor.paradigms.eye import checks, design, held_out, lookup, profiles, scoring, solutions
 from ideomotor.paradigms.eye.paradigm import Eye
 from ideomotor.paradigms.eye.plant import INTERCEPT, SLOPE, STEP, steps
 from ideomotor.paradigms.eye.profiles import POINTS, Bin
@@ -273,6 +273,9 @@ class SaccadeModel(Recording, Model):
             "grid_error": np.max(errors / observed.max(axis=1)),
             "beyond_grid": math.sqrt(max(beyond)),
         }
+
+    def statistics(self, table: pd.DataFrame) -> Sequence[Statistic]:
+        return checks.saccade_statistics(table, self.limits, self.window)
 
     def draw_person(self, rng: Generator) -> dict[str, float]:
         """A scenario is the model's prediction, so its people do not differ."""

@@ -19,6 +19,7 @@ class Eye(reading.Recording, Paradigm):
     summary = "Saccades, pursuit and eye-hand coordination"
     roles = reading.ROLES
     trial_word = "saccade"
+    replicates = 2  # Each solves the model again, and holds many saccades.
 
     def read(self, data: Data, instructions: Reading) -> Table:
         return reading.read(data, instructions, self)

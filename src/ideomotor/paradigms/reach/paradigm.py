@@ -3,7 +3,7 @@
 from ideomotor.errors import InputError
 from ideomotor.model import Measured, Paradigm, Spread
 from ideomotor.options import option
-from ideomotor.paradigms.reach import design, figures, reading
+from ideomotor.paradigms.reach import checks, design, figures, reading
 from ideomotor.paradigms.reach.measures import Measures
 from ideomotor.tables import Table
 
@@ -17,6 +17,8 @@ class Reaching(Paradigm):
     read = staticmethod(reading.read)
     design = staticmethod(design.dots_design)
     describe = staticmethod(figures.describe_fit)
+    statistics = staticmethod(checks.statistics)
+    replicates = 4
 
     smoothing: float = option(0.0, "the SD in seconds of a Gaussian filter on the paths")
     rest: float | None = option(None, "the distance from the start that counts as not yet moving")

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.model import Fitted, Measured, Paradigm, Spread
-from ideomotor.paradigms.search import design, figures, measures, reading
+from ideomotor.paradigms.search import checks, design, figures, measures, reading
 from ideomotor.sections import Section
 from ideomotor.tables import Data, Reading, Table
 
@@ -18,6 +18,7 @@ class Search(Paradigm):
     summary = "Predicting which of several outcomes comes next"
     roles = reading.ROLES
     responses = ("choice", "second_choice")
+    statistics = staticmethod(checks.statistics)
 
     def read(self, data: Data, instructions: Reading) -> Table:
         return reading.read(data, instructions)

@@ -1,7 +1,7 @@
 """The tracking experiment."""
 
 from ideomotor.model import Measured, Spread
-from ideomotor.paradigms.tracking import figures, measures, reading
+from ideomotor.paradigms.tracking import checks, figures, measures, reading
 from ideomotor.paradigms.tracking.design import random_walks
 from ideomotor.series import SeriesParadigm
 from ideomotor.tables import Table, public
@@ -16,6 +16,7 @@ class Tracking(SeriesParadigm):
     check = staticmethod(reading.check)
     design = staticmethod(random_walks)
     describe = staticmethod(figures.describe_fit)
+    statistics = staticmethod(checks.statistics)
 
     def measure(self, table: Table, spread: Spread) -> Measured:
         trials, subjects, curves = measures.measure(table, spread)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from types import MappingProxyType
 from typing import ClassVar, Literal
@@ -240,6 +241,13 @@ class Ddm(Model):
                 f"responses after {shared['slowest']:.3g} s were cut off, and the fit allows for it"
             )
         return Prepared(table, arrays, shared, constants | {"cut": cut}, notes=notes)
+
+    def held_out(self, training: Prepared, whole: Prepared) -> Prepared:
+        """The window is that of all the trials, so that none falls outside it."""
+        prepared = super().held_out(training, whole)
+        if self.method == "published":
+            return prepared
+        return replace(prepared, shared=whole.shared, constants=whole.constants)
 
     def _is_cut(self, table: pd.DataFrame) -> bool:
         if self.method == "published" or self.cutoff == "no" or "rt" not in table:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.model import Fitted, Measured, Paradigm, Spread
-from ideomotor.paradigms.two_choice import design, figures, measures, reading
+from ideomotor.paradigms.two_choice import checks, design, figures, measures, reading
 from ideomotor.sections import Section
 from ideomotor.tables import Data, Reading, Table
 
@@ -18,6 +18,8 @@ class TwoChoice(Paradigm):
     summary = "Speeded choices between two responses"
     roles = reading.ROLES
     responses = ("response", "correct", "rt")
+    splits = ("stimulus", "strength")
+    statistics = staticmethod(checks.statistics)
 
     def read(self, data: Data, instructions: Reading) -> Table:
         return reading.read(data, instructions)
