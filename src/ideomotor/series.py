@@ -117,7 +117,7 @@ def courses(fitted: Fitted, labels: Mapping[str, str]) -> Panels:
     ]
     caption = (
         "Means over trials, then over people. Points are the data, and lines are each model run "
-        f"again at each person's best fit.{some}"
+        f"again from each person's posterior.{some}"
     )
     return Panels(plots, caption, colours)
 

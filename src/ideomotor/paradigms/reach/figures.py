@@ -485,7 +485,7 @@ def _predicted_panels(
         Panels(
             paths,
             "Mean paths towards the correct side, errors included, scaled to end at ±1. Each model "
-            "is simulated on the same trials at each person's best fit. "
+            "is simulated on the same trials from each person's posterior. "
             + "The last panel is the difference between the two conditions that differ most. "
             * (len(means) > 1)
             + _BANDS,

@@ -113,7 +113,7 @@ def describe_fit(fitted: Fitted) -> list[Section]:
     plots = [trial, _correlogram_plot(curves, colours)]
     caption = (
         f"Left: the first trial. Right: {_CORRELOGRAM.lower()}. Each model tracked the same "
-        "targets at each person's best fit. If the data's curve rises later than a model's, "
+        "targets from each person's posterior. If the data's curve rises later than a model's, "
         f"add the difference to the option delay.{some}"
     )
     key = {"target": plotting.GREY, "data": plotting.INK, **plotting.colours(fitted.models)}

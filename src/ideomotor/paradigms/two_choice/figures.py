@@ -65,9 +65,9 @@ def describe_fit(fitted: Fitted) -> list[Section]:
         shown = data["subject"].nunique()
         some = f" This section shows {shown:,} of the {len(subjects):,} people."
         content.append(
-            "Each model was run again on the stimuli that each person saw, at that person's best "
-            "fit, and its responses were summarised just as the data were. Where its line misses "
-            "the data, the model misses something, whatever its evidence."
+            "Each model was run again on the stimuli that each person saw, from that person's "
+            "posterior, and its responses were summarised just as the data were. Where its line "
+            "misses the data, the model misses something, whatever its evidence."
             + (some if shown < len(subjects) else "")
         )
     content += [_patterns(data, predicted, key), _distributions(data, predicted, key)]
