@@ -148,8 +148,11 @@ def test_nothing_is_guessed(faces, driving, face_columns, driving_columns, messa
 def test_missing_columns_name_the_options_for_the_driving_files(faces, driving):
     with pytest.raises(InputError, match="needs one column `onset`"):
         measure("faces", faces, align=driving.drop(columns="onset"))
-    with pytest.raises(InputError, match=r'align_columns={"position": "NAME"}'):
-        measure("faces", faces, align=driving.rename(columns={"position": "whereabouts"}))
+    with pytest.raises(InputError, match=r'align_columns={"time": "NAME"}'):
+        measure("faces", faces, align=driving.rename(columns={"time": "when"}))
+    renamed = driving.rename(columns={"position": "whereabouts"})
+    named = measure("faces", faces, align=renamed, align_columns={"position": "whereabouts"})
+    assert "distance" in named.tables
 
 
 def test_the_goal_comes_from_one_model(faces):

@@ -101,7 +101,7 @@ def test_other_scales_are_never_taken_for_evidence():
     joy = measure("faces:scale=percent", table).measures["joy"]
     np.testing.assert_allclose(joy, np.log10([1, 1 / 9, 9]), atol=1e-12)
     with pytest.raises(InputError, match="no column for any of anger"):
-        measure("faces", table.rename(columns={"Joy": "AU12_r"}))
+        measure("faces", table.rename(columns={"Joy": "valence"}))
 
 
 def test_an_expressions_name_means_its_evidence():

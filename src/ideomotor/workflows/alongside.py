@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +12,8 @@ from ideomotor.errors import InputError
 from ideomotor.model import Paradigm
 from ideomotor.paradigms import find_paradigm
 from ideomotor.results import Result, load
-from ideomotor.tables import Data, Reading, Table
+from ideomotor.tables import Data, Expression, Reading, Role, Table, matching
+from ideomotor.tables.sources import Sheet, gather
 
 
 @dataclass(frozen=True)
@@ -55,9 +57,35 @@ class Alongside:
         return paradigm.situate(table, models, task, estimates), settings
 
 
+def _has(sheet: Sheet, roles: Sequence[Role], reading: Reading) -> bool:
+    """Whether a table has a column for each of `roles`, or those that the user makes it from."""
+    headings = tuple(sheet.table.column_names)
+
+    def played(role: Role) -> bool:
+        if role.name in reading.derive:
+            needed = set(Expression(reading.derive[role.name]).names) - {role.name, *reading.derive}
+            return all(matching.spelled(name, headings) for name in needed)
+        if role.name in reading.columns:
+            return bool(matching.spelled(reading.columns[role.name], headings))
+        return bool(matching.candidates(role, headings)[1])
+
+    return all(map(played, roles))
+
+
 def _read_task(data: Data, reading: Reading) -> Table:
+    """The driving samples, if the files hold a car and a joystick; otherwise a row per event."""
+    from ideomotor.paradigms.faces import events
+
+    driving = find_paradigm("driving")
+    car = [role for role in driving.roles if role.name in ("position", "joystick")]
     try:
-        return find_paradigm("driving").read(data, reading)
+        sheets = gather(data).sheets
+        if any(_has(sheet, car, reading) for sheet in sheets):
+            return driving.read(data, reading)
+        # A folder's other tables are passed over, whatever paradigm each was recorded for.
+        timed = [sheet.name for sheet in sheets if _has(sheet, [events.ONSET], reading)]
+        in_folders = all(sheet.in_folder for sheet in sheets)
+        return events.read(timed if timed and in_folders else data, reading)
     except InputError as error:
         message = error.message
         for flag in ("column", "where", "derive"):

@@ -1,4 +1,4 @@
-"""Frames placed in driving trials, by one clock.
+"""Frames on a task's clock, and their places in driving trials.
 
 A frame is at `video_start + time` on the task's clock, and a driving sample at `onset + time`.
 Both offsets must be given: nothing here is estimated.
@@ -16,10 +16,10 @@ from ideomotor.sections import listed
 from ideomotor.tables import FILE, TRIAL, cells, make_room, place
 from ideomotor.tables.participants import key_text, near_miss
 
-_CLOCK = "_clock"
-_TOLERANCE = 0.002
+CLOCK = "_clock"
+TOLERANCE = 0.002
 """Seconds, for times that were rounded when they were written."""
-_LABELS = {"trial": "trial", "block": "trial_block", "condition": "trial_condition"}
+LABELS = {"trial": "trial", "block": "trial_block", "condition": "trial_condition"}
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,10 @@ class Drives:
     def trials(self) -> pd.DataFrame:
         """A row per trial, indexed by its `_trial`."""
         firsts = self.samples.drop_duplicates(TRIAL).set_index(TRIAL)
-        return firsts[[name for name in (*self.keys, *_LABELS.values(), "onset") if name in firsts]]
+        return firsts[[name for name in (*self.keys, *LABELS.values(), "onset") if name in firsts]]
 
 
-def _clock(frame: pd.DataFrame, keys: list[str]) -> pd.Series:
+def clock_names(frame: pd.DataFrame, keys: list[str]) -> pd.Series:
     """A name for each row's clock. A session or run numbered 01 is the one numbered 1."""
     names = key_text(frame["subject"], "subject")
     for key in keys[1:]:
@@ -45,45 +45,57 @@ def _clock(frame: pd.DataFrame, keys: list[str]) -> pd.Series:
     return names
 
 
-def check(faces: pd.DataFrame, driving: pd.DataFrame) -> Drives:
-    """The trials on the task's clock, refusing whatever would leave the alignment to a guess."""
+def clock_keys(faces: pd.DataFrame, task: pd.DataFrame, files: str = "events") -> list[str]:
+    """The columns that tell one clock from another, once every recording has its start."""
     _check_starts(faces)
-    driving = driving.assign(onset=_onsets(driving))
-    keys = ["subject", *(key for key in ("session", "run") if key in faces and key in driving)]
-    for what, frame in (("faces", faces), ("driving files", driving)):
+    keys = ["subject", *(key for key in ("session", "run") if key in faces and key in task)]
+    for what, frame in (("faces", faces), (files, task)):
         for key in {"session"} & set(frame) - set(keys):
             if (frame.groupby("subject")[key].nunique() > 1).any():
                 raise InputError(
                     f"Only the {what} tell a person's sessions apart, and each session has its "
                     "own clock. Name the session on both sides, as in sub-01_ses-2_video.mp4."
                 )
+    return keys
+
+
+def require_overlap(faces: pd.DataFrame, clocks: pd.Series, keys: list[str]) -> None:
+    """Refuse a task none of whose `clocks` has a recording."""
+    ours, theirs = clock_names(faces.drop_duplicates(RECORDING), keys).unique(), clocks.unique()
+    if not set(ours) & set(theirs):
+        raise InputError(
+            f"No one is in both the faces ({listed(ours, 4)}) and the task's files "
+            f"({listed(theirs, 4)}).{near_miss(ours, theirs)} Name each video after its person, "
+            "and give the task's files a column `subject`."
+        )
+
+
+def check(faces: pd.DataFrame, driving: pd.DataFrame) -> Drives:
+    """The trials on the task's clock, refusing whatever would leave the alignment to a guess."""
+    keys = clock_keys(faces, driving, "driving files")
+    driving = driving.assign(onset=onsets(driving))
     driving["position"] = driving["position"].where(included(driving))
     driven = driving["position"].groupby(driving[TRIAL]).transform("count") > 0
     driving = driving[driven & driving["time"].notna()]
-    labels = {new: driving[old] for old, new in _LABELS.items() if old in driving}
+    labels = {new: driving[old] for old, new in LABELS.items() if old in driving}
     samples = driving[[*keys, TRIAL, FILE, "onset", "position"]].assign(
         task_time=driving["onset"] + driving["time"], **labels
     )
-    samples[_CLOCK] = _clock(samples, keys)
+    samples[CLOCK] = clock_names(samples, keys)
     spans = _spans(samples, TRIAL)
     if (overlap := _overlapping(spans)) is not None:
         raise InputError(
-            f"{overlap[FILE]}: two trials of {overlap[_CLOCK]} are both under way at "
+            f"{overlap[FILE]}: two trials of {overlap[CLOCK]} are both under way at "
             f"{overlap['first']:g} s on the task's clock. `onset` must run on from trial to "
             "trial; where the clock begins again, give videos and trials a session or a run."
         )
-    gaps = spans.groupby(_CLOCK)["first"].diff()
+    gaps = spans.groupby(CLOCK)["first"].diff()
     if gaps.median() > 200 * (spans["last"] - spans["first"]).median():
         raise InputError(
             f"{spans[FILE].iloc[0]}: onsets lie {gaps.median():,.0f} apart, which cannot be "
             'seconds. Rescale them, as with --align-derive "onset=onset/1000".'
         )
-    ours, theirs = _clock(faces.drop_duplicates(RECORDING), keys).unique(), spans[_CLOCK].unique()
-    if not set(ours) & set(theirs):
-        raise InputError(
-            f"No one is in both the faces ({listed(ours, 4)}) and the driving files "
-            f"({listed(theirs, 4)}).{near_miss(ours, theirs)} Name each video after its person."
-        )
+    require_overlap(faces, spans[CLOCK], keys)
     return Drives(samples.sort_values("task_time", kind="stable"), keys)
 
 
@@ -102,7 +114,8 @@ def _check_starts(faces: pd.DataFrame) -> None:
         )
 
 
-def _onsets(driving: pd.DataFrame) -> pd.Series:
+def onsets(driving: pd.DataFrame) -> pd.Series:
+    """For each sample of a task, when its trial's time is 0 on the task's clock."""
     names = [name for name in driving if cells.simplified(name) in ("onset", "trialonset")]
     names = ["onset"] if "onset" in names else names
     if len(names) != 1:
@@ -113,15 +126,15 @@ def _onsets(driving: pd.DataFrame) -> pd.Series:
         )
     given = cells.as_number(driving[names[0]])
     trial = given.groupby(driving[TRIAL])
-    onsets = trial.transform("first")
-    if (lacking := onsets.isna() & included(driving)).any():
+    began = trial.transform("first")
+    if (lacking := began.isna() & included(driving)).any():
         raise InputError(f"{place(driving, lacking)}: {names[0]!r} holds no number. Fill it in.")
-    if (moving := (given - onsets).abs() > _TOLERANCE).any():
+    if (moving := (given - began).abs() > TOLERANCE).any():
         raise InputError(
             f"{place(driving, moving)}: {names[0]!r} changes within a trial. If it is each "
             f"sample's own time on the task's clock, add --align-derive \"onset={names[0]}-time\"."
         )
-    by_trial = driving.assign(onset=onsets).groupby(TRIAL)
+    by_trial = driving.assign(onset=began).groupby(TRIAL)
     trials = by_trial.agg(onset=("onset", "first"), first=("time", "min"), last=("time", "max"))
     both_advance = (trials["first"] >= trials["last"].shift()) & (trials["onset"].diff() > 0)
     if both_advance[1:].mean() > 0.5:
@@ -130,20 +143,48 @@ def _onsets(driving: pd.DataFrame) -> pd.Series:
             "adding them would count twice. If time is the task's clock, add --align-derive "
             '"time=time-onset".'
         )
-    return onsets
+    return began
 
 
 def _spans(frame: pd.DataFrame, unit: str) -> pd.DataFrame:
     """When each trial or recording begins and ends, in order on its clock."""
     groups = frame.groupby(unit)
-    spans = groups[[_CLOCK, FILE]].first()
+    spans = groups[[CLOCK, FILE]].first()
     spans = spans.assign(first=groups["task_time"].min(), last=groups["task_time"].max())
-    return spans.sort_values([_CLOCK, "first"])
+    return spans.sort_values([CLOCK, "first"])
 
 
 def _overlapping(spans: pd.DataFrame) -> pd.Series | None:
-    early = spans[spans["first"] < spans.groupby(_CLOCK)["last"].shift() - _TOLERANCE]
+    early = spans[spans["first"] < spans.groupby(CLOCK)["last"].shift() - TOLERANCE]
     return early.iloc[0] if len(early) else None
+
+
+def task_times(frames: pd.DataFrame, keys: list[str]) -> pd.Series:
+    """Each frame's time on the task's clock, if a person's recordings follow each other."""
+    task_time = cells.as_number(frames[START]) + frames["time"]
+    placed = frames[[RECORDING, FILE]].assign(task_time=task_time)
+    placed[CLOCK] = clock_names(frames, keys)
+    if (overlap := _overlapping(_spans(placed, RECORDING))) is not None:
+        raise InputError(
+            f"{overlap[FILE]} begins at {overlap['first']:g} s on the task's clock, before another "
+            f"recording of {overlap[CLOCK]} ends. Mend its start, or keep one camera."
+        )
+    if (back := task_time.groupby(frames[RECORDING]).diff() < -1).any():
+        raise InputError(
+            f"{frames[FILE][back].iloc[0]}: time goes back at frame "
+            f"{frames['frame'][back].iloc[0]}. --align needs a recording's frames in order, on a "
+            "clock that runs on through it."
+        )
+    return task_time
+
+
+def nothing_inside(task_time: pd.Series, trial_times: pd.Series) -> InputError:
+    """The error for frames and trials that never meet."""
+    return InputError(
+        f"No frame falls in a trial: frames span {task_time.min():g} to {task_time.max():g} s "
+        f"on the task's clock, and trials {trial_times.min():g} to {trial_times.max():g} s. Give "
+        "the videos' starts and the trials' onsets on the same clock, in seconds."
+    )
 
 
 def align(frames: pd.DataFrame, drives: Drives) -> pd.DataFrame:
@@ -152,37 +193,19 @@ def align(frames: pd.DataFrame, drives: Drives) -> pd.DataFrame:
     These are `_trial`, its labels, `trial_time`, and the `position`, interpolated linearly.
     A frame next to a sample that is missing or excluded is in no trial.
     """
-    task_time = cells.as_number(frames[START]) + frames["time"]
-    placed = frames[[RECORDING, FILE]].assign(task_time=task_time)
-    placed[_CLOCK] = _clock(frames, drives.keys)
-    if (overlap := _overlapping(_spans(placed, RECORDING))) is not None:
-        raise InputError(
-            f"{overlap[FILE]} begins at {overlap['first']:g} s on the task's clock, before another "
-            f"recording of {overlap[_CLOCK]} ends. Mend its start, or keep one camera."
-        )
-    if (back := task_time.groupby(frames[RECORDING]).diff() < -1).any():
-        raise InputError(
-            f"{frames[FILE][back].iloc[0]}: time goes back at frame "
-            f"{frames['frame'][back].iloc[0]}. --align needs a recording's frames in order, on a "
-            "clock that runs on through it."
-        )
+    task_time = task_times(frames, drives.keys)
     times = task_time.to_numpy(float)
     trial, position = np.full(len(frames), -1), np.full(len(frames), np.nan)
-    rows = placed.groupby(_CLOCK).indices
-    for (clock, number), samples in drives.samples.groupby([_CLOCK, TRIAL]):
+    rows = frames.groupby(clock_names(frames, drives.keys)).indices
+    for (clock, number), samples in drives.samples.groupby([CLOCK, TRIAL]):
         inside, at = rows.get(clock, np.empty(0, int)), samples["task_time"].to_numpy()
         inside = inside[(times[inside] >= at[0]) & (times[inside] <= at[-1])]
         trial[inside], position[inside] = number, np.interp(times[inside], at, samples["position"])
     trial[np.isnan(position)] = -1
     if (trial < 0).all():
-        at = drives.samples["task_time"]
-        raise InputError(
-            f"No frame falls in a trial: frames span {task_time.min():g} to {task_time.max():g} s "
-            f"on the task's clock, and trials {at.min():g} to {at.max():g} s. Give the videos' "
-            "starts and the trials' onsets on the same clock, in seconds."
-        )
+        raise nothing_inside(task_time, drives.samples["task_time"])
     during = drives.trials.reindex(trial).set_axis(frames.index)
-    added = {name: during[name].convert_dtypes() for name in _LABELS.values() if name in during}
+    added = {name: during[name].convert_dtypes() for name in LABELS.values() if name in during}
     added = {"task_time": task_time, **added}
     added |= {"trial_time": task_time - during["onset"], "position": position, TRIAL: trial}
     return make_room(frames, added).assign(**added)

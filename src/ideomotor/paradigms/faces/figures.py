@@ -1,6 +1,7 @@
 """The report's figures. They are drawn from the tables alone, so no face can appear in one."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -8,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.model import included
-from ideomotor.paradigms.faces.measures import SCORES, WIDTH, while_driving
+from ideomotor.paradigms.faces.evidence import EMOTIONS, scale_of, scores, spoken
+from ideomotor.paradigms.faces.measures import WIDTH, in_task
 from ideomotor.plotting import FAINT, GREY, INK, PALETTE, THIRD, colours, panel, shorten
 from ideomotor.report import common
 from ideomotor.sections import Panels, Plot, count
@@ -16,14 +18,36 @@ from ideomotor.sections import Panels, Plot, count
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_EVIDENCE = "Evidence (log10 odds)"
+_AXES = {
+    "evidence": "Evidence (log10 odds)",
+    "intensity": "Intensity (0 to 5)",
+    "presence": "Presence (share of frames)",
+}
+_MOST_LINES = 8
 _MOST_TRACES = 6
 _POINTS = 400
 
 
-def emotions(people: pd.DataFrame) -> list[str]:
-    """Those that were scored."""
-    return [name for name in SCORES if people[name].notna().any()]
+def scored(people: pd.DataFrame) -> list[str]:
+    """The emotions and action units that have any value."""
+    return [name for name in scores(people) if people[name].notna().any()]
+
+
+def _kinds(people: pd.DataFrame) -> dict[str, list[str]]:
+    """The scores that can share an axis, by the name of their figure."""
+    kinds: dict[str, list[str]] = {}
+    for name in scored(people):
+        kind = "evidence" if name in EMOTIONS else f"action-unit-{scale_of(name)}"
+        kinds.setdefault(kind, []).append(name)
+    return kinds
+
+
+def _axis(name: str) -> str:
+    return _AXES[scale_of(name)]
+
+
+def _title(name: str, brief: bool = False) -> str:
+    return name.capitalize() if name in EMOTIONS else spoken(name, brief)
 
 
 def _groups(people: pd.DataFrame) -> list[tuple[str, str, pd.DataFrame]]:
@@ -38,21 +62,25 @@ def _per_emotion(
     people: pd.DataFrame, draw: Callable[[str, Axes], None], about: str, caption: str
 ) -> Panels:
     def titled(name: str, axes: Axes) -> None:
-        axes.set_title(name.capitalize())
+        axes.set_title(_title(name))
         draw(name, axes)
 
     slug = about.lower().replace(" ", "-")
     plots = [
         panel(partial(titled, name), f"{about}: {name}", THIRD, f"{slug}-{name}")
-        for name in emotions(people)
+        for name in scored(people)
     ]
     key = {name: colour for name, colour, _ in _groups(people)} if "group" in people else {}
     return Panels(plots, caption, key)
 
 
-def means(people: pd.DataFrame) -> Plot:
-    """Huang's figure 7.2, with the people behind each mean."""
-    names, groups = emotions(people), _groups(people)
+def means(people: pd.DataFrame) -> list[Plot]:
+    """Huang's figure 7.2, with the people behind each mean, and the like for action units."""
+    return [_means(people, kind, names) for kind, names in _kinds(people).items()]
+
+
+def _means(people: pd.DataFrame, kind: str, names: list[str]) -> Plot:
+    groups = _groups(people)
 
     def draw(axes: Axes) -> None:
         step = 0.7 / len(groups)
@@ -61,13 +89,14 @@ def means(people: pd.DataFrame) -> Plot:
             for middle, name in zip(x, names, strict=True):
                 common.strip(axes, middle, members[name], colour, step / 2)
             axes.scatter([], [], 12, colour, label=f"{shorten(label)} ({len(members)})")
-        axes.set_xticks(range(len(names)), [name.capitalize() for name in names])
-        axes.set_ylabel(_EVIDENCE)
+        axes.set_xticks(range(len(names)), [_title(name, brief=True) for name in names])
+        axes.tick_params("x", labelrotation=90 * (len(names) > 12))
+        axes.set_ylabel(_axis(names[0]))
         if "group" in people:
             axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, frameon=False)
 
-    caption = "Each person's mean evidence, and the mean over people with its standard error."
-    return panel(draw, caption, (7.5, 3.4), "mean-evidence")
+    caption = f"Each person's mean {scale_of(names[0])}, and their mean with its standard error."
+    return panel(draw, caption, (7.5, 3.4), f"mean-{kind}")
 
 
 def histograms(people: pd.DataFrame, table: pd.DataFrame) -> Panels:
@@ -83,9 +112,9 @@ def histograms(people: pd.DataFrame, table: pd.DataFrame) -> Panels:
             mean = shares.reindex(members["subject"]).mean().fillna(0)
             axes.stairs(mean, edges, color=colour, fill=True, alpha=0.15)
             axes.stairs(mean, edges, color=colour)
-        axes.set(xlabel=_EVIDENCE, ylabel="Share of frames")
+        axes.set(xlabel=_axis(name), ylabel="Share of frames")
 
-    caption = "The distribution of evidence over frames: the mean of each person's histogram."
+    caption = "The distribution of each score over frames: the mean of each person's histogram."
     return _per_emotion(people, draw, "Histogram", caption)
 
 
@@ -94,7 +123,11 @@ def traces(people: pd.DataFrame, frames: pd.DataFrame) -> Panels:
     seen = people[people["face_found"] > 0]
     turn = seen.groupby("group", observed=True).cumcount() if "group" in seen else seen.index
     chosen = seen.iloc[np.argsort(np.asarray(turn), kind="stable")[:_MOST_TRACES]]
-    key = {name: colours(SCORES)[name] for name in emotions(people)}
+    names = next(iter(_kinds(people).values()))
+    varied = frames[names].std().fillna(0).nlargest(_MOST_LINES).index
+    names = [name for name in names if name in varied]
+    palette = colours(EMOTIONS if names[0] in EMOTIONS else names)
+    key = {name: palette[name] for name in names}
 
     def draw(person: pd.Series, axes: Axes) -> None:
         recording = frames[frames["subject"] == person["subject"]]
@@ -107,18 +140,18 @@ def traces(people: pd.DataFrame, frames: pd.DataFrame) -> Panels:
             axes.plot(x, values[name], color=colour, linewidth=0.9)
         group = f" ({shorten(person['group'])})" if pd.notna(person.get("group")) else ""
         axes.set_title(shorten(person["subject"]) + group)
-        axes.set(xlabel="Time (s)" if clock == "time" else "Frame", ylabel=_EVIDENCE)
+        axes.set(xlabel="Time (s)" if clock == "time" else "Frame", ylabel=_axis(names[0]))
 
     plots = [
-        panel(partial(draw, row), f"Evidence of {row['subject']}", name=f"trace-{number}")
+        panel(partial(draw, row), f"Scores of {row['subject']}", name=f"trace-{number}")
         for number, (_, row) in enumerate(chosen.iterrows(), start=1)
     ]
     everyone = count(len(people), "person", "people")
     caption = (
-        f"Evidence through a recording, for {len(chosen)} of {everyone}. Long recordings "
+        f"Scores through a recording, for {len(chosen)} of {everyone}. Long recordings "
         f"are averaged to {_POINTS} points, and a gap is where no face was scored."
     )
-    return Panels(plots, caption, key)
+    return Panels(plots, caption, {spoken(name): colour for name, colour in key.items()})
 
 
 def distance(people: pd.DataFrame, table: pd.DataFrame) -> Panels:
@@ -130,20 +163,41 @@ def distance(people: pd.DataFrame, table: pd.DataFrame) -> Panels:
             rows = table[table["subject"].isin(members["subject"])]
             bins = rows.pivot(index="subject", columns="position", values=name)
             common.mean_band(axes, bins.loc[:, 2 * bins.count() >= len(bins)], colour)
-        axes.set(xlabel="Position (cm from the line)", ylabel=_EVIDENCE)
+        axes.set(xlabel="Position (cm from the line)", ylabel=_axis(name))
 
     caption = (
-        "Evidence as the car nears the line: the mean over people and its standard error, in the "
+        "Each score as the car nears the line: the mean over people and its standard error, in the "
         "1 cm bins that at least half of them reached."
     )
     return _per_emotion(people, draw, "By position", caption)
+
+
+def time_course(people: pd.DataFrame, table: pd.DataFrame) -> Panels:
+    """Each score about the events' onsets, by condition if there are few."""
+    if table["trial_condition"].nunique() > _MOST_LINES:
+        table = table.assign(trial_condition="all trials")
+    conditions = dict(list(table.groupby("trial_condition", observed=True)))
+    key = colours(conditions)
+
+    def draw(name: str, axes: Axes) -> None:
+        axes.axvline(0, color=GREY, linewidth=0.8, linestyle=":")
+        for condition, rows in conditions.items():
+            bins = rows.pivot_table(name, "subject", "trial_time")
+            common.mean_band(axes, bins.loc[:, 2 * bins.count() >= len(bins)], key[condition])
+        axes.set(xlabel="Time from onset (s)", ylabel=_axis(name))
+
+    caption = (
+        "Each score from half a second before an event to its end: the mean over people and its "
+        "standard error, at the times that at least half of them have."
+    )
+    return replace(_per_emotion(people, draw, "Time course", caption), key=key)
 
 
 def goals(people: pd.DataFrame) -> Panels:
     """Evidence against the fitted goal."""
 
     def draw(name: str, axes: Axes) -> None:
-        column = while_driving(people, name)
+        column = in_task(people, name)
         axes.scatter(people["goal"], people[column], s=14, color=FAINT, linewidths=0)
         for _, colour, members in _groups(people):
             axes.scatter(members["goal"], members[column], s=14, color=colour, linewidths=0)
@@ -152,7 +206,7 @@ def goals(people: pd.DataFrame) -> Panels:
             ends = [both["goal"].min(), both["goal"].max()]
             line = np.polyval(np.polyfit(both["goal"], both[column], 1), ends)
             axes.plot(ends, line, color=INK, linewidth=0.9)
-        axes.set(xlabel="Fitted goal (cm from the line)", ylabel=_EVIDENCE)
+        axes.set(xlabel="Fitted goal (cm from the line)", ylabel=_axis(name))
 
-    caption = "Each person's mean evidence against their fitted goal, which is negative if short."
+    caption = "Each person's mean score against their fitted goal, which is negative if short."
     return _per_emotion(people, draw, "By goal", caption)

@@ -10,14 +10,15 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.model import included
+from ideomotor.paradigms.faces import reactions
 from ideomotor.paradigms.faces.alignment import Drives
-from ideomotor.paradigms.faces.evidence import EMOTIONS, RECORDING, SCORED_BY
+from ideomotor.paradigms.faces.events import Events
+from ideomotor.paradigms.faces.evidence import EMOTIONS, RECORDING, SCORED_BY, scores
 from ideomotor.stats import classical
 from ideomotor.stats.classical import Test, holm
 from ideomotor.tables import EXCLUDED, FILE, TRIAL, public
 from ideomotor.tables.participants import key_text
 
-SCORES = list(EMOTIONS)
 WIDTH = 0.25
 """Of a histogram's bins, in evidence."""
 FAMILIES = {
@@ -25,10 +26,14 @@ FAMILIES = {
     "distribution": "groups",
     "approach": "distance",
     "approach by group": "distance",
+    "onset": "events",
+    "condition": "events",
+    "condition by group": "events",
     "goal": "goal",
     "goal within groups": "goal",
 }
-"""Each test, and the question whose tests are adjusted together."""
+"""Each test, and the question whose tests are adjusted together: the emotions' apart from the
+action units'."""
 PERMUTATIONS = 9999
 _TEST_COLUMNS = ("estimate", "lower", "upper", "statistic", "df", "p")
 
@@ -36,13 +41,13 @@ _TEST_COLUMNS = ("estimate", "lower", "upper", "statistic", "df", "p")
 def _means(frames: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     groups = frames.groupby(by, sort=False, dropna=False, observed=True)
     counts = groups["face_found"].agg(n_frames="size", face_found="mean")
-    return counts.join(groups[SCORES].mean())
+    return counts.join(groups[scores(frames)].mean())
 
 
 def tabulate(
     frames: pd.DataFrame,
     groups: pd.Series | None,
-    drives: Drives | None,
+    task: Drives | Events | None,
     goals: pd.Series | None,
     problems: list[str],
 ) -> dict[str, pd.DataFrame]:
@@ -51,9 +56,9 @@ def tabulate(
     `groups` is each person's group, and `goals` their fitted goal, by an id without `sub-`.
     `problems` has a word for each recording, if they were videos.
     """
-    kept = frames[included(frames)]
+    kept, names = frames[included(frames)], scores(frames)
     named = [name for name in ("subject", "session", "run", "condition") if name in frames]
-    first = [*named, "frame", "time", "face_found", *SCORES]
+    first = [*named, "frame", "time", "face_found", *names]
     rest = [name for name in public(frames) if name not in (*first, EXCLUDED)]
     recordings = frames.groupby(RECORDING).agg(
         subject=("subject", "first"),
@@ -75,20 +80,26 @@ def tabulate(
     }
     if groups is not None:
         people.insert(0, "group", groups)
-        long = people.melt("group", SCORES, "emotion").dropna()
+        long = people.melt("group", names, "emotion").dropna()
         cells = long.groupby(["emotion", "group"], observed=True)["value"]
         summary = cells.agg(n_people="size", mean="mean", sd="std", se="sem")
         tables["groups"] = summary.reset_index()
-    if drives is not None:
+    if isinstance(task, Drives):
         driving = kept[kept[TRIAL] >= 0]
-        tables["trials"] = _trials(driving, drives)
+        tables["trials"] = _trials(driving, task)
         tables["distance"] = _by_distance(driving)
-        people = people.join(_means(driving, ["subject"])[SCORES].add_suffix("_in_trials"))
+        people = people.join(_means(driving, ["subject"])[names].add_suffix("_in_trials"))
         people = people.join(_approach(tables["distance"]).add_suffix("_approach"))
+    elif task is not None:
+        about_events, changes = reactions.tabulate(frames, task)
+        tables |= about_events
+        people = people.join(changes)
     if goals is not None:
         people["goal"] = key_text(people.index.to_series(), "subject").map(goals)
     tables["people"] = people.reset_index()
-    if frames[SCORED_BY].nunique() == 1 and len(tests := _tests(people, kept)):
+    if frames[SCORED_BY].nunique() == 1 and len(
+        tests := _tests(people, kept, tables.get("conditions"))
+    ):
         tables["tests"] = tests
     return tables
 
@@ -101,7 +112,7 @@ def _histograms(frames: pd.DataFrame) -> pd.DataFrame:
         .value_counts(normalize=True, sort=False)
         .rename_axis(["subject", "evidence"])
         .sort_index()
-        for name in SCORES
+        for name in scores(frames)
     }
     table = pd.concat(parts, names=["emotion"]).rename("share").reset_index()
     return table[["subject", "emotion", "evidence", "share"]]
@@ -130,25 +141,27 @@ def _approach(distance: pd.DataFrame) -> pd.DataFrame:
             return np.nan
         return np.polyfit(distance["position"][values.index], values, 1)[0]
 
-    return distance[distance["position"] < 0].groupby("subject")[SCORES].agg(slope)
+    return distance[distance["position"] < 0].groupby("subject")[scores(distance)].agg(slope)
 
 
-def _tests(people: pd.DataFrame, frames: pd.DataFrame) -> pd.DataFrame:
+def _tests(
+    people: pd.DataFrame, frames: pd.DataFrame, conditions: pd.DataFrame | None
+) -> pd.DataFrame:
     rows = [
         {"test": name, "emotion": emotion, "n_people": n, **asdict(test)}
-        for emotion in SCORES
-        for name, n, test in _each_test(people, frames, emotion)
+        for emotion in scores(frames)
+        for name, n, test in _each_test(people, frames, conditions, emotion)
         if test is not None
     ]
     table = pd.DataFrame(rows, columns=["test", "emotion", "n_people", *_TEST_COLUMNS])
-    family = table["test"].map(FAMILIES)
+    family = [table["test"].map(FAMILIES), table["emotion"].isin(EMOTIONS)]
     table["p_holm"] = table["p"].groupby(family).transform(lambda p: holm(p.to_numpy()))
     order = table["test"].map(list(FAMILIES).index)
     return table.iloc[np.argsort(order.to_numpy(), kind="stable")].reset_index(drop=True)
 
 
 def _each_test(
-    people: pd.DataFrame, frames: pd.DataFrame, emotion: str
+    people: pd.DataFrame, frames: pd.DataFrame, conditions: pd.DataFrame | None, emotion: str
 ) -> Iterator[tuple[str, int, Test | None]]:
     if "group" in people:
         people = people.assign(group=people["group"].cat.codes.where(people["group"].notna()))
@@ -168,13 +181,33 @@ def _each_test(
     yield "approach", n, classical.nonzero(values)
     n, (values, group) = complete(f"{emotion}_approach", "group")
     yield "approach by group", n, classical.means(values, group)
-    shown = while_driving(people, emotion)
+    if conditions is not None:
+        n, (values,) = complete(f"{emotion}_change")
+        yield "onset", n, classical.nonzero(values)
+        yield from _between_conditions(people, conditions, emotion)
+    shown = in_task(people, emotion)
     n, (values, goal) = complete(shown, "goal")
     if n:
         yield "goal", n, classical.correlation(values, goal, np.zeros(n))
     n, (values, goal, group) = complete(shown, "goal", "group")
     if len(np.unique(group)) > 1:
         yield "goal within groups", n, classical.correlation(values, goal, group)
+
+
+def _between_conditions(
+    people: pd.DataFrame, conditions: pd.DataFrame, emotion: str
+) -> Iterator[tuple[str, int, Test | None]]:
+    """A paired t test of the second condition less the first; for more, a corrected F."""
+    cells = conditions.pivot(index="subject", columns="trial_condition", values=emotion).dropna()
+    if cells.shape[1] == 2:
+        difference = cells.iloc[:, 1] - cells.iloc[:, 0]
+        yield "condition", len(cells), classical.nonzero(difference.to_numpy())
+        both = people.reindex(columns=["group"]).assign(difference=difference).dropna()
+        group, values = both.to_numpy(float).T
+        yield "condition by group", len(both), classical.means(values, group)
+        return
+    for row in classical.repeated_measures(conditions, emotion, ["trial_condition"]).itertuples():
+        yield "condition", len(cells), Test(row.F, row.p_corrected, row.df)
 
 
 def distributions(frames: list[np.ndarray], group: np.ndarray) -> Test | None:
@@ -202,6 +235,6 @@ def distributions(frames: list[np.ndarray], group: np.ndarray) -> Test | None:
     return Test(explained[0], np.mean(explained >= explained[0] * (1 - 1e-9)))
 
 
-def while_driving(people: pd.DataFrame, emotion: str) -> str:
+def in_task(people: pd.DataFrame, emotion: str) -> str:
     """The column that is set against the goal: the mean in trials, if frames were aligned."""
     return f"{emotion}_in_trials" if f"{emotion}_in_trials" in people else emotion

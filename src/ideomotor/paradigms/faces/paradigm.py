@@ -10,7 +10,15 @@ import pandas as pd
 from ideomotor.errors import InputError, unknown
 from ideomotor.model import Measured, Paradigm, Spread, included, level_names
 from ideomotor.options import option
-from ideomotor.paradigms.faces import alignment, findings, measures, reading, scoring, videos
+from ideomotor.paradigms.faces import (
+    alignment,
+    events,
+    findings,
+    measures,
+    reading,
+    scoring,
+    videos,
+)
 from ideomotor.paradigms.faces.model_files import ModelFiles, find_models
 from ideomotor.paradigms.faces.networks import Classifier, Detector
 from ideomotor.sections import listed
@@ -31,13 +39,13 @@ class FaceStudy(Table):
     later: Reading | None = None
     networks: ModelFiles | None = None
     groups: pd.Series | None = None
-    drives: alignment.Drives | None = None
+    task: alignment.Drives | events.Events | None = None
     goals: pd.Series | None = None
     warnings: list[str] = field(default_factory=list)
 
 
 class Faces(Paradigm):
-    """Evidence of seven expressions in each frame of a video, or of another program's export."""
+    """Seven expressions in each frame of a video; those and action units in an export."""
 
     name = "faces"
     summary = "Facial expression, frame by frame"
@@ -45,7 +53,7 @@ class Faces(Paradigm):
 
     group: str | None = option(None, "The column that names people's groups; by default, `group`.")
     fps: float | None = option(None, "The frame rate of the videos behind py-feat's reading.")
-    scale: Literal["evidence", "probability", "percent"] | None = option(
+    scale: Literal["evidence", "probability", "percent", "intensity"] | None = option(
         None, "What a plain table's scores are; by default evidence, if they look like it."
     )
     model: str | None = option(None, "Whose goal to use, where the --from fit has several models.")
@@ -75,7 +83,11 @@ class Faces(Paradigm):
         study = replace(table, warnings=[])
         study.groups = self._groups(study)
         if task is not None:
-            study.drives = alignment.check(study.frame, task.frame)
+            study.task = (
+                alignment.check(study.frame, task.frame)
+                if "position" in task.columns
+                else events.check(study.frame, task, study.notes)
+            )
         if estimates is not None:
             study.goals = self._goals(study, estimates)
         if study.later is not None:
@@ -96,9 +108,11 @@ class Faces(Paradigm):
             about = frames.drop(columns=EXCLUDED).loc[video].reset_index(drop=True)
             about = make_room(about, scoring.COLUMNS)
             frames = instructed(about.join(pd.concat(parts, ignore_index=True)), table.later)
-        if table.drives is not None:
-            frames = alignment.align(frames, table.drives)
-        tables = measures.tabulate(frames, table.groups, table.drives, table.goals, problems)
+        if isinstance(table.task, alignment.Drives):
+            frames = alignment.align(frames, table.task)
+        elif table.task is not None:
+            frames = events.align(frames, table.task)
+        tables = measures.tabulate(frames, table.groups, table.task, table.goals, problems)
         return Measured(tables, findings.describe(tables, table.networks, table.warnings))
 
     def _groups(self, study: FaceStudy) -> pd.Series | None:

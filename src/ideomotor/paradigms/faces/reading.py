@@ -1,4 +1,4 @@
-"""Tables of evidence: iMotions' FACET exports, py-feat's, and plain ones."""
+"""Tables of scores: iMotions' FACET exports, py-feat's, OpenFace's, and plain ones."""
 
 from functools import partial
 from pathlib import PureWindowsPath
@@ -7,8 +7,16 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.errors import InputError
-from ideomotor.paradigms.faces import evidence
-from ideomotor.paradigms.faces.evidence import EMOTIONS, RECORDING, SCORED_BY, START, SYNONYMS
+from ideomotor.model import included
+from ideomotor.paradigms.faces import evidence, units
+from ideomotor.paradigms.faces.evidence import (
+    ACTION_UNITS,
+    EMOTIONS,
+    RECORDING,
+    SCORED_BY,
+    START,
+    SYNONYMS,
+)
 from ideomotor.paradigms.faces.following import follow
 from ideomotor.paradigms.faces.videos import identity, is_video
 from ideomotor.sections import count, listed
@@ -29,9 +37,10 @@ ROLES = (
         )
         for name in EMOTIONS
     ),
+    *units.ROLES,
     Role(START, "the task's clock at the recording's time 0", required=False, unit="s"),
 )
-FACET, PY_FEAT, PLAIN = "FACET", "py-feat", "a table"
+FACET, PY_FEAT, OPENFACE, PLAIN = "FACET", "py-feat", "OpenFace", "a table"
 _FACET = {
     "subject": "Name",
     "condition": "StimulusName",
@@ -41,6 +50,8 @@ _FACET = {
 _FACET |= {"face_found": "NoOfFaces"} | {name: f"{name.title()} Evidence" for name in EMOTIONS}
 _PY_FEAT = ({"facerectx", "input"}, {"happiness", "happy"})
 """An export of py-feat has a column from each of these sets."""
+_KEPT = {"subject", "session", "group", "videostart", *units.HEADINGS}
+"""The columns of an export that are kept unasked."""
 _MAKER = "ideomotor_scored_by"
 _WHOLE = {"probability": 1, "percent": 100}
 _LARGEST = 50
@@ -55,7 +66,8 @@ def read(
         [*reading.columns.values(), *reading.where, *reading.derive.values(), group or ""]
     )
     # An emotion's name means its evidence, whatever the file's scale.
-    now, later = divide(reading, [*EMOTIONS, "face_found"], [role.name for role in ROLES])
+    awaited = [*EMOTIONS, *ACTION_UNITS, "face_found"]
+    now, later = divide(reading, awaited, [role.name for role in ROLES])
     table = read_table(data, ROLES, now, reshape=partial(_reshape, cells.simplified(named), fps))
     frame = table.frame.rename(columns={_MAKER: SCORED_BY})
     frame[RECORDING] = frame[TRIAL]
@@ -66,19 +78,27 @@ def read(
             "only. If that row is a total or a mistyped id, remove or mend it."
         )
     _refuse_going_back(frame[frame[SCORED_BY] == FACET])
-    given = [name for name in EMOTIONS if name in frame]
-    if not given:
+    _refuse_crowds(frame[(frame[SCORED_BY] == OPENFACE) & included(frame)])
+    if not any(name in frame for name in (*EMOTIONS, *ACTION_UNITS)):
         raise InputError(
-            f"{frame[FILE].iloc[0]} has no column for any of {', '.join(EMOTIONS)}. Name one with "
-            "--column joy=NAME. OpenFace exports hold no emotions: measure the videos instead."
+            f"{frame[FILE].iloc[0]} has no column for any of {', '.join(EMOTIONS)}, nor for an "
+            "action unit such as AU12. Name one, as with --column joy=NAME or --column au12=NAME."
         )
-    values = frame.reindex(columns=list(EMOTIONS)).astype(float)
+    renamed = units.endings(frame, scale)
+    table.columns = {renamed.get(role, role): name for role, name in table.columns.items()}
+    frame = frame.rename(columns=renamed)
+    coded = [name for name in ACTION_UNITS if name in frame]
+    values = frame.reindex(columns=[*EMOTIONS, *coded]).astype(float)
     if "face_found" in frame:
         values.loc[frame["face_found"] == 0] = np.nan
+    units.check(values[coded], frame)
+    odds = [name for name in coded if evidence.scale_of(name) == "evidence"]
     for (_, maker), rows in frame.groupby([FILE, SCORED_BY], observed=True).groups.items():
-        kind = {FACET: "evidence", PY_FEAT: "probability"}.get(str(maker), scale)
-        values.loc[rows] = _evidence(values.loc[rows], kind, frame.loc[rows])
-    frame[list(EMOTIONS)] = values
+        stated = None if scale == "intensity" else scale
+        kind = {FACET: "evidence", PY_FEAT: "probability"}.get(str(maker), stated)
+        for names in filter(None, (list(EMOTIONS), odds)):
+            values.loc[rows, names] = _evidence(values.loc[rows, names], kind, frame.loc[rows])
+    frame = pd.concat([frame.drop(columns=list(values), errors="ignore"), values], axis=1).copy()
     frame["face_found"] = values.notna().any(axis=1).astype(int)
     numbered = "frame" in frame
     frame["frame"] = cells.whole(frame["frame"]) if numbered else frame.groupby(TRIAL).cumcount()
@@ -105,13 +125,26 @@ def _refuse_going_back(frame: pd.DataFrame) -> None:
         )
 
 
+def _refuse_crowds(frame: pd.DataFrame) -> None:
+    """OpenFace writes a row for each face that it follows."""
+    if "face_id" not in frame:
+        return
+    crowded = frame.groupby(FILE, observed=True)["face_id"].transform("nunique") > 1
+    if crowded.any():
+        raise InputError(
+            f"{frame[FILE][crowded].iloc[0]} holds several faces. Keep the participant's, as with "
+            '--where "face_id == 0".'
+        )
+
+
 def _evidence(values: pd.DataFrame, scale: str | None, frame: pd.DataFrame) -> pd.DataFrame:
     low, high = (0, _WHOLE[scale] * (1 + 1e-6)) if scale in _WHOLE else (-_LARGEST, _LARGEST)
     if scale is None and values.min(axis=None) >= 0:
         raise InputError(
             f"{frame[FILE].iloc[0]}: the scores run from {values.min(axis=None):g} to "
             f"{values.max(axis=None):g}, which is not like evidence (log10 odds). Say what they "
-            "are with faces:scale=probability, faces:scale=percent or faces:scale=evidence. "
+            "are with faces:scale=probability, faces:scale=percent, faces:scale=evidence or, for "
+            "action units from 0 to 5, faces:scale=intensity. "
             "Leave a frame without a face empty, or give it face_found 0."
         )
     if (wrong := (values < low) | (values > high)).any(axis=None):
@@ -133,11 +166,16 @@ def _reshape(named: str, fps: float | None, raw: pd.DataFrame) -> pd.DataFrame:
         maker, (columns, frames) = FACET, _facet(exported)
     elif "frame" in exported and all(exported.keys() & names for names in _PY_FEAT):
         maker, (columns, frames) = PY_FEAT, _py_feat(exported, fps)
+    elif {"frame", "timestamp", "confidence", "success"} <= exported.keys() and not (
+        exported.keys() & set(EMOTIONS)
+    ):
+        maker, (columns, frames) = OPENFACE, _openface(exported)
     else:
-        return raw.assign(**{_MAKER: PLAIN}).where(_filled(raw), axis=0)
+        makers = pd.Series(PLAIN, raw.index, name=_MAKER)
+        return pd.concat([raw, makers], axis=1).where(_filled(raw), axis=0)
     for name in raw:
         key = cells.simplified(name)
-        if key and (key in named or key in ("subject", "session", "group", "videostart")):
+        if key and (key in named or key in _KEPT):
             taken = {cells.simplified(column) for column in columns}
             columns |= {} if key in taken else {name: raw[name]}
     # Rows that are no frames are emptied, not removed, so that messages keep the file's numbers.
@@ -158,6 +196,13 @@ def _facet(export: dict[str, pd.Series]) -> tuple[dict[str, pd.Series], pd.Serie
     if "eventsource" not in export:
         return columns, faces.notna()
     return columns, export["eventsource"].astype("str").str.contains("facet", case=False)
+
+
+def _openface(export: dict[str, pd.Series]) -> tuple[dict[str, pd.Series], pd.Series]:
+    """OpenFace writes zeros for a frame in which it found no face, and a `success` of 0."""
+    names = {"frame": "frame", "time_s": "timestamp", "face_found": "success", "face_id": "faceid"}
+    columns = {ours: export[theirs] for ours, theirs in names.items() if theirs in export}
+    return columns, cells.as_number(export["frame"]).notna()
 
 
 def _py_feat(
