@@ -235,7 +235,8 @@ def _assemble(study: RawStudy, rows: np.ndarray) -> pd.DataFrame:
             label = set_aside(label, [*study.frame, *columns])
             study.notes.append(f"The files' own column {name!r} is kept as {label!r}.")
         columns[label] = column
-    return pd.DataFrame(columns, copy=False)
+    # A copy joins the columns into blocks, without which pandas warns of a wide table.
+    return pd.DataFrame(columns, copy=len(columns) > 80)
 
 
 def _is_bulky(column: pd.Series) -> bool:
