@@ -218,8 +218,9 @@ class Space:
         coefficients = {(name, ""): values[name] for name in self.held}
         for coordinate in self.coordinates:
             value = 0.0 if coordinate.slope else values[coordinate.parameter]
-            by_level = isinstance(value, Mapping)
-            coefficients[coordinate.key] = value[coordinate.level] if by_level else value
+            coefficients[coordinate.key] = (
+                value[coordinate.level] if isinstance(value, Mapping) else value
+            )
         return coefficients
 
 

@@ -90,12 +90,12 @@ class Specification:
         def tasks() -> Iterator[FitTask]:
             for (person, space), name, keep in zip(jobs, names, keeps, strict=True):
                 record = keep.recall(name) if keep else None
-                personal, *earlier = self.inherited.personal(space, person)
+                personal, status, notes = self.inherited.personal(space, person)
                 kept = PersonFit(**record) if record else None
                 runs = replicates if person.key["subject"] in shown else 0
                 table, pooled = person.table(frame), self.hierarchical
                 yield FitTask(
-                    personal, person.key, table, seed, runs, kept, pooled, *earlier, splits
+                    personal, person.key, table, seed, runs, kept, pooled, status, notes, splits
                 )
 
         outcomes: dict[int, Outcome] = {}

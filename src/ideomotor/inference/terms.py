@@ -17,6 +17,7 @@ from ideomotor.sections import listed
 from ideomotor.tables import FILE, ROW, public
 from ideomotor.tables.formulas.design import design
 from ideomotor.tables.formulas.parsing import Formula, Term, parse
+from ideomotor.tables.formulas.variables import Variable
 from ideomotor.tables.participants import Participants
 
 
@@ -47,7 +48,7 @@ def slopes_within(
 ) -> Regressors | None:
     """All of `vary`, and what in `effect` changes within a fit, beside any column of levels."""
     terms: list[Term] = []
-    variables = {}
+    variables: dict[str, Variable] = {}
     for formula in filter(None, (effect, vary)):
         _refuse_other_forms(formula, between=formula is effect)
         trials = _scored(study, people, formula.columns)
@@ -60,7 +61,7 @@ def slopes_within(
         variables |= {name: formula.variables[name] for name in changing}
         terms += _only(formula.fixed, changing)
     levels = {name for name, variable in variables.items() if variable.columns == [by_level]}
-    if (formula := vary or effect) is None or not variables.keys() - levels:
+    if (written := vary or effect) is None or not variables.keys() - levels:
         return None
     given: list[Term] = [()]
     if by_level:
@@ -70,7 +71,7 @@ def slopes_within(
         variables[name] = replace(factor.variables[factor.predictors[0]], name=name)
         given.append((name,))
     fixed = _only([*given, *terms], variables)
-    within = replace(formula, fixed=fixed, random=(), variables=variables)
+    within = replace(written, fixed=fixed, random=(), variables=variables)
     if taken := {"mean", "sd"} & variables.keys():
         raise InputError(f"population.csv has its own term {min(taken)!r}. Rename that column.")
     trials = _scored(study, people, within.columns)

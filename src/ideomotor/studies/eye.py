@@ -215,7 +215,7 @@ def _figures(
     def falloff(axes: Axes) -> None:
         error = np.linspace(-50, 50, 401)
         for power, name in ((4, "ρ = 4, as in the chapter"), (2, "ρ = 2, the default")):
-            g, _ = acuity(error, 0, {"acuity_falloff": 0.06, "motion_blur": 0}, power, np)
+            g, _ = acuity(error, 0 * error, {"acuity_falloff": 0.06, "motion_blur": 0}, power, np)
             axes.plot(error, g, label=name)
         axes.set(xlabel="Eccentricity (deg)", ylabel="Acuity, g", ylim=(0, 1.35))
         axes.legend(loc="upper left")

@@ -128,7 +128,7 @@ def recover(
 
 def _real_people(
     study: Specification, fits: Fits, index: int
-) -> list[tuple[str, Coefficients, pd.DataFrame]]:
+) -> Sequence[tuple[str, Coefficients, pd.DataFrame]]:
     """The name, estimates and trials of each person who has a sound fit of the `index`th model."""
     space, people = study.spaces[index], []
     for person, outcome in zip(fits.people, fits.outcomes[space.label], strict=True):

@@ -38,7 +38,8 @@ def posterior_slope(likelihood: Likelihood, rescaling: Rescaling, most: int) -> 
                 program = _totals_and_gradients.lower(layout, np.zeros((batch, space.size)), inputs)
             except ValueError, NotImplementedError:
                 return None  # A while loop or a callback, say, which has no reverse mode.
-            if program.compile().memory_analysis().temp_size_in_bytes <= MOST_BYTES:
+            memory = program.compile().memory_analysis()
+            if memory and memory.temp_size_in_bytes <= MOST_BYTES:
                 break
     else:
         return None

@@ -57,7 +57,8 @@ class _Chains:
             # The log density of a normal posterior has an SD of √(d/2).
             floor = np.quantile(self.heights, 0.75, method="higher") - 8 - 4 * math.sqrt(size / 2)
             kept = np.flatnonzero(self.heights >= floor)
-            source = np.where(self.heights >= floor, range(CHAINS), self.rng.choice(kept, CHAINS))
+            source = self.rng.choice(kept, CHAINS)
+            source[kept] = kept
             self.points = self.points[source]
             self.heights, self.gradients = self.heights[source], self.gradients[source]
             draws = np.array(visited)[window // 3 :, kept].reshape(-1, size)

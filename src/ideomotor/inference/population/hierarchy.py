@@ -154,15 +154,12 @@ def build_hierarchy(
             scales.append(space.spread[np.argmax(members)])
             loadings.append(columns)
     order = np.argsort([bool(within) for *_, within in components], kind="stable")
-    components, scales, loadings = (
-        [part[at] for at in order] for part in (components, scales, loadings)
-    )
+    components, loadings = [components[at] for at in order], [loadings[at] for at in order]
     stacked = np.concatenate(loadings, axis=1)
     by_person = labels.groupby(person)
     groups = by_person.first().loc[:, (by_person.nunique() == 1).all() & (labels.nunique() > 1)]
     names = [(str(column), level) for column in groups for level in sorted(groups[column].unique())]
-    members = np.array([groups[column] == level for column, level in names], dtype=float)
-    members = members.reshape(len(names), len(groups))
+    indicators = np.reshape([groups[column] == level for column, level in names], (-1, len(groups)))
     return Hierarchy(
         space,
         person,
@@ -178,8 +175,8 @@ def build_hierarchy(
         np.repeat(range(len(loadings)), [columns.shape[1] for columns in loadings]),
         stacked.T @ seen > 0,
         components,
-        np.array(scales),
-        members - members.mean(axis=1, keepdims=True),
+        np.array(scales)[order],
+        indicators - indicators.mean(axis=1, keepdims=True),
         names,
     )
 

@@ -173,8 +173,8 @@ def pool_people(
             further[name] += [{"model": space.label} | r for r in summary(hierarchy, population)]
         apart = population.draws.outliers.mean(axis=0)[hierarchy.person]
         shrunken = spread(_shrunken, list(zip(units.values(), population.people, strict=True)))
-        for at, *verdict in zip(kept, shrunken, population.settled, apart, strict=True):
-            people[at] = _with_fit(people[at], *verdict)
+        for at, fit, settled, chance in zip(kept, shrunken, population.settled, apart, strict=True):
+            people[at] = _with_fit(people[at], fit, settled, chance)
     by = fits.keys[1:]
     table = pd.DataFrame(rows).reindex(columns=[*by, *COLUMNS])
     texts = [*by, "level", "scale", "change"]

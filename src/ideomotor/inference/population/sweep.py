@@ -120,9 +120,8 @@ def _sweep(arrays: Arrays, state: State, noise: Noise) -> tuple[State, tuple[Sta
         option(offer, state.outliers ^ noise["switch"]),
     )
     jump = move[0] - stay[0] > -noise["jump"]
-    _, outliers, root, curvature, slope, rows = map(
-        partial(jnp.where, jump), move, stay, strict=True
-    )
+    chosen = (jnp.where(jump, new, old) for new, old in zip(move, stay, strict=True))
+    _, outliers, root, curvature, slope, rows = chosen
     upper, coupling, pull = rows[:, :width], rows[:, width:-1], rows[:, -1]
 
     # The curvature and slope in the slots' means that are left once z is integrated out.
