@@ -1,6 +1,6 @@
 """Report sections for eye movements."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -17,26 +17,24 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_POINTS = 3000
-SLOWEST_RATE = 200
-"""Samples a second below which a saccade's peak and duration are too blurred to trust."""
 LARGEST_GRID_ERROR = 0.04
 LARGEST_MISFIT = 1.5
 BASELINE = "minimum jerk"
 
 
 def describe_measures(
-    tables: Mapping[str, pd.DataFrame], example: pd.DataFrame, window: int
+    tables: Mapping[str, pd.DataFrame], example: pd.DataFrame, window: int, blurred: Sequence[str]
 ) -> list[Section]:
-    """The report of `measure`. `example` is one person's samples."""
+    """The report of `measure`, from one person's samples and the people recorded too sparsely."""
     measured, subjects = tables["measures"], tables["subjects"]
     large = measured[included(measured) & (measured["amplitude"] >= measures.SMALLEST)]
     trace = max(saccades.traces(example), key=lambda stretch: len(stretch.gaze), default=None)
     warnings = []
-    if trace and trace.step > 1.01 / SLOWEST_RATE:
+    if blurred:
         warnings.append(
-            f"At {1 / trace.step:.0f} samples a second, the filter spans "
-            f"{1000 * (window - 1) * trace.step:.0f} ms, so peak velocities come out too low and "
-            "durations too long. Amplitudes and undershoot are sound."
+            f"The recordings of {listed(blurred)} have under {saccades.SLOWEST_RATE} samples a "
+            "second, too few to show a saccade's shape. Peak velocity, duration, skew and counts "
+            "of catch-up saccades are left empty. Amplitudes, undershoot and gain are sound."
         )
     sections = [_main_sequence(large, warnings)]
     if len(tables.get("targets", ())):
@@ -47,7 +45,7 @@ def describe_measures(
         draw = partial(_draw_trace, trace, detected)
         plot = plotting.panel(draw, caption, (7.5, 2.8), "recording")
         sections.append(Section("A recording", [plot]))
-    caption = "Medians over saccades of 1° or more, in degrees and seconds."
+    caption = "In degrees and seconds. Saccades count if they are of 1° or more."
     return [*sections, common.each_person(subjects, caption)]
 
 
@@ -67,10 +65,19 @@ def _draw_trace(trace: saccades.Trace, detected: pd.DataFrame, axes: Axes) -> No
 def _main_sequence(large: pd.DataFrame, warnings: list[str]) -> Section:
     if large.empty:
         return Section("Saccades", warnings=[*warnings, "No saccade of 1° or more was found."])
+    finding = (
+        f"Found {count(len(large), 'saccade')} of 1° or more, with a median amplitude of "
+        f"{large['amplitude'].median():.1f}°."
+    )
+    large = large.dropna(subset="peak_velocity")
+    if large.empty:
+        return Section("Saccades", [finding], [finding], warnings)
     line, shown = measures.main_sequence(large), large.iloc[:: len(large) // MOST_POINTS + 1]
     sizes = np.linspace(large["amplitude"].min(), large["amplitude"].max())
+    # A least-squares power law passes through the geometric means.
+    size, peak = np.exp(np.log(large[["amplitude", "peak_velocity"]]).mean())
     curves = {
-        "peak_velocity": line["peak_at_10"] * (sizes / 10) ** line["peak_exponent"],
+        "peak_velocity": peak * (sizes / size) ** line["peak_exponent"],
         "duration": line["duration_intercept"] + line["duration_slope"] * sizes,
     }
 
@@ -90,14 +97,12 @@ def _main_sequence(large: pd.DataFrame, warnings: list[str]) -> Section:
         plot("duration", "Duration (ms)", 1000),
         plot("skew", "Time to peak / duration"),
     ]
-    finding = (
-        f"Found {count(len(large), 'saccade')} of 1° or more, with a median amplitude of "
-        f"{large['amplitude'].median():.1f}°."
-    )
     if np.isfinite(line["duration_slope"]):
+        quoted = 10 if np.isfinite(line["peak_at_10"]) else round(size, 1)
         finding += (
-            f" Over everyone, a 10° saccade peaks at {line['peak_at_10']:.0f} deg/s, and each "
-            f"degree adds {1000 * line['duration_slope']:.1f} ms."
+            f" Over everyone, a {quoted:g}° saccade peaks at "
+            f"{peak * (quoted / size) ** line['peak_exponent']:.0f} deg/s. From {sizes[0]:.1f} to "
+            f"{sizes[-1]:.1f}°, each degree adds {1000 * line['duration_slope']:.1f} ms."
         )
     panels = Panels(plots, "The main sequence: a point per saccade, and least-squares curves.")
     return Section("Saccades", [panels], [finding], warnings)
@@ -121,14 +126,17 @@ def _undershoot(subjects: pd.DataFrame) -> Section:
         common.name_places(axes, table.index, 16, 0.6)
         axes.set_ylabel("Undershoot (deg)")
 
-    means = [f"{value:.2f}° in {name}" for name, value in table["undershoot"].items()]
+    means = [
+        f"{abs(value):.2f}° {'beyond' if value < 0 else 'short of'} the target in {name}"
+        for name, value in table["undershoot"].items()
+    ]
     caption = (
         "Degrees short of the target: where the eye ended, and where its first saccade landed."
     )
     listing = Listing(table.reset_index().rename(columns=lambda n: n.replace("_", " ")), caption)
     about = "Each person's mean undershoot, and the mean with its SE."
     plot = plotting.panel(draw, about, name="undershoot")
-    finding = f"On average the eye ended short of the target by {listed(means)}."
+    finding = f"On average the eye ended {listed(means)}."
     return Section("Undershoot", [plot, listing], [finding])
 
 

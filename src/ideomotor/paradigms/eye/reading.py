@@ -33,7 +33,7 @@ ROLES = (
 
 _REMEDY = (
     "Give the screen, as in eye:screen_width=38,distance=67,resolution=1024x768 (cm, cm, pixels) "
-    "or eye:pixels_per_degree=35; to fit, give each model the same options."
+    "or eye:pixels_per_degree=35; to fit, give that as --paradigm."
 )
 
 

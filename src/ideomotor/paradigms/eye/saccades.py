@@ -30,6 +30,9 @@ LID = 0.012
 BRIDGED = 0.005
 """A loss of one sample, or of no more seconds than this, is interpolated."""
 
+SLOWEST_RATE = 200
+"""Samples a second below which the usual filter blurs a saccade's peak and duration."""
+
 GROUPS = ("subject", "session", "block", "condition")
 COLUMNS = (
     *("onset", "duration", "amplitude", "peak_velocity", "skew", "angle"),
@@ -54,6 +57,10 @@ class Trace:
     def samples(self, seconds: float) -> int:
         """The nearest whole number of samples, and at least one."""
         return max(1, round(seconds / self.step))
+
+    def blurs(self, window: int) -> bool:
+        """Whether samples are so sparse that the filter spans more than a small saccade."""
+        return self.step > 1.02 / SLOWEST_RATE and (window - 1) * self.step > 0.0205
 
 
 @cache
@@ -117,14 +124,14 @@ def _stretches(rows: slice, time: np.ndarray, gaze: np.ndarray) -> Iterator[Trac
         yield Trace(rows, stamps[0], float(spacing), stretch)
 
 
-def _runs(mask: np.ndarray) -> np.ndarray:
+def runs(mask: np.ndarray) -> np.ndarray:
     """The start and stop of each run of true values, (runs, 2)."""
     return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
 
 
 def _bridged(gaze: np.ndarray, longest: int) -> np.ndarray:
     gaze = gaze.copy()
-    for start, stop in _runs(np.isnan(gaze).any(axis=1)):
+    for start, stop in runs(np.isnan(gaze).any(axis=1)):
         if start > 0 and stop < len(gaze) and stop - start <= longest:
             gaze[start - 1 : stop + 1] = np.linspace(gaze[start - 1], gaze[stop], stop - start + 2)
     return gaze
@@ -165,8 +172,8 @@ def find(trace: Trace, window: int) -> list[tuple[float, ...]]:
         low = max(peak - reach, 0)
         near = slice(low, peak + reach)
         along = (measured[near] - pursuit[near]) @ (smooth[peak] / speed[peak + 1]) - EDGE_SPEED
-        runs = _runs(along > 0)
-        for start, stop in runs[(runs[:, 0] <= peak - low) & (peak - low < runs[:, 1])]:
+        above = runs(along > 0)
+        for start, stop in above[(above[:, 0] <= peak - low) & (peak - low < above[:, 1])]:
             run = slice(low + start, low + stop)
             if not taken[run].any() and _is_saccade(trace, measured, run):
                 before = _beyond(along, start, start - 1)

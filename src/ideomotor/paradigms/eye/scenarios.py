@@ -30,6 +30,11 @@ def allowed_steps(amplitude: float, duration: float | None) -> int:
     return int(usual_duration(amplitude) / STEP + 1e-6) if duration is None else steps(duration)
 
 
+def steps_to_follow(distance: float, duration: float | None = None) -> int:
+    """The steps before a moving target is scored: time for a saccade of `distance`, at least."""
+    return allowed_steps(distance, duration or max(_PURSUIT_DELAY, usual_duration(distance)))
+
+
 def saccade(amplitude: float, duration: int) -> EyeTask:
     """A saccade to a still target, in so many steps."""
     return EyeTask(np.full(duration + HOLD + 1, amplitude), duration)
@@ -70,7 +75,7 @@ def following(
     if (far := ~(np.abs(target) < 90)).any():
         raise InputError(f"{place(frame, far)}: the target must be in degrees, within ±90.")
     length, first = time[-1] - time[0], float(np.interp(wait * STEP, time - time[0], target))
-    allowed = allowed_steps(first, duration or max(_PURSUIT_DELAY, usual_duration(first)))
+    allowed = steps_to_follow(first, duration)
     if not (shortest := STEP * (wait + allowed + 1)) <= length <= LONGEST_PATH:
         raise InputError(
             f"{file} lasts {length:g} s, and this path must last from {shortest:g} to "
