@@ -6,9 +6,9 @@ from itertools import groupby
 
 _SAME = (
     "align align-derive align-where between blocks by correlation derive difference effect-size "
-    "figures formula hierarchical holdout models out overwrite participants pool population "
-    "preview python resume scheduler seed session settings subject subjects trials vary webcam "
-    "where workers"
+    "figures formula hierarchical holdout models out overwrite paradigm participants pool "
+    "population preview python resume scheduler seed session settings subject subjects trials vary "
+    "webcam where workers"
 )
 KEYWORDS = {option: option.replace("-", "_") for option in _SAME.split()} | {
     "align-column": "align_columns",

@@ -11,6 +11,7 @@ from scipy.signal import savgol_filter
 
 import ideomotor
 from ideomotor import InputError
+from ideomotor.inference.request import Request
 from ideomotor.paradigms.eye import saccades
 from ideomotor.theory.minimum_jerk import minimum_jerk
 
@@ -107,7 +108,27 @@ def test_pixels_need_the_screen_and_then_give_degrees():
     model = ideomotor.find_model(f"infomax:{screen}")
     assert model.paradigm == ideomotor.find_paradigm(f"eye:{screen}")
     with pytest.raises(InputError, match="read the files differently"):
-        ideomotor.fit(frame, [model, "min-variance"])
+        ideomotor.fit(
+            frame, [model, "min-variance:distance=50,screen_width=38,resolution=1024x768"]
+        )
+
+
+@pytest.mark.parametrize(
+    ("models", "paradigm"),
+    [
+        (["infomax", "min-variance:variant=van-beers"], "eye:{}"),
+        (["infomax:{}", "min-variance:variant=van-beers"], None),
+        (["infomax:{}", "min-variance:{},variant=van-beers"], None),
+    ],
+)
+def test_the_screen_is_given_once_and_stays_out_of_names(models, paradigm):
+    screen = "screen_width=38,distance=67,resolution=1024x768"
+    named = [name.format(screen) for name in models]
+    request = Request(named, paradigm=paradigm and paradigm.format(screen))
+    assert list(request.models) == ["infomax", "min-variance:variant=van-beers"]
+    assert request.paradigm == ideomotor.find_paradigm(f"eye:{screen}")
+    with pytest.raises(InputError, match="not faces"):
+        Request(named, paradigm="faces")
 
 
 @pytest.mark.parametrize(

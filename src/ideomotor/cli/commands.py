@@ -79,6 +79,7 @@ COMMANDS = [
         "Fit models to each person, compare them and write a report.",
         shared.DATA,
         shared.MODELS,
+        option("paradigm", str, "NAME:OPTIONS", "How to read, as in eye:pixels_per_degree=35."),
         *shared.READING,
         option("by", REPEATED, "COLUMN", "Fit each level of this column separately."),
         switch("pool", "Fit everyone as one."),

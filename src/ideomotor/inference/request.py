@@ -1,6 +1,8 @@
 """What the user asked of the models, and the one place where that becomes each model's `Space`."""
 
+import dataclasses
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -13,6 +15,7 @@ from ideomotor.inference.space import Space, Varied
 from ideomotor.inference.terms import slopes_within
 from ideomotor.model import Model, Paradigm
 from ideomotor.model.priors import Prior, parse_prior
+from ideomotor.paradigms import find_paradigm
 from ideomotor.tables.formulas.parsing import Formula, parse
 
 type Held = Mapping[str, float | str]
@@ -37,8 +40,9 @@ class Request:
         priors: Priors | None = None,
         vary: Vary | None = None,
         effects: str | Sequence[str] = (),
+        paradigm: str | Paradigm | None = None,
     ) -> None:
-        self.models = _resolved(models)
+        self.models = _resolved(models, paradigm)
         self.held = {name: _number(name, value) for name, value in (held or {}).items()}
         self.priors = {
             name: parse_prior(prior) if isinstance(prior, str) else prior
@@ -128,6 +132,9 @@ class Request:
             }
             formulas = {n: (self.effects | self.slopes)[n].text for n in space.regressed}
             further = {"formulas": formulas, "sha256": source_hash(space)}
+            # Options for reading are not in the label, and a resumed run must have the same.
+            if (reading := self.paradigm.label) != self.paradigm.name:
+                further["paradigm"] = reading
             described[space.label] = entry | {k: v for k, v in further.items() if v}
         return described
 
@@ -142,11 +149,55 @@ def require_conditions(paradigm: Paradigm, columns: Iterable[str]) -> None:
             )
 
 
-def _resolved(wanted: ModelNames) -> dict[str, Model]:
+def _read_alike(
+    named: list[tuple[str, Model]], paradigm: str | Paradigm | None
+) -> list[tuple[str, Model]]:
+    """The models with the options for reading that any of them, or `paradigm`, was given.
+
+    Such options, as a screen's size, describe the data. So they are taken out of the labels.
+    """
+    stated = [model.paradigm for _, model in named]
+    if paradigm is not None:
+        stated.append(find_paradigm(paradigm) if isinstance(paradigm, str) else paradigm)
+    chosen = {
+        option.name: value
+        for reading in stated
+        for option in reading.options()
+        if (value := getattr(reading, option.name)) != option.default
+    }
+    alike = []
+    for label, model in named:
+        reading = model.paradigm
+        shared = {option.name for option in reading.options()} & {o.name for o in model.options()}
+        for name in shared:
+            pair = rf"(?<=[:,])\s*{name.replace('_', '[_-]')}\s*=[^,]*,?"
+            label = re.sub(pair, "", label).rstrip(":, ")
+        # An option that a model sets differently stays, to be refused.
+        unset = {o.name for o in reading.options() if getattr(reading, o.name) == o.default}
+        if changes := {name: chosen[name] for name in shared & unset & chosen.keys()}:
+            model = dataclasses.replace(model, **changes)  # type: ignore[type-var]
+        if paradigm is not None and not _serves(model, stated[-1]):
+            raise InputError(
+                f"{label} reads its data as {model.paradigm.label}, not {stated[-1].label}. "
+                "Leave out --paradigm, or make them agree."
+            )
+        alike.append((label, model))
+    return alike
+
+
+def _serves(model: Model, wanted: Paradigm) -> bool:
+    """Whether a model reads as `wanted` does, in every option that was given."""
+    given = [o.name for o in wanted.options() if getattr(wanted, o.name) != o.default]
+    return model.paradigm.name == wanted.name and all(
+        getattr(model.paradigm, name) == getattr(wanted, name) for name in given
+    )
+
+
+def _resolved(wanted: ModelNames, paradigm: str | Paradigm | None) -> dict[str, Model]:
     """The models by label, if they can be fitted together."""
     names = [wanted] if isinstance(wanted, str | Model | type) else list(wanted)
     models: dict[str, Model] = {}
-    for label, model in map(resolve_model, names):
+    for label, model in _read_alike(list(map(resolve_model, names)), paradigm):
         if label in models:
             raise InputError(f"The model {label} is named twice.")
         models[label] = model
@@ -158,7 +209,7 @@ def _resolved(wanted: ModelNames) -> dict[str, Model]:
     if len(readings := {model.paradigm.label for model in models.values()}) > 1:
         raise InputError(
             f"These models read the files differently ({' and '.join(sorted(readings))}). "
-            "Give each the same options for reading."
+            "Give the options for reading once."
         )
     return models
 

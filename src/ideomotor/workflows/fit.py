@@ -16,7 +16,7 @@ from ideomotor.inference.population.pooling import pool_people
 from ideomotor.inference.prediction.holdout import hold_out
 from ideomotor.inference.request import Held, Priors, Request, Vary
 from ideomotor.inference.specification import Specification
-from ideomotor.model import Fitted
+from ideomotor.model import Fitted, Paradigm
 from ideomotor.report.fit import describe_fit
 from ideomotor.results import Folder, Result, provenance
 from ideomotor.runner import Runner
@@ -32,6 +32,7 @@ def fit(
     data: Data,
     models: ModelNames,
     *,
+    paradigm: str | Paradigm | None = None,
     columns: Mapping[str, str] | None = None,
     where: str | Sequence[str] = (),
     derive: Mapping[str, str] | None = None,
@@ -57,6 +58,8 @@ def fit(
     Args:
         data: One path or DataFrame, or several.
         models: Names such as "dbm-ddm:bias=drift", "FILE.py:NAME", or `Model` objects.
+        paradigm: The kind of experiment with its options for reading, such as a screen's size in
+            "eye:pixels_per_degree=35". By default, the models' own.
         columns: The column that plays each role, where its name does not say.
         where: Expressions that a row must satisfy.
         derive: Columns to compute, by name.
@@ -90,7 +93,7 @@ def fit(
         >>> ideomotor.fit(study, "ddm", vary="boundary ~ trial").estimates
     """
     runner = Runner(workers, scheduler, progress)
-    request = Request(models, held, priors, vary, effects)
+    request = Request(models, held, priors, vary, effects, paradigm)
     reading, paradigm, by = instructions(columns, where, derive), request.paradigm, as_list(by)
     table, known = read_joined(paradigm, data, reading, participants, [*by, *request.columns])
     frame = table.frame if holdout is None else hold_out(table.frame, holdout, request, by)

@@ -87,7 +87,8 @@ def _main_sequence(large: pd.DataFrame, warnings: list[str]) -> Section:
             axes.plot(shown["amplitude"], values, ".", color=plotting.INK, ms=3, alpha=0.4)
             if column in curves:
                 axes.plot(sizes, scale * curves[column], color=plotting.PALETTE[0])
-            axes.set(xlabel="Amplitude (deg)", ylabel=label, xlim=(0, None), ylim=(0, None))
+            axes.set(xlabel="Amplitude (deg)", ylabel=label, xlim=(0, None))
+            axes.set_ylim(0, 1.1 * values.max())
 
         name = f"main-sequence-{column.replace('_', '-')}"
         return plotting.panel(draw, label, plotting.THIRD, name)

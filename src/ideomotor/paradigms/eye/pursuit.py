@@ -27,6 +27,8 @@ TIMES = STEP * np.arange(-round(BEFORE / STEP), round(RAMP / STEP) + 1)
 """The times at which ramps are averaged."""
 STARTED = 0.6
 """Seconds after the onset up to which the eye's start is fitted."""
+NEARBY = 0.13
+"""Seconds on either side of a first estimate of latency that give the final one."""
 SETTLING, EARLIEST = 0.2, 0.35
 """Pursuit is steady from so long after the eye starts, and no sooner after the target does."""
 SLOWING = 0.25
@@ -125,29 +127,41 @@ def _starts() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return latency[:, 0], rise[:, 0], _differentiated(position)[:, margin:-margin]
 
 
+def _best_start(velocity: np.ndarray, used: np.ndarray) -> tuple[float, float, float, float]:
+    """The best fit at the points `used`: its latency, rise time, and height with its error."""
+    latencies, rises, shapes = _starts()
+    shapes, values = shapes[:, used], velocity[used] - velocity[used].mean()
+    spread = np.einsum("ij,ij->i", shapes, shapes) - shapes.sum(axis=1) ** 2 / len(used)
+    spread, covariance = np.maximum(spread, 1e-6), shapes @ values
+    best = int(np.argmax(covariance / np.sqrt(spread)))
+    height = covariance[best] / spread[best]
+    # The filter makes neighbouring errors alike, so that half a window counts about once.
+    unexplained = max(values @ values - height * covariance[best], 0) / len(used)
+    return latencies[best], rises[best], height, np.sqrt(unexplained * WINDOW / 2 / spread[best])
+
+
 def start(velocity: np.ndarray, speed: float) -> tuple[float, float]:
     """The latency, and the mean acceleration over the next 100 ms, of an eye that follows a ramp.
 
     They come from the least-squares fit to `velocity`, in the ramp's direction, of a constant, a
-    straight rise and another constant. They are NaN if there is no clear rise, or if its start was
-    not seen, as under a saccade.
+    straight rise and another constant. That is fitted again within `NEARBY` of the latency, so
+    that earlier drift and the later course have no say. They are NaN if there is no clear rise,
+    or if its start was not seen, as under a saccade.
     """
-    latencies, rises, shapes = _starts()
-    seen = np.flatnonzero(np.isfinite(velocity[: shapes.shape[1]]))
-    if len(seen) * STEP < 2 * FEWEST:
-        return np.nan, np.nan
-    shapes, values = shapes[:, seen], velocity[seen] - velocity[seen].mean()
-    spread = np.einsum("ij,ij->i", shapes, shapes) - shapes.sum(axis=1) ** 2 / len(seen) + 1e-9
-    covariance = shapes @ values
-    best = int(np.argmax(covariance / np.sqrt(spread)))
-    height, since = covariance[best] / spread[best], TIMES[seen] - latencies[best]
-    # The filter makes neighbouring errors alike, so that a window's worth counts about once.
-    unexplained = max(values @ values - height * covariance[best], 0) / len(seen)
-    clear = height > max(0.2 * speed, 4 * np.sqrt(unexplained * WINDOW / 2 / spread[best]))
-    watched = min(((side * since > 0) & (side * since < 0.06)).sum() for side in (-1, 1)) >= 3
-    if not (clear and watched and latencies.min() < latencies[best] < latencies.max()):
-        return np.nan, np.nan
-    return latencies[best], height / max(rises[best], 0.1)
+    latencies, _, shapes = _starts()
+    used = np.flatnonzero(np.isfinite(velocity[: shapes.shape[1]]))
+    for _ in range(2):
+        if len(used) * STEP < FEWEST:
+            return np.nan, np.nan
+        latency, rise, height, error = _best_start(velocity, used)
+        since = TIMES[used] - latency
+        before, after = ((abs(since + side * 0.03) < 0.03).sum() for side in (1, -1))
+        watched = before >= 3 and after >= 8
+        clear = height > max(0.1 * speed, 3 * error)
+        if not (clear and watched and latencies.min() < latency < latencies.max()):
+            return np.nan, np.nan
+        used = used[np.abs(since) < NEARBY]
+    return latency, height / max(rise, 0.1)
 
 
 def _mean(values: np.ndarray) -> float:

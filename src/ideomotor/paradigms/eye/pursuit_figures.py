@@ -40,8 +40,8 @@ def describe(table: pd.DataFrame, subjects: pd.DataFrame) -> Section:
     ]
     finding = " ".join(text for value, text in sentences if np.isfinite(value))
     if np.isfinite(rate := overall["catch_up_rate"]):
-        number = count(table["n_catch_up"].sum(), "catch-up saccade")
-        finding += f" It made {number}" + (f", or {rate:.2f} a second." if rate else ".")
+        made = f"{count(table['n_catch_up'].sum(), 'catch-up saccade')}, or {rate:.2f} a second"
+        finding += f" It made {made if rate else 'no catch-up saccade'}."
     plots = [
         _histogram(values, name, label, least)
         for name, label, values, least in (
@@ -72,7 +72,7 @@ def _histogram(values: pd.Series, name: str, label: str, least: float) -> Plot:
         edges = np.linspace(values.min() - margin, values.max() + margin, 20)
         axes.hist(values, edges, color=plotting.PALETTE[0])
         axes.set(xlabel=label, ylabel="Motions")
-        axes.yaxis.get_major_locator().set_params(integer=True)
+        axes.locator_params(axis="y", integer=True, nbins=5)
 
     return plotting.panel(draw, label, plotting.THIRD, f"pursuit-{name}")
 
@@ -108,9 +108,7 @@ def beside_infomax(comparison: Comparison) -> Section:
         plotting.panel(velocity, "Velocity on the commonest ramp", name="pursuit-velocity"),
     ]
     if predicted is None:
-        lacking = (
-            "The infomax model is not shown: it needs a latency, and a movement that it finds."
-        )
+        lacking = "Infomax is not shown: these trials give no latency, or it found no movement."
         return Section("The commonest ramp", [Panels(plots, caption, key), lacking])
     caption += " Any saccade of the model's runs off the scale of velocity."
     eye, model = pursuit.summary(comparison.trials), pursuit.summary(predicted)
@@ -132,6 +130,9 @@ def beside_infomax(comparison: Comparison) -> Section:
     ]
     finding = f"On a ramp of {ramp}, infomax misses the eye's mean path by {miss:.2f}° (RMS)."
     finding += f" It predicts {listed(contrasts)}." * bool(contrasts)
+    if (back := -mean["infomax_x"].min()) > 0.2:
+        moved = mean["x"][time <= 0].iloc[-1:].sum() - mean["x"][time >= 0].min()
+        finding += f" It first goes back {back:.1f}°, where the eye's mean goes back {moved:.1f}°."
     content = [
         Panels(plots, caption, key | {"infomax": _MODEL}),
         Listing(table, about, "pursuit_ramp.csv"),
