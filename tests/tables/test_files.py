@@ -86,7 +86,7 @@ def test_a_workbook_with_two_tables_is_not_half_read(tmp_path):
     with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
         for name in ("one", "two"):
             trials([name]).to_excel(book, sheet_name=name)
-    with pytest.raises(InputError, match="one, two"):
+    with pytest.raises(InputError, match="'one' and 'two'"):
         read(tmp_path)
 
 

@@ -133,6 +133,16 @@ def as_number(column: pd.Series) -> pd.Series:
     return pd.Series(np.where(np.isfinite(numbers), numbers, np.nan), index=column.index)
 
 
+def as_moment(column: pd.Series) -> pd.Series:
+    """Seconds, from ISO date-times (since 1970), or from times such as 14:03:59.250."""
+    text = column.astype("str").str.replace(",", ".")
+    of_day = text.where(text.str.fullmatch(r"\d+:\d\d:\d\d(\.\d+)?"))
+    dated = text.where(text.str.match(r"\d{4}-\d\d-\d\d[T ]\d"))
+    moments = pd.to_datetime(dated, format="ISO8601", utc=True, errors="coerce")
+    since = (moments - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+    return since.fillna(pd.to_timedelta(of_day, errors="coerce").dt.total_seconds())
+
+
 def as_flag(column: pd.Series) -> pd.Series:
     """1 and 0, from those numbers, from 1 and -1, or from words such as True and False."""
 

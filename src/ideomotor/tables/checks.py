@@ -1,12 +1,16 @@
 """What is refused in any paradigm, each with its remedy."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
 from ideomotor.errors import InputError
 from ideomotor.sections import count
-from ideomotor.tables import cells, units
+from ideomotor.tables import cells, matching, units
 from ideomotor.tables.cells import listed
+from ideomotor.tables.formats import bids
+from ideomotor.tables.schema import EXCLUDED, TRIAL, place
 from ideomotor.tables.sequence import changes, combined
 from ideomotor.tables.study import RawStudy
 
@@ -20,9 +24,12 @@ def required_columns(study: RawStudy) -> None:
             continue
         for sheet, column in zip(study.sheets, study.played_by(name), strict=True):
             if column is None and (study.sources(name) or study.raw(name) is None):
+                headings = sheet.table.column_names
+                numbered = all(heading.startswith("column_") for heading in headings)
                 raise InputError(
-                    f"{sheet.name} has no column for {name} ({role.meaning}). Its columns are "
-                    f"{listed(sheet.table.column_names, 30)}. Name one with --column {name}=NAME, "
+                    f"{sheet.name} has no column for {name} ({role.meaning}). "
+                    f"{'It has no header, so its' if numbered else 'Its'} columns are "
+                    f"{listed(headings, 30)}. Name one with --column {name}=NAME, "
                     f"or compute it with --derive {name}=EXPR."
                 )
 
@@ -94,6 +101,58 @@ def cells_are_sound(study: RawStudy, rows: np.ndarray) -> None:
             )
 
 
+def one_task(study: RawStudy, rows: np.ndarray) -> None:
+    """The kept `rows` of a BIDS dataset or a Gorilla download are of one task, unless asked for."""
+    is_bids = any(bids.is_table(Path(sheet.name)) for sheet in study.sheets)
+    names = ["Task Name", bids.TASK, *["task"] * is_bids]
+    asked = {name for test in study.filters for name in test.names}
+    asked.update(*(study.sources(role) for role in study.roles if study.is_named(role)))
+    for name in [name for name in names if name in study.frame][:1]:
+        tasks = study.frame[name].iloc[rows]
+        if name == bids.TASK and "task" in study.frame:  # Other files have no such column.
+            tasks = tasks.fillna(study.frame["task"].iloc[rows])
+        tasks = list(map(str, tasks.dropna().unique()))
+        if len(tasks) > 1 and not any(matching.spelled(other, [name]) for other in asked):
+            quoted = name if name.isidentifier() else f"`{name}`"
+            raise InputError(
+                f"These files hold {len(tasks)} tasks: {listed(tasks, 20)}. Choose one, as with "
+                f'--where "{quoted} == {tasks[0]!r}". To read them together, as for --by or '
+                f'--vary, add --where "{quoted} in {tasks}".'
+            )
+
+
+def people_are_named(study: RawStudy, rows: np.ndarray) -> None:
+    """Refuse to take a table for one person if a column without a name divides it into parts."""
+    if study.sources("subject") or study.is_named("subject") or "column_3" in study.frame:
+        return
+    for name in study.frame.columns.intersection(matching.UNNAMED):
+        parts = combined(study.sheet[rows], study.frame[name].iloc[rows])
+        n_parts = parts.max() + 1
+        if len(study.sheets) < n_parts == changes(parts).sum() and 2 * n_parts <= len(rows):
+            raise InputError(
+                f"{study.sheets[0].name} has no column of ids, but one without a name holds "
+                f"{listed(study.frame[name].unique(), 4)}. If those are people, add --column "
+                f'"subject={name}". If not, add --column subject=@file.'
+            )
+
+
+def clock_is_fine(study: RawStudy, frame: pd.DataFrame) -> None:
+    """Refuse a clock that stands still over most of a trial's samples, as whole seconds do."""
+    for name in (name for name, role in study.roles.items() if role.kind == "clock"):
+        if name not in frame:
+            continue
+        time, counts = frame[name].to_numpy(), (frame[EXCLUDED] == "").to_numpy()
+        within = ~changes(frame[TRIAL])[1:] & counts[1:] & counts[:-1]
+        still = within & (time[1:] == time[:-1])
+        if still.sum() > max(0.6 * within.sum(), 10):
+            raise InputError(
+                f"{place(frame, still)}, column {study.sources(name)[0]!r}: the clock is too "
+                f"coarse, since time never advances in {still.sum() / within.sum():.0%} of the "
+                f"steps between samples. Name a finer one with --column {name}=NAME. If a column "
+                f'counts the samples, divide it by their rate, as in --derive "{name}=NAME/60".'
+            )
+
+
 def people_are_distinct(study: RawStudy, trials: pd.DataFrame) -> None:
     """No two files claim the same person, session and block, or are copies of each other."""
     columns = study.sources("subject")
@@ -109,7 +168,7 @@ def people_are_distinct(study: RawStudy, trials: pd.DataFrame) -> None:
     for sheet in (study.sheets[index] for index in trials["sheet"].unique()):
         # BIDS files of different people can be alike, since the id is only in the name.
         if sheet.digest and len(sheet.rows) >= 20 and not sheet.person.startswith("sub-"):
-            twin = seen.setdefault(sheet.digest, sheet.name)
+            twin = seen.setdefault(sheet.digest + sheet.name.partition("::")[2], sheet.name)
             if twin != sheet.name:
                 raise InputError(f"{sheet.name} is an exact copy of {twin}. Remove one of them.")
     key = ["subject", "session", "block"]

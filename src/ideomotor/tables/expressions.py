@@ -38,9 +38,10 @@ _LONGEST = 10_000
 
 def cut(values: pd.Series, *edges: float) -> pd.Series:
     """Ordered bands, each closed on the right: edges 5, 19 give 'up to 5', '5 to 19', 'over 19'."""
-    if not edges or not all(low < high for low, high in pairwise(edges)):
-        raise InputError("cut takes a column and rising edges, as in cut(bdi, 5, 19, 28).")
     names = [f"{edge:.12g}" for edge in edges]
+    bounds = [-np.inf, *map(float, names), np.inf]
+    if not edges or not all(low < high for low, high in pairwise(bounds)):
+        raise InputError("cut takes a column and finite, rising edges, as in cut(bdi, 5, 19, 28).")
     middle = [f"{low} to {high}" for low, high in pairwise(names)]
     labels = [f"up to {names[0]}", *middle, f"over {names[-1]}"]
     return pd.cut(values, [-np.inf, *edges, np.inf], labels=labels)

@@ -14,6 +14,8 @@ _UNITS = dict.fromkeys(("s", "sec", "secs", "second", "seconds"), "s") | (
 )
 _UNIT = re.compile(rf"(.+?)(?:[\s_.(\[/,-]+(?:in[\s_])?|(?=ms|sec))({'|'.join(_UNITS)})[)\]]?")
 _REPEATED = re.compile(r" \(column \d+\)$")
+UNNAMED = ("column_1", "level_0", "Unnamed: 0")
+"""What a first column, or an index, is called if it has no name."""
 
 
 def stated_unit(name: str) -> str | None:
@@ -30,7 +32,7 @@ def spelled(name: str, headings: Sequence[str]) -> list[str]:
 
 
 def _forms(heading: str, role: Role) -> set[str]:
-    name = _REPEATED.sub("", heading).lower()
+    name = _REPEATED.sub("", heading).lower().removeprefix("spreadsheet: ")  # Gorilla's prefix.
     forms = {name}
     if role.kind in ("duration", "clock") and (match := _UNIT.fullmatch(name)):
         forms.add(match[1])

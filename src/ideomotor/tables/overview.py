@@ -6,13 +6,11 @@ import pandas as pd
 from ideomotor.sections import count
 from ideomotor.tables import cells
 from ideomotor.tables.cells import listed
+from ideomotor.tables.rows import marks_practice, says_phase
 from ideomotor.tables.schema import EXCLUDED, FILE, ROW, RUN, TRIAL, UNSEEN
 from ideomotor.tables.sequence import changes
 from ideomotor.tables.study import FROM_FILE, RawStudy
 from ideomotor.tables.units import WORDS
-
-_PHASES = {"practice", "phase", "block", "blocktype", "trialtype", "task", "condition", "procedure"}
-_PRACTICE = "prac|training|warm.?up"
 
 
 def overview(study: RawStudy, frame: pd.DataFrame, columns: dict[str, str]) -> list[str]:
@@ -45,14 +43,15 @@ def overview(study: RawStudy, frame: pd.DataFrame, columns: dict[str, str]) -> l
     if (np.diff(trials[ROW], prepend=0)[same_file] < 0).any():
         notes.append("Put the rows in the order of their trial numbers.")
     for name, column in trials.items():
-        if cells.simplified(name) in _PHASES:
-            marks = "yes$|true$|1$" if cells.simplified(name) == "practice" else _PRACTICE
-            labels = cells.as_text(pd.Series(column[trials[EXCLUDED] == ""].unique())).dropna()
-            if len(marked := labels[labels.str.match(marks, case=False)]):
-                notes.append(
-                    f"Column {name!r} seems to mark practice trials, which are kept. To drop them, "
-                    f'add --where "{name} != {marked.iloc[0]!r}".'
-                )
+        if not says_phase(name):
+            continue
+        labels = cells.as_text(pd.Series(column[trials[EXCLUDED] == ""].unique())).dropna()
+        if len(marked := labels[marks_practice(name, labels)]):
+            quoted = name if str(name).isidentifier() else f"`{name}`"
+            notes.append(
+                f"Column {name!r} seems to mark practice trials, which are kept. To drop them, "
+                f'add --where "{quoted} != {marked.iloc[0]!r}".'
+            )
     present = set(frame[FILE].unique())
     if absent := [sheet.name for sheet in study.sheets if sheet.name not in present]:
         notes.append(f"No trials come from {listed(absent)}.")

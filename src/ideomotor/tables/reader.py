@@ -10,7 +10,7 @@ from ideomotor.errors import InputError
 from ideomotor.sections import count
 from ideomotor.tables import cells, checks, matching, sequence
 from ideomotor.tables.overview import overview
-from ideomotor.tables.rows import find_trials
+from ideomotor.tables.rows import find_trials, in_another_phase
 from ideomotor.tables.schema import (
     COMMON_ROLES,
     EXCLUDED,
@@ -60,6 +60,7 @@ def read_table(
     frame[ROW] = study.row[rows]
     for name in (RUN, UNSEEN, TRIAL):
         frame[name] = order[name].to_numpy()
+    checks.clock_is_fine(study, frame)
     columns = {name: ", ".join(study.sources(name)) for name in study.roles if name in frame}
     columns = {name: column or FROM_FILE for name, column in columns.items()}
     notes = overview(study, frame, columns) + files.notes + list(dict.fromkeys(study.notes))
@@ -69,12 +70,13 @@ def read_table(
 def read_plain(data: Data) -> Table:
     """Any tables, one under another, with no roles and in file order.
 
-    Columns of numbers are numeric. A column named as people's ids usually are stays as typed,
-    and `columns["subject"]` names it.
+    Columns of numbers are numeric. A column named as people's ids usually are, or else a first
+    one of labels with no name, stays as typed, and `columns["subject"]` names it.
     """
     files = gather(data)
     frame, sheet, row = stack(files.sheets)
     _, ids = matching.candidates(COMMON_ROLES[0], tuple(frame))
+    ids = ids or tuple(name for name in matching.UNNAMED if _holds_ids(frame.get(name)))[:1]
     typed = {
         name: cells.as_text(column, keep=("NA",)) if name in ids else cells.natural(column)
         for name, column in frame.items()
@@ -82,6 +84,15 @@ def read_plain(data: Data) -> Table:
     typed |= {FILE: files.names(sheet), ROW: row}
     columns = {"subject": ids[0]} if len(ids) == 1 else {}
     return Table(pd.DataFrame(typed), columns, files.notes, files.inputs)
+
+
+def _holds_ids(column: pd.Series | None) -> bool:
+    """Whether a column without a name holds labels, and not just the numbers of its rows."""
+    if column is None:
+        return False
+    numbers = cells.natural(column)
+    # Rows that were sorted or filtered keep their old numbers, so only large ones can be ids.
+    return not cells.is_numeric(numbers) or bool(numbers.min() > 100 and len(numbers) > 1)
 
 
 def _all_roles(roles: Sequence[Role]) -> list[Role]:
@@ -155,6 +166,8 @@ def _order(study: RawStudy, kept: np.ndarray) -> pd.DataFrame:
     # A file, session or block that is dropped whole has no say in anything.
     if not trials["kept"].all():
         trials = trials[trials.groupby(["subject", "session", "sheet"])["kept"].transform("any")]
+    checks.one_task(study, trials.index[trials["kept"]].to_numpy())
+    checks.people_are_named(study, trials.index.to_numpy())
     checks.people_are_distinct(study, trials[trials["kept"]])
     numbers, others = study.values("trial"), pd.DataFrame()
     if numbers is not None and study.roles["trial"].kind == "label":
@@ -178,9 +191,7 @@ def _order(study: RawStudy, kept: np.ndarray) -> pd.DataFrame:
         trials = sequence.arrange(trials[trials["kept"] | ~twins], others, study.place)
 
     if not trials["kept"].all():
-        span = np.cumsum(changes(trials["subject"], trials["session"], trials["sheet"]))
-        inside = sequence.within_kept(trials["kept"].to_numpy(), span)
-        trials = trials[inside & trials.groupby(RUN)["kept"].transform("any")]
+        trials = trials[_in_sequence(study, trials, kept)]
     begins_run = changes(trials[RUN])
     length = trials["length"].to_numpy()
     trial = np.repeat(np.arange(len(trials)), length)
@@ -199,9 +210,20 @@ def _order(study: RawStudy, kept: np.ndarray) -> pd.DataFrame:
     if dropped := int((~kept[rows]).sum()):
         staying = int((~kept[order.index]).sum())
         unit = "sample" if study.is_series else "trial"
-        between = f" Those between kept ones ({staying:,}) stay in the sequence, unscored."
+        between = f" Of those, {staying:,} stay in the sequence, unscored."
         study.notes.append(f"--where dropped {count(dropped, unit)}.{between * bool(staying)}")
     return order
+
+
+def _in_sequence(study: RawStudy, trials: pd.DataFrame, kept: np.ndarray) -> np.ndarray:
+    """Which of the ordered `trials` stay: the kept, and those that a learner saw before one."""
+    span = np.cumsum(changes(trials["subject"], trials["session"], trials["sheet"]))
+    by_block = trials.groupby(RUN)["kept"]
+    stays = sequence.within_kept(trials["kept"].to_numpy(), span)
+    if not study.is_series:
+        leading = ~by_block.cummax().to_numpy()
+        stays = np.where(leading, ~in_another_phase(study, trials.index.to_numpy(), kept), stays)
+    return stays & by_block.transform("any").to_numpy()
 
 
 def _assemble(study: RawStudy, rows: np.ndarray) -> pd.DataFrame:

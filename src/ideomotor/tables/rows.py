@@ -10,9 +10,13 @@ from ideomotor.tables.study import RawStudy
 
 # Columns in which experiment software says what kind of event a row is.
 _KINDS = {"trialtype", "task", "event", "eventtype", "sender", "procedure", "screen", "testpart"}
-_KINDS |= {"trialpart", "zonetype", "display"}
+_KINDS |= {"trialpart", "zonetype", "display", "trialcode"}
 _MISSED = re.compile(r"miss|omi[st]|time.?out|no.?resp", re.IGNORECASE)
 _FEW = 8
+_PHASES = {"phase", "part", "stage"}
+_MARKS = {*_PHASES, *_KINDS, "block", "blocktype", "blockcode", "condition", "running"}
+_FLAGS = {"practice", "ispractice"}
+_PRACTICE = "prac|training|warm.?up"
 
 
 def find_trials(study: RawStudy, kept: np.ndarray) -> np.ndarray:
@@ -44,6 +48,7 @@ def find_trials(study: RawStudy, kept: np.ndarray) -> np.ndarray:
     model = complete & kept & (flagged | ~has_flags)
     if model.all() or not model.any():
         return model
+    late = study.timed_out()
 
     levels = [values[model].dropna().unique() for values in labels]
     known = [values.isin(names).to_numpy() for values, names in zip(labels, levels, strict=True)]
@@ -79,7 +84,7 @@ def find_trials(study: RawStudy, kept: np.ndarray) -> np.ndarray:
     blank &= plausible
     if blank.sum() >= max(0.9 * sure.sum(), 3):
         blank[:] = False  # One for every trial is a fixation, not a timeout.
-    return sure | (plausible & (familiar | logged)) | blank
+    return sure | (late & has_trials) | (plausible & (familiar | logged)) | blank
 
 
 def _is_word(labels: pd.Series) -> np.ndarray:
@@ -89,3 +94,27 @@ def _is_word(labels: pd.Series) -> np.ndarray:
         return pd.Series(cells.unreadable(values, cells.as_number(values)), dtype=float)
 
     return (cells.by_value(labels, convert) == 1).to_numpy()
+
+
+def says_phase(name: object) -> bool:
+    """Whether a column of this name may mark practice."""
+    return cells.simplified(name) in {*_MARKS, *_FLAGS}
+
+
+def marks_practice(name: object, labels: pd.Series) -> pd.Series:
+    """Whether each label in such a column says that its trial was practice."""
+    if cells.simplified(name) in _FLAGS:
+        return cells.as_flag(labels) == 1
+    return cells.as_text(labels).str.match(_PRACTICE, case=False)
+
+
+def in_another_phase(study: RawStudy, rows: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """Whether each of `rows` is marked as practice, or as a phase that has no `kept` row."""
+    apart = np.zeros(len(rows), dtype=bool)
+    named = {cells.simplified(name) for test in study.filters for name in test.names}
+    for name, column in study.frame.items():
+        labels, key = column.iloc[rows], cells.simplified(name)
+        if says_phase(name) or key in named:
+            marked = marks_practice(name, labels) | (key in _PHASES)
+            apart |= (marked & ~labels.isin(column[kept].unique())).to_numpy()
+    return apart

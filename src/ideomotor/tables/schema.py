@@ -4,12 +4,20 @@ import os
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
 
-type Source = str | os.PathLike[str] | pd.DataFrame
+
+@runtime_checkable
+class ArrowTable(Protocol):
+    """A table of polars, PyArrow or any other library that has Arrow's interface."""
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
+
+
+type Source = str | os.PathLike[str] | pd.DataFrame | ArrowTable
 type Data = Source | Sequence[Source]
 
 EXCLUDED = "excluded"
@@ -32,7 +40,7 @@ class Reason(StrEnum):
     """The reasons in the `excluded` column on which code acts. Other text there is for people."""
 
     DROPPED = "dropped by --where"
-    """A real trial that the user's filter drops from between kept ones."""
+    """A real trial that the user's filter drops before a kept one."""
     NO_RESPONSE = "no response"
     HELD_OUT = "held out"
     """A trial that `--holdout` keeps from the fit, to be scored afterwards."""

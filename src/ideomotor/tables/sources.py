@@ -6,8 +6,9 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,13 +19,16 @@ from ideomotor.errors import InputError
 from ideomotor.sections import count
 from ideomotor.tables import formats
 from ideomotor.tables.cells import listed
-from ideomotor.tables.formats import SUFFIXES, bids
+from ideomotor.tables.formats import SUFFIXES, bids, psychopy, workspaces
 from ideomotor.tables.formats.typed import from_frame
-from ideomotor.tables.limits import enforce
-from ideomotor.tables.schema import Data
+from ideomotor.tables.limits import LIMITS, enforce
+from ideomotor.tables.schema import ArrowTable, Data
 
-Formats = Mapping[str, Callable[[Path], pd.DataFrame]]
-"""A paradigm's own loaders, by the ending of a file's name. Each also gets that ending's `.gz`."""
+Formats = Mapping[str, Callable[[Path], pd.DataFrame | None]]
+"""A paradigm's own loaders, by the ending of a file's name. Each also gets that ending's `.gz`.
+
+One that returns None leaves the file to the usual readers.
+"""
 
 Reshape = Callable[[pd.DataFrame], pd.DataFrame]
 """What a paradigm does to each file's raw columns, mostly text, before roles are found."""
@@ -139,57 +143,51 @@ def _tidy(name: str, table: pa.Table) -> pa.Table:
 
 def named_sources(data: Data) -> list[Path | pd.DataFrame]:
     """The DataFrames, files and folders that the user named, all of which must exist."""
-    given = [data] if isinstance(data, str | os.PathLike | pd.DataFrame) else data
+    return [source for source, _ in _with_tables(data)]
+
+
+def _with_tables(data: Data) -> Iterator[tuple[Path | pd.DataFrame, str | None]]:
+    """Each source, with the name of its table if it is written as `FILE::TABLE`."""
+    given = [data] if isinstance(data, str | os.PathLike | pd.DataFrame | ArrowTable) else data
     if not isinstance(given, Sequence) or not len(given):
         raise InputError("Give data to read: files, folders or DataFrames.")
-    sources = []
     for source in given:
         if isinstance(source, str | os.PathLike):
-            source = Path(source).expanduser()
-            if not (source.is_file() or source.is_dir()):
-                raise InputError(f"There is no file or folder {str(source)!r}.")
-        elif not isinstance(source, pd.DataFrame):
+            whole = Path(source).expanduser()
+            name, _, table = (whole, "", "") if whole.exists() else str(whole).partition("::")
+            if not ((path := Path(name)).is_file() or path.is_dir()):
+                raise InputError(f"There is no file or folder {str(path)!r}.")
+            yield path, table or None
+        elif isinstance(source, pd.DataFrame):
+            yield source, None
+        elif isinstance(source, ArrowTable) and not isinstance(source, pd.Series):
+            yield pa.table(source).to_pandas(), None
+        else:
             raise InputError(f"Data are files, folders or DataFrames, not {type(source).__name__}.")
-        sources.append(source)
-    return sources
+
+
+class _File(NamedTuple):
+    path: Path
+    table: str | None
+    in_folder: bool
 
 
 def gather(data: Data, loaders: Formats | None = None, reshape: Reshape | None = None) -> Sheets:
     """Load every file and DataFrame."""
-    loaders, sources, study = loaders or {}, named_sources(data), Sheets([])
-    paths: dict[Path, tuple[Path, bool]] = {}
-    for number, source in enumerate(sources, start=1):
+    loaders, sources, study = loaders or {}, list(_with_tables(data)), Sheets([])
+    files: dict[tuple[Path, str | None], _File] = {}
+    for number, (source, table) in enumerate(sources, start=1):
         if isinstance(source, pd.DataFrame):
             name = "the DataFrame" if len(sources) == 1 else f"DataFrame {number}"
             study.sheets.append(Sheet(name, str(number), *from_frame(source)))
             continue
         in_folder = source.is_dir()
-        for path in _files_in(source, loaders) if in_folder else [source]:
-            paths.setdefault(path.resolve(), (path, in_folder))
-            enforce("files", len(paths), str(source))
-    total = 0
-    for path, _ in paths.values():
-        enforce("bytes in a file", size := path.stat().st_size, str(path))
-        enforce("bytes in all", total := total + size, str(path))
-    # An unreadable file is likely a note if it is a .txt, say, among data of another format.
-    prose = _DOUBTFUL.difference(dict(Counter(map(formats.suffix, paths)).most_common(1)))
-    people = file_people([path for path, _ in paths.values()])
-    for (path, in_folder), person in zip(paths.values(), people, strict=True):
-        packed = path.read_bytes()
-        content = formats.unpack(path, packed)
-        enforce("bytes in all", total := total + len(content) - len(packed), str(path))
-        try:
-            table, rows = _load(path, content, loaders)
-        except InputError:
-            if not (in_folder and formats.suffix(path) in prose):
-                raise
-            study.skipped.append(str(path))
-            continue
-        digest = hashlib.sha256(packed).hexdigest()
-        roles = bids.declared_roles(path)
-        study.sheets.append(Sheet(str(path), person, table, rows, in_folder, digest, roles))
+        for path in _files_in(source, loaders, study.skipped) if in_folder else [source]:
+            files.setdefault((path.resolve(), table), _File(path, table, in_folder))
+            enforce("files", len(files), str(source))
+    _load_all(list(files.values()), loaders, study)
     for sheet in study.sheets:
-        sheet.table = _tidy(sheet.name, sheet.table)
+        sheet.table, sheet.rows = formats.tidy_export(_tidy(sheet.name, sheet.table), sheet.rows)
         if reshape and len(sheet.table):
             frame = reshape(sheet.table.to_pandas())
             sheet.table, rows = from_frame(frame)
@@ -200,20 +198,53 @@ def gather(data: Data, loaders: Formats | None = None, reshape: Reshape | None =
     return study
 
 
-def _files_in(folder: Path, loaders: Formats) -> Iterator[Path]:
-    files = walk(folder, loaders)
-    if (first := next(files, None)) is None:
-        endings = ", ".join(sorted({*SUFFIXES, *loaders}))
+def _files_in(folder: Path, loaders: Formats, skipped: list[str]) -> list[Path]:
+    """A folder's data files. Saved workspaces are copies or analyses, unless they are most."""
+    files = list(islice(walk(folder, loaders), LIMITS["files"] + 1))
+    if not files:
+        endings = ", ".join(sorted({*SUFFIXES, *filter(lambda e: e[0] == ".", loaders)}))
         raise InputError(f"{folder} holds no data files. These endings are read: {endings}.")
-    return chain([first], files)
+    saved = {path for path in files if formats.suffix(path) in workspaces.PROGRAMS}
+    if 2 * len(saved) > len(files) or any(_ending(path, loaders) for path in saved):
+        return files
+    skipped += sorted(map(str, saved))
+    return [path for path in files if path not in saved]
 
 
-def _load(path: Path, content: bytes, loaders: Formats) -> formats.Loaded:
-    if ending := _ending(path, loaders):
-        return from_frame(loaders[ending](path))
+def _load_all(files: Sequence[_File], loaders: Formats, study: Sheets) -> None:
+    """Add a sheet to `study` for each file."""
+    paths, total = [file.path for file in files], 0
+    for path in paths:
+        enforce("bytes in a file", size := path.stat().st_size, str(path))
+        enforce("bytes in all", total := total + size, str(path))
+    # An unreadable file is likely a note if it is a .txt, say, among data of another format.
+    prose = _DOUBTFUL.difference(dict(Counter(map(formats.suffix, paths)).most_common(1)))
+    tables_in = Counter(paths)
+    people = dict(zip(tables_in, file_people(list(tables_in)), strict=True))
+    for path, wanted, in_folder in files:
+        packed = path.read_bytes()
+        content = formats.unpack(path, packed)
+        enforce("bytes in all", total := total + len(content) - len(packed), str(path))
+        try:
+            table, rows = _load(path, content, wanted, loaders)
+        except InputError:
+            if not (in_folder and formats.suffix(path) in prose):
+                raise
+            study.skipped.append(str(path))
+            continue
+        name, person, digest = str(path), people[path], hashlib.sha256(packed).hexdigest()
+        if tables_in[path] > 1:
+            name, person = f"{name}::{wanted}", f"{person}::{wanted}"
+        roles = bids.declared_roles(path)
+        study.sheets.append(Sheet(name, person, table, rows, in_folder, digest, roles))
+
+
+def _load(path: Path, content: bytes, wanted: str | None, loaders: Formats) -> formats.Loaded:
+    if (ending := _ending(path, loaders)) and (frame := loaders[ending](path)) is not None:
+        return from_frame(frame)
     if bids.is_table(path):
         return bids.load(path, content)
-    return formats.load(path, content)
+    return formats.load(path, content, wanted)
 
 
 def stack(sheets: Sequence[Sheet]) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
@@ -249,7 +280,7 @@ def stack(sheets: Sequence[Sheet]) -> tuple[pd.DataFrame, np.ndarray, np.ndarray
         ]
         column = pa.concat_arrays([chunk for part in parts for chunk in part])
         if not numeric:
-            column = pc.utf8_trim(column, " \t\r\n\u00a0\ufeff\u200b")
+            column = pc.utf8_trim(psychopy.without_types(column), " \t\r\n\u00a0\ufeff\u200b")
             blank = pc.equal(column, "")
             column = pc.if_else(blank, None, column) if pc.any(blank).as_py() else column
         if header.any():

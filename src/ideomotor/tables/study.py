@@ -11,7 +11,7 @@ from ideomotor.sections import count
 from ideomotor.tables import cells, matching, units
 from ideomotor.tables.cells import listed
 from ideomotor.tables.expressions import Expression
-from ideomotor.tables.formats import lists
+from ideomotor.tables.formats import lists, psytoolkit
 from ideomotor.tables.limits import enforce
 from ideomotor.tables.schema import COMMON_ROLES, Reading, Role
 from ideomotor.tables.sequence import combined
@@ -20,6 +20,8 @@ from ideomotor.tables.sources import Sheets, stack
 FROM_FILE, NO_COLUMN = "@file", "@none"
 GROUPINGS = ("session", "block", "condition")
 _TIMES = ("duration", "clock")
+_TIMED_OUT = {"timedout", "timeout", "istimeout", "noresponse"}
+_ANSWERS = ("response", "choice", "rt")
 
 
 class RawStudy:
@@ -140,6 +142,12 @@ class RawStudy:
         """A role's cells as the files have them."""
         if self._asked.get(name) == FROM_FILE and name not in self._made:
             return self.file_names()
+        written = self._written(name)
+        if written is not None and name in _ANSWERS and (late := self.timed_out()).any():
+            return written.mask(late)
+        return written
+
+    def _written(self, name: str) -> pd.Series | None:
         sources = self.sources(name)
         if len(sources) <= 1:
             return self.frame[sources[0]] if sources else None
@@ -162,6 +170,21 @@ class RawStudy:
             else:
                 self._values[name] = None if raw is None else self._convert(self.roles[name], raw)
         return self._values[name]
+
+    def timed_out(self) -> np.ndarray:
+        """The rows that a column marks as trials without a response, whatever else they hold."""
+        marked = np.zeros(len(self.frame), dtype=bool)
+        if self.is_series:
+            return marked
+        for name, column in self.frame.items():
+            if cells.simplified(name) in _TIMED_OUT:
+                flags = cells.as_flag(column)
+                if (flags == 1).mean() < 0.5 and not cells.unreadable(column, flags).any():
+                    marked |= (flags == 1).to_numpy()
+        accuracy = self.raw("correct") if "correct" in self.roles else None
+        if accuracy is not None and (status := psytoolkit.status(accuracy)) is not None:
+            marked |= (status == 3).to_numpy()
+        return marked
 
     def key(self, *names: str) -> np.ndarray:
         """A code for each combination of those of these roles that the study has."""
@@ -189,12 +212,29 @@ class RawStudy:
         if role.kind == "label":
             return cells.one_spelling(cells.as_text(raw, ("None",) * (role.name == "condition")))
         if role.kind == "flag":
-            return cells.as_flag(raw)
+            status = psytoolkit.status(raw)
+            return cells.as_flag(raw if status is None else status.clip(upper=2) % 2)
         numbers = cells.as_number(raw)
+        if role.name == "trial" and numbers.isna().all():
+            return self._numbered(cells.as_text(raw))
+        if role.kind == "clock" and numbers.isna().all() and raw.notna().any():
+            self.scales[role.name] = np.ones(len(raw))
+            return cells.as_moment(raw)
         if role.kind not in _TIMES:
             return numbers
         self.scales[role.name] = self._scale(role, numbers)
         return numbers / self.scales[role.name]
+
+    def _numbered(self, ids: pd.Series) -> pd.Series:
+        """Numbers for trials whose ids are text: the 12 of id0012, or a series' place in order."""
+        parts = pd.Series(ids.dropna().unique(), dtype="str").str.extract(r"^(\D*)(\d{1,15})$")
+        if len(parts) and parts[0].notna().all() and parts[0].nunique() == 1:
+            return cells.as_number(ids.str.removeprefix(parts[0][0]))
+        if not self.is_series:
+            return cells.as_number(ids)
+        person = self.key("subject", "session")
+        order = pd.Series(combined(person, ids)).where(ids.notna())
+        return order.groupby(person).rank(method="dense")
 
     def _scale(self, role: Role, numbers: pd.Series) -> np.ndarray:
         if role.name in self._units:

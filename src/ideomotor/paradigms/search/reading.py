@@ -1,6 +1,7 @@
 """Search files to targets and choices among one set of locations."""
 
 import dataclasses
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -104,11 +105,12 @@ def read(data: Data, instructions: Reading) -> Table:
         # Numbering from 0 in one column and from 1 in the other leaves one location unchosen.
         unchosen = set(locations) - set(frame["choice"].dropna())
         if stray.sum() > 0.25 * kept.sum() or (unchosen and stray.sum() > 0.05 * kept.sum()):
+            shift = _shift(locations, frame["choice"][kept & ~absent].unique())
+            how = f'--derive "choice=choice {"+" if shift > 0 else "-"} 1"' if shift else "--derive"
             raise InputError(
                 f"{place(frame, stray)}: column {table.columns['choice']!r} has {strangers} on "
                 f"{stray.sum():,} trials, but the targets are {cells.listed(locations)}. Give both "
-                'the same labels, as with --derive "choice=choice + 1", or drop those trials with '
-                "--where."
+                f"the same labels with {how}, or drop those trials with --where."
             )
         table.notes.append(
             f"{count(stray.sum(), 'choice')} of no location ({strangers}) are not scored; "
@@ -157,15 +159,37 @@ def _locations(table: Table) -> list[str]:
 
 
 def _check_not_reward(table: Table, locations: list[str]) -> None:
-    """An `outcome` of 1 or 0 is as often whether the choice won as where the target was."""
-    column = table.columns["target"]
-    if cells.simplified(column) == "outcome" and cells.as_flag(pd.Series(locations)).notna().all():
-        raise InputError(
-            f"{table.frame[FILE].iloc[0]}, column {column!r}: {cells.listed(locations)} may be "
-            f"where the target was, or whether the choice won. If where, add --column "
-            f"target={column}. If a loss means that the target was at the other of two places, "
-            f'compute it, as in --derive "target=choice if {column} == 1 else 1 - choice".'
+    """An `outcome` is as often what the choice won as where the target was."""
+    frame, column, outcomes = table.frame, table.columns["target"], pd.Series(locations)
+    tally = frame["choice"][included(frame)].value_counts()
+    options = cells.in_order(pd.Series(tally.index[tally > 0.02 * tally.sum()]))
+    worth, flags = cells.as_number(outcomes), cells.as_flag(outcomes)
+    is_payoff = worth.notna().all() and worth.min() <= 0 and not _shift(locations, options)
+    are_places = set(options) <= set(locations)
+    if cells.simplified(column) != "outcome" or not (
+        flags.notna().all() or (is_payoff and not are_places)
+    ):
+        return
+    remedies = f" If it is where the target was, add --column target={column}." * are_places
+    if len(options) == len(locations) == 2:
+        win, (first, second) = locations[int(flags.fillna(worth).argmax())], options
+        remedies += (
+            " If just one of the two options wins on each trial, so that a loss shows which, add "
+            f'--derive "target=choice if {column} == {win!r} else {second!r} if choice == '
+            f'{first!r} else {first!r} if choice == {second!r} else None".'
         )
+    raise InputError(
+        f"{frame[FILE].iloc[0]}, column {column!r}: {cells.listed(locations)} may be what the "
+        f"choice won, as in a bandit task.{remedies} No model here explains options that pay "
+        "independently."
+    )
+
+
+def _shift(locations: list[str], choices: Iterable[str]) -> int:
+    """What to add to numbered choices to number them as the locations; 0 if nothing would."""
+    targets, chosen = (np.sort(cells.as_number(pd.Series([*n]))) for n in (locations, choices))
+    gaps = set(targets - chosen) if len(targets) == len(chosen) else set()
+    return int(gaps.pop()) if gaps in ({1}, {-1}) else 0
 
 
 def _check_chosen(table: Table, locations: list[str]) -> None:

@@ -1,4 +1,8 @@
-"""One file to one sheet of named columns. Text stays text: what it means depends on its role."""
+"""One file to one sheet of named columns. Text stays text: what it means depends on its role.
+
+A program whose tables need more than parsing has a module here with two functions: `wrote` knows
+its headings, and `tidy` returns the rows that count, under their own index.
+"""
 
 import gzip
 import io
@@ -7,12 +11,27 @@ import zlib
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
+
 from ideomotor.errors import InputError
-from ideomotor.tables.formats import delimited, logs, spreadsheets, typed
+from ideomotor.tables.formats import (
+    delimited,
+    eprime,
+    gorilla,
+    imotions,
+    inquisit,
+    jspsych,
+    spreadsheets,
+    typed,
+    workspaces,
+)
 from ideomotor.tables.formats.delimited import Loaded
 from ideomotor.tables.limits import enforce
 
 SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".json", ".jsonl", ".parquet", ".xlsx", ".xls", ".ods"}
+SUFFIXES |= {".iqdat", ".arrow", ".feather", *workspaces.PROGRAMS}
+_PROGRAMS = (eprime, gorilla, inquisit)
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
@@ -63,23 +82,38 @@ def read_text(path: Path) -> str:
     return decode(path, unpack(path, path.read_bytes()))
 
 
-def load(path: Path, content: bytes) -> Loaded:
-    """An unpacked file's table."""
+def load(path: Path, content: bytes, wanted: str | None = None) -> Loaded:
+    """An unpacked file's table: the one that is `wanted`, where the format holds several."""
+    if program := workspaces.PROGRAMS.get(ending := suffix(path)):
+        return _guarded(path, f"{program} data", workspaces.read, path, content, ending, wanted)
     if content[:4] == b"PAR1":
-        return _guarded(path, "Parquet", typed.read_parquet, content)
+        return _guarded(path, "Parquet", typed.read_parquet, path, content)
+    if content[:6] == b"ARROW1":
+        return _guarded(path, "Arrow", typed.read_arrow, content)
     if content[:4] in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-        return _guarded(path, "a spreadsheet", spreadsheets.read, content)
+        return _guarded(path, "a spreadsheet", spreadsheets.read, path, content, wanted)
     text = decode(path, content)
     if text.startswith("*** Header Start ***"):
-        return logs.read_eprime(path, text)
-    if suffix(path) in (".json", ".jsonl") or re.match(r'\s*\[\s*\{\s*"', text):
-        return _guarded(path, "JSON", logs.read_json, text)
+        return eprime.read_log(path, text)
+    if re.match(r'"?#INFO\b', text):
+        return imotions.read(path, text)
+    if ending in (".json", ".jsonl") or re.match(r'[\s\[]*\{\s*"', text):
+        return _guarded(path, "JSON", jspsych.read, path, text)
     return delimited.parse(path, text)
 
 
-def _guarded[T](path: Path, kind: str, read: Callable[[Path, T], Loaded], content: T) -> Loaded:
+def tidy_export(table: pa.Table, rows: np.ndarray) -> Loaded:
+    """A table as its program's module leaves it; unchanged, if it has none."""
+    for program in _PROGRAMS:
+        if len(table) and program.wrote(table.column_names):
+            frame = program.tidy(table.to_pandas())
+            return typed.from_frame(frame)[0], rows[frame.index]
+    return table, rows
+
+
+def _guarded[*Ts](path: Path, kind: str, read: Callable[[*Ts], Loaded], *given: *Ts) -> Loaded:
     try:
-        return read(path, content)
+        return read(*given)
     except InputError:
         raise
     except Exception as error:  # Each library has its own errors for a damaged file.

@@ -15,10 +15,12 @@ from ideomotor.tables import formats
 from ideomotor.tables.formats import delimited
 
 DESCRIPTION = "dataset_description.json"
+TASK = "bids_task"
+"""The task in a file's name, where the file has a `task` column of its own."""
 _NAME = re.compile(r"sub-[^_]+(_[a-z]+-[^_]+)*_(events|beh|physio|stim)\.tsv(\.gz)?")
 _METADATA = re.compile(
     r"dataset_description\.json|participants\.json|sub-.*_(scans|sessions|channels|electrodes)\.tsv"
-    r"|(sub|task)-[^_]+(_[a-z]+-[^_]+)*_[A-Za-z0-9]+\.json"
+    r"|sub-.*_physioevents\.tsv\.gz|(sub|task)-[^_]+(_[a-z]+-[^_]+)*_[A-Za-z0-9]+\.json"
 )
 _COLUMNS = {"ses": "session", "run": "run", "task": "task"}
 
@@ -68,14 +70,18 @@ def is_metadata(path: Path) -> bool:
     return _root(path) is not None or any(table != path and table.exists() for table in tables)
 
 
-def _sidecar(path: Path) -> dict[str, Any]:
-    """The JSON files that apply to a table, the nearer overriding the farther."""
-    kind, root = path.name.split(".")[0].rpartition("_")[2], _root(path)
+def sidecar_of(path: Path, kind: str = "") -> dict[str, Any]:
+    """The JSON files that apply to a table, the nearer overriding the farther.
+
+    `kind` takes those of the same run's other table, such as its `events`.
+    """
+    kind, root = kind or path.name.split(".")[0].rpartition("_")[2], _root(path)
     parents = path.absolute().parents
     merged: dict[str, Any] = {}
     for folder in reversed(parents[: parents.index(root) + 1 if root else 1]):
         for sidecar in sorted(folder.glob(f"*{kind}.json"), key=lambda file: len(file.name)):
-            if _pairs(sidecar.name).items() <= _pairs(path.name).items():
+            applies = _pairs(sidecar.name).items() <= _pairs(path.name).items()
+            if applies and sidecar.stem.rpartition("_")[2] == kind:
                 merged |= read_sidecar(sidecar)
     return merged
 
@@ -90,7 +96,7 @@ def declared_roles(path: Path) -> frozenset[str]:
 
 def _recording(path: Path, text: str) -> formats.Loaded:
     """A headerless recording, with a `time_s` column unless it has time stamps of its own."""
-    sidecar = _sidecar(path)
+    sidecar = sidecar_of(path)
     names, rate = sidecar.get("Columns"), sidecar.get("SamplingFrequency", 0)
     start = sidecar.get("StartTime", 0)
     numbers = isinstance(rate, int | float) and isinstance(start, int | float) and rate > 0
@@ -127,6 +133,8 @@ def load(path: Path, content: bytes) -> formats.Loaded:
     table, rows = _recording(path, text) if is_recording else delimited.parse(path, text)
     known = _participant(path, named["subject"].removeprefix("sub-")) | named
     present = {name.strip().casefold() for name in table.column_names}
+    if "task" in present and "task" in named:
+        known[TASK] = named["task"]
     for name, value in known.items():
         if name.casefold() not in present:
             table = table.append_column(name, pa.repeat(value, len(table)))

@@ -27,6 +27,10 @@ _NUMERIC = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
 def header_row(rows: Sequence[Sequence[str]]) -> int:
     """Which row names the columns: the fullest before the data, so that titles are passed over."""
     filled = [list(filter(None, map(str.strip, row))) for row in rows]
+    for row, cells in zip(rows, filled, strict=True):
+        # pandas and R leave the headings over their row names empty.
+        if cells and (unnamed := len(row) - len(cells)) <= 2 and not "".join(row[:unnamed]).strip():
+            cells += [""] * unnamed
     widest = max(map(len, filled), default=0)
     wide = [place for place, row in enumerate(filled) if len(row) >= 0.6 * widest]
     wide = [place for place in wide if not "".join(filled[place]).startswith("# ")] or wide
@@ -37,6 +41,19 @@ def header_row(rows: Sequence[Sequence[str]]) -> int:
         elif best is not None or len(filled[place]) == widest:
             break
     return best if best is not None else next(iter(wide), 0)
+
+
+def _is_data(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether the first row is no header: it has the next rows' words, and numbers as they do."""
+    first, *others = ([cell.strip() for cell in row] for row in rows if row)
+    numeric = [bool(_NUMERIC.fullmatch(cell)) for cell in first]
+    if not (others and any(numeric)) or first == [str(place) for place in range(len(first))]:
+        return False
+    below = [[row[place] for row in others if place < len(row)] for place in range(len(first))]
+    cells = list(zip(first, numeric, below, strict=True))
+    recurs = [cell in column for cell, number, column in cells if not number and any(column)]
+    alike = all(any(map(_NUMERIC.fullmatch, column)) for _, number, column in cells if number)
+    return alike and (any(recurs) or not recurs)
 
 
 def _records(text: str, delimiter: str, strict: bool = False) -> Iterator[list[str]]:
@@ -63,24 +80,28 @@ def _dialect(text: str) -> tuple[str, list[list[str]], int]:
 
 
 def parse(path: Path, text: str) -> Loaded:
-    """CSV in any dialect."""
+    """CSV in any dialect. Without a header, the columns are `column_1`, `column_2` and so on."""
     delimiter, head, start = _dialect(text)
     if not head:
         return pa.table({}), np.arange(0)
     enforce("columns", len(head[start]), str(path))
+    if start == 0 and head[0] and _is_data(head):
+        names = [f"column_{place + 1}" for place in range(max(map(len, head)))]
+        table, rows = parse(path, delimiter.join(names) + "\n" + text)
+        return table, rows - 1
     enforce("cells", text.count(delimiter), str(path))
     table = _regular(text, delimiter, head, start)
     if table is None:
         reader = _records(text, delimiter, strict=True)
-        rows: list[list[str]] = []
+        records: list[list[str]] = []
         try:
-            rows.extend(reader)
+            records.extend(reader)
         except csv.Error:
             raise InputError(
-                f"{path}, row {len(rows) + 1}: a quotation mark is not closed, or stands inside a "
-                "quoted cell. Close it, or double it."
+                f"{path}, row {len(records) + 1}: a quotation mark is not closed, or stands inside "
+                "a quoted cell. Close it, or double it."
             ) from None
-        table, _ = from_rows(path, rows, start)
+        table, _ = from_rows(path, records, start)
     if delimiter == ";":
         pattern = r"^\s*([-+]?\d+),(\d+([eE][-+]?\d+)?)\s*$"
         plain = map(without_thousands_points, table.columns)

@@ -5,8 +5,8 @@ import re
 import zipfile
 from pathlib import Path
 
-from ideomotor.errors import InputError
 from ideomotor.tables.formats.delimited import HEAD, Loaded, from_rows, header_row
+from ideomotor.tables.formats.typed import choose
 from ideomotor.tables.limits import STRUCTURED, enforce
 
 
@@ -21,8 +21,8 @@ def _check_workbook(path: Path, archive: zipfile.ZipFile) -> None:
             enforce("cells in a sheet", width * int(corner[2]), str(path))
 
 
-def read(path: Path, content: bytes) -> Loaded:
-    """The one sheet that holds a table."""
+def read(path: Path, content: bytes, wanted: str | None) -> Loaded:
+    """The sheet that is `wanted`, or the only one that holds a table."""
     from python_calamine import CalamineWorkbook
 
     if content[:2] == b"PK":
@@ -32,17 +32,13 @@ def read(path: Path, content: bytes) -> Loaded:
         name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
     }
     filled = {name: sheet for name, sheet in sheets.items() if sheet.height > 1 and sheet.width > 1}
-    if len(filled) > 1:
-        raise InputError(
-            f"{path} has tables on several sheets: {', '.join(filled)}. "
-            "Save each one that holds data as a file of its own."
-        )
+    if not filled:
+        return from_rows(path, [], 0)
     rows = [
         [
             str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
             for cell in row
         ]
-        for sheet in filled.values()
-        for row in sheet.to_python(skip_empty_area=False)
+        for row in choose(path, filled, wanted).to_python(skip_empty_area=False)
     ]
     return from_rows(path, rows, header_row(rows[:HEAD]))

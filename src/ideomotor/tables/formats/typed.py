@@ -1,6 +1,7 @@
-"""DataFrames and Parquet files, whose columns have types, as text and numbers."""
+"""DataFrames, records, Parquet and Arrow, whose columns have types, as text and numbers."""
 
 import json
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +9,41 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ideomotor.errors import InputError
+from ideomotor.tables.cells import listed
 from ideomotor.tables.formats.delimited import Loaded
 from ideomotor.tables.limits import enforce
 
 
+def choose[T](path: Path, tables: Mapping[str, T], wanted: str | None) -> T:
+    """The `wanted` one of a file's tables, or its only one."""
+    if wanted in tables:
+        return tables[wanted]
+    if wanted is None and len(tables) == 1:
+        return next(iter(tables.values()))
+    problem = "several tables:" if wanted is None else f"no table {wanted!r}, only"
+    raise InputError(
+        f"{path} has {problem} {listed(tables, 30)}. Choose by writing its name after the file's "
+        f'or the folder\'s, as in "{path}::{next(iter(tables))}".'
+    )
+
+
+def from_records(path: Path, records: Sequence[Mapping[str, object]]) -> Loaded:
+    """A row per record."""
+    names = {name for record in records for name in record}
+    enforce("columns", len(names), str(path))
+    enforce("cells", len(names) * len(records), str(path))
+    return from_frame(pd.DataFrame(records, dtype=object))
+
+
 def from_frame(frame: pd.DataFrame) -> Loaded:
-    """A DataFrame's table. A named index counts as columns."""
+    """A DataFrame's table. An index counts as columns, unless it only numbers the rows.
+
+    An outermost level without a name, as `pd.concat` makes from a dict, is called `level_0`.
+    """
+    index = frame.index
+    if index.names[0] is None and (index.nlevels > 1 or index.inferred_type == "string"):
+        frame = frame.rename_axis(["level_0", *index.names[1:]])
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = frame.reset_index(level=named) if named else frame
     columns = [_arrow(frame.iloc[:, place]) for place in range(frame.shape[1])]
@@ -62,3 +92,8 @@ def read_parquet(path: Path, content: bytes) -> Loaded:
     enforce("cells", sum(values), str(path))
     enforce("bytes in a file", sum(group.total_byte_size for group in groups), str(path))
     return from_frame(file.read().to_pandas())
+
+
+def read_arrow(content: bytes) -> Loaded:
+    """An Arrow, or Feather, file."""
+    return from_frame(pa.ipc.open_file(content).read_pandas())
