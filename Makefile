@@ -49,7 +49,7 @@ $(VENV)/.core: pyproject.toml constraints.txt $(VENV)/.python
 	@touch $@
 
 $(VENV)/.extras: pyproject.toml constraints.txt $(VENV)/.python
-	$(INSTALL) -e '.[dev,cluster,eye,faces,lab,spss]'
+	$(INSTALL) -e '.[dev,cluster,faces,lab,spss]'
 	@touch $@ $(VENV)/.core
 
 $(VENV)/.docs: $(VENV)/.core

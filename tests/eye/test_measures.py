@@ -1,7 +1,6 @@
 """Reading gaze and finding saccades, on traces whose answers are known."""
 
 import gzip
-import sys
 
 import numpy as np
 import pandas as pd
@@ -207,7 +206,6 @@ def eyelink_text():
 
 
 def test_eyelink_file(tmp_path):
-    pytest.importorskip("pymovements")
     (tmp_path / "ann.asc.gz").write_bytes(gzip.compress(eyelink_text().encode()))
     found = measured(tmp_path)
     assert_both_found(found)
@@ -216,11 +214,7 @@ def test_eyelink_file(tmp_path):
         measured(tmp_path, "eye=right")
 
 
-def test_eyelink_file_without_the_extra_or_samples(tmp_path, monkeypatch):
-    (tmp_path / "ann.asc").write_text(eyelink_text())
-    monkeypatch.setitem(sys.modules, "pymovements.gaze", None)
-    with pytest.raises(InputError, match=r"pip install .\.\[eye\]"):
-        measured(tmp_path)
+def test_eyelink_file_without_samples(tmp_path):
     (tmp_path / "ann.asc").write_text("MSG\t1 TRIALID 1\nSTART\t2 \tLEFT\tEVENTS\n")
     with pytest.raises(InputError, match="no EyeLink gaze samples"):
         measured(tmp_path)
@@ -237,6 +231,6 @@ def test_lund_file_trusts_its_stamps_over_its_stated_rate(rate, stamped, tmp_pat
     found = measured(tmp_path)
     assert_both_found(found)
     assert found["onset"].tolist() == pytest.approx([0.3, 0.8], abs=0.006)
-    savemat(tmp_path / "a.mat", {"other": 1})
+    savemat(tmp_path / "a.mat", {"ETdata": {"other": 1}})
     with pytest.raises(InputError, match="Lund format"):
         measured(tmp_path)

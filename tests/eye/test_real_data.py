@@ -22,7 +22,6 @@ def test_the_saccades_that_a_coder_labelled_are_found():
 
 
 def test_every_eyelink_file_agrees_with_the_tracker():
-    pytest.importorskip("pymovements")
     files, rows = sorted(shared("eye/eyelink").glob("*.asc.gz")), []
     assert len(files) == 11
     for file in files:

@@ -16,6 +16,7 @@ from ideomotor.sections import count
 from ideomotor.tables import Data, Table, set_aside
 from ideomotor.tables.participants import read_participants
 from ideomotor.workflows.alongside import Alongside
+from ideomotor.workflows.resuming import resuming
 
 
 def measure(
@@ -56,7 +57,7 @@ def measure(
         workers: How many cores to use; all by default.
         scheduler: A Dask scheduler's address, or a `Client`, to run on instead.
         progress: Show a progress bar in a terminal or notebook.
-        out: A folder for the result.
+        out: A folder for the result. An interrupted run resumes there.
         overwrite: Replace other results that `out` holds.
 
     Returns:
@@ -78,10 +79,7 @@ def measure(
 
     run = provenance("measure", settings | further, table)
     folder = None if out is None else Folder(out, run, overwrite)
-    runner = Runner(workers, scheduler, progress)
-    measured = paradigm.measure(
-        table, lambda function, items: runner.map(function, items, len(items), "Measuring")
-    )
+    measured = paradigm.measure(table, resuming(Runner(workers, scheduler, progress), folder))
     tables = dict(measured.tables)
     if described and "subjects" in tables:
         tables["subjects"] = _with_columns(tables["subjects"], table.frame, described)

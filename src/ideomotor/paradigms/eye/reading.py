@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -10,15 +11,17 @@ import pandas as pd
 
 from ideomotor.errors import InputError
 from ideomotor.options import Options, option
-from ideomotor.paradigms.eye.recordings import GEOMETRY, read_eyelink, read_lund
+from ideomotor.paradigms.eye import bids_gaze, eyelink
+from ideomotor.paradigms.eye.recordings import GEOMETRY, read_lund
 from ideomotor.sections import count
 from ideomotor.tables import TRIAL, TRIAL_ROLE, Data, Reading, Role, Table, place, read_table
 from ideomotor.tables.frames import TIME_ROLE
-from ideomotor.tables.sources import Formats
+from ideomotor.tables.sources import Formats, named_sources
 
 
 def _position(name: str, meaning: str, *names: str) -> Role:
-    aliases = tuple(f"{stem}{unit}" for stem in (name, *names) for unit in ("", "_deg", "_px"))
+    stems = (name, f"{name}_coordinate", *names)
+    aliases = tuple(f"{stem}{unit}" for stem in stems for unit in ("", "_deg", "_px"))
     return Role(name, meaning, required=name == "x", aliases=aliases, unit="deg", series=True)
 
 
@@ -49,7 +52,7 @@ class Recording(Options):
     )
     degrees: bool = option(False, "Tables hold degrees, whatever they look like")
     eye: Literal["best", "left", "right"] = option(
-        "best", "Which eye of a binocular EyeLink file; the best has fewer lost samples"
+        "best", "Which eye of a binocular recording; the best has fewer lost samples"
     )
     window: int = option(5, "Samples in the quadratic Savitzky-Golay filter that gives velocity")
 
@@ -87,7 +90,12 @@ class Recording(Options):
 
 def read(data: Data, instructions: Reading, recording: Recording) -> Table:
     """A checked table in degrees, rightward and upward, from the screen's centre if it is known."""
-    formats: Formats = {".asc": partial(read_eyelink, eye=recording.eye), ".mat": read_lund}
+    named = {source for source in named_sources(data) if isinstance(source, Path)}
+    formats: Formats = {
+        ".asc": partial(eyelink.read, eye=recording.eye),
+        ".mat": read_lund,
+        "_physio.tsv": partial(bids_gaze.read, eye=recording.eye, named=named),
+    }
     table = read_table(data, ROLES, instructions, formats=formats)
     frame = table.frame
     backward = (frame["time"].groupby(frame[TRIAL]).ffill().diff() < 0) & (frame[TRIAL].diff() == 0)

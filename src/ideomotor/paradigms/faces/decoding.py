@@ -29,6 +29,7 @@ class Video:
     def __init__(self, path: Path) -> None:
         self.path, self.problem = path, ""
         self._av = extra("av")
+        self._pixel_aspect, self._matrix = 1.0, np.eye(2)
         self._scalers: defaultdict = defaultdict(self._av.video.reformatter.VideoReformatter)
         try:
             self._container = self._av.open(f"file:{path.absolute()}", options=_OPTIONS)
@@ -60,6 +61,8 @@ class Video:
         if decoder.width * decoder.height > _LARGEST:
             raise InputError(f"{self.path} is larger than 8K. Scale it down.")
         decoder.thread_count = 1
+        self._pixel_aspect = float(np.clip(float(stream.sample_aspect_ratio or 1), 0.25, 4))
+        first = True
         packets, reached, spoiled, damaged = 0, 0.0, np.inf, False
         for packet in self._packets():
             stamp = None if packet is None else _seconds(packet)
@@ -75,6 +78,8 @@ class Video:
             if failed and stamp is not None:
                 spoiled, damaged = min(spoiled, stamp), True
             for frame in frames:
+                if first:
+                    self._matrix, first = _display_matrix(frame), False
                 ticks = frame.dts if frame.pts is None else frame.pts
                 if ticks is None:
                     raise InputError(
@@ -111,13 +116,26 @@ class Video:
         return bool(reached < stated - _SLACK)
 
     def picture(self, frame: VideoFrame, colours: str, side: int | None = None) -> np.ndarray:
-        """A frame as it is shown, upright, in FFmpeg's `colours`; `side` is its longer side."""
-        scale = 1 if side is None else side / max(frame.width, frame.height)
-        width, height = (max(round(scale * n), 1) for n in (frame.width, frame.height))
+        """A frame as a player shows it, in FFmpeg's `colours`; `side` is its longer side."""
+        shown = frame.width * self._pixel_aspect, frame.height
+        scale = 1 if side is None else side / max(shown)
+        width, height = (max(round(scale * n), 1) for n in shown)
         scaled = self._scalers[colours].reformat(
             frame, width, height, colours, interpolation="AREA", threads=1
         )
-        return np.rot90(scaled.to_ndarray(), round(frame.rotation / 90))
+        picture = scaled.to_ndarray()
+        (a, b), (c, d) = self._matrix
+        if abs(b) > abs(a):
+            picture, a, d = picture.swapaxes(0, 1), c, b
+        return picture[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
+
+
+def _display_matrix(frame: VideoFrame) -> np.ndarray:
+    """The 2 × 2 matrix that takes a stored (x, y) to where it is shown, turned or mirrored."""
+    stored = frame.side_data.get("DISPLAYMATRIX")
+    if stored is None:
+        return np.eye(2)
+    return np.frombuffer(bytes(stored), np.int32).reshape(3, 3)[:2, :2].astype(float)
 
 
 def _seconds(packet: Packet) -> float | None:

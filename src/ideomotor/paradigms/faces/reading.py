@@ -1,5 +1,6 @@
 """Tables of scores: iMotions' FACET exports, py-feat's, OpenFace's, and plain ones."""
 
+import re
 from functools import partial
 from pathlib import PureWindowsPath
 
@@ -40,7 +41,7 @@ ROLES = (
     *units.ROLES,
     Role(START, "the task's clock at the recording's time 0", required=False, unit="s"),
 )
-FACET, PY_FEAT, OPENFACE, PLAIN = "FACET", "py-feat", "OpenFace", "a table"
+FACET, AFFDEX, PY_FEAT, OPENFACE, PLAIN = "FACET", "AFFDEX", "py-feat", "OpenFace", "a table"
 _FACET = {
     "subject": "Name",
     "condition": "StimulusName",
@@ -54,6 +55,7 @@ _KEPT = {"subject", "session", "group", "videostart", *units.HEADINGS}
 """The columns of an export that are kept unasked."""
 _MAKER = "ideomotor_scored_by"
 _WHOLE = {"probability": 1, "percent": 100}
+_SCALES = {FACET: "evidence", AFFDEX: "percent", PY_FEAT: "probability"}
 _LARGEST = 50
 """Evidence beyond this is a code for a missing value, such as −99."""
 
@@ -95,7 +97,7 @@ def read(
     odds = [name for name in coded if evidence.scale_of(name) == "evidence"]
     for (_, maker), rows in frame.groupby([FILE, SCORED_BY], observed=True).groups.items():
         stated = None if scale == "intensity" else scale
-        kind = {FACET: "evidence", PY_FEAT: "probability"}.get(str(maker), stated)
+        kind = _SCALES.get(str(maker), stated)
         for names in filter(None, (list(EMOTIONS), odds)):
             values.loc[rows, names] = _evidence(values.loc[rows, names], kind, frame.loc[rows])
     frame = pd.concat([frame.drop(columns=list(values), errors="ignore"), values], axis=1).copy()
@@ -108,7 +110,7 @@ def read(
     if list(makers) == [FACET]:
         table.notes = [note.replace("'time_ms'", "'Timestamp'") for note in table.notes]
         table.columns = {role: _FACET.get(name, name) for role, name in table.columns.items()}
-    if PY_FEAT in makers or (scale in _WHOLE and PLAIN in makers):
+    if PY_FEAT in makers or AFFDEX in makers or (scale in _WHOLE and PLAIN in makers):
         table.notes.append("Turned probabilities into evidence.")
     table.frame = instructed(frame, later)
     return table
@@ -164,6 +166,8 @@ def _reshape(named: str, fps: float | None, raw: pd.DataFrame) -> pd.DataFrame:
     exported = {cells.simplified(name): raw[name] for name in raw}
     if {"joyevidence", "timestamp", "nooffaces"} <= exported.keys():
         maker, (columns, frames) = FACET, _facet(exported)
+    elif {"sourcestimuliname", "timestamp"} <= exported.keys() and exported.keys() & set(EMOTIONS):
+        maker, (columns, frames) = AFFDEX, _affdex(exported)
     elif "frame" in exported and all(exported.keys() & names for names in _PY_FEAT):
         maker, (columns, frames) = PY_FEAT, _py_feat(exported, fps)
     elif {"frame", "timestamp", "confidence", "success"} <= exported.keys() and not (
@@ -203,6 +207,23 @@ def _openface(export: dict[str, pd.Series]) -> tuple[dict[str, pd.Series], pd.Se
     names = {"frame": "frame", "time_s": "timestamp", "face_found": "success", "face_id": "faceid"}
     columns = {ours: export[theirs] for ours, theirs in names.items() if theirs in export}
     return columns, cells.as_number(export["frame"]).notna()
+
+
+def _affdex(export: dict[str, pd.Series]) -> tuple[dict[str, pd.Series], pd.Series]:
+    """Each sensor has rows of its own, and an `EventSource` column ahead of its others."""
+    columns = {"time_ms": export["timestamp"], "condition": export["sourcestimuliname"]}
+    scores = {name: export[name] for name in export if name in EMOTIONS}
+    frames = pd.DataFrame(scores).apply(cells.as_number).notna().any(axis=1)
+    # Frames without a face have no scores, so only the source tells them from other sensors' rows.
+    for name, column in export.items():
+        if re.fullmatch(r"(combined)?eventsource(column\d+)?", name):
+            source = cells.as_text(column)
+            if name.startswith("combined"):
+                source = source.where(source.str.contains("affdex|affectiva", case=False))
+            if source[frames].notna().all():
+                frames |= source.notna()
+                break
+    return columns | scores, frames
 
 
 def _py_feat(

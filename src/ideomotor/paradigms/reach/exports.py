@@ -1,14 +1,15 @@
-"""What MouseTracker and jsPsych write, as a row per trial with lists in its cells."""
+"""What MouseTracker, mousetrap and jsPsych write, as a row per trial with lists in its cells."""
 
 import csv
 import json
+import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from ideomotor.errors import InputError
-from ideomotor.tables import CORRECT_ROLE, cells, formats, matching
+from ideomotor.tables import CORRECT_ROLE, TRIAL_ROLE, cells, formats, matching
 from ideomotor.tables.limits import enforce
 
 _SECTIONS = {
@@ -48,14 +49,31 @@ def read_mousetracker(path: Path) -> pd.DataFrame:
 
 
 def reshape(frame: pd.DataFrame) -> pd.DataFrame:
-    """Lists from jsPsych's mouse events, and `correct` from a column of errors."""
+    """mousetrap's and jsPsych's paths in a usual form, and `correct` from a column of errors."""
     headings = tuple(frame)
     errors = matching.spelled("error", headings)
     if errors and not matching.candidates(CORRECT_ROLE, headings)[1]:
         flags = cells.as_flag(frame[errors[0]])
         if flags.notna().any() and not cells.unreadable(frame[errors[0]], flags).any():
             frame = frame.assign(correct=1 - flags)
+    if "mt_id" in frame:
+        frame = _from_mousetrap(frame)
     return _from_events(frame) if _EVENTS in frame else frame
+
+
+def _from_mousetrap(frame: pd.DataFrame) -> pd.DataFrame:
+    """`mt_id` tells trials apart. The wide export has a column per sample, such as `xpos_12`."""
+    if not matching.candidates(TRIAL_ROLE, tuple(frame))[1]:
+        frame = frame.assign(trial=frame["mt_id"])
+    for name in ("timestamps", "xpos", "ypos", "zpos"):
+        wide = [heading for heading in frame if re.fullmatch(rf"{name}_\d+", heading)]
+        if len(wide) > 1 and name not in frame:
+            wide.sort(key=lambda heading: int(heading.rpartition("_")[2]))
+            samples = frame[wide].apply(cells.as_number).to_numpy()
+            lengths = len(wide) - np.isfinite(samples[:, ::-1]).argmax(axis=1)
+            lists = [str(row[:n].tolist()) for row, n in zip(samples, lengths, strict=True)]
+            frame = frame.drop(columns=wide).copy().assign(**{name: lists})
+    return frame
 
 
 def _from_events(frame: pd.DataFrame) -> pd.DataFrame:

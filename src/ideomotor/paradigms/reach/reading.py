@@ -8,7 +8,7 @@ import pandas as pd
 from ideomotor import tables
 from ideomotor.errors import InputError
 from ideomotor.model import included
-from ideomotor.paradigms.reach import exports
+from ideomotor.paradigms.reach import exports, rests
 from ideomotor.paradigms.reach.design import more_dots
 from ideomotor.paradigms.reach.paths import AXES, trial_begins
 from ideomotor.sections import count
@@ -77,6 +77,8 @@ def read(data: Data, instructions: Reading) -> Table:
     _check_dots(table, trial, trial[first], ends["x"])
     if gaps := int((~whole).sum()):
         table.notes.append(f"Paths are interpolated across {count(gaps, 'incomplete sample')}.")
+    rests.mend_starts(table, axes)
+    rests.mend_pauses(table, axes)
     return table
 
 

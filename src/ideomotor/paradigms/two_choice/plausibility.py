@@ -41,24 +41,25 @@ def review(table: Table, side: pd.Series) -> None:
     _remark(table, rt, side)
 
 
-def check_no_stop_signals(table: Table, filtered: bool) -> None:
-    """Refuse stop trials: only the fast responses escape a signal, so drift would be too high.
+def stop_trials(table: Table, filtered: bool) -> np.ndarray:
+    """Which trials have a stop signal. Those must be dropped, or the drift would be too high.
 
     If the file has delays but marks no trial, the user is trusted to have `filtered` them out.
     """
     frame = table.frame
     scored = included(frame)
     delays = [name for name in public(frame) if _DELAY.fullmatch(cells.simplified(name))]
-    stops, remedy = _stop_trials(table, delays) or (scored & bool(delays and not filtered), "...")
+    stops, remedy = _marked_stops(table, delays) or (scored & bool(delays and not filtered), "...")
     if (stops & scored).any():
         raise InputError(
             f"{place(frame, stops & scored)}: these are stop-signal data. Only fast responses "
             "escape a stop signal, so scoring stop trials would make the drift too high. To "
             f'analyse the go trials alone, add --where "{remedy}". No model here explains stopping.'
         )
+    return stops
 
 
-def _stop_trials(table: Table, delays: list[str]) -> tuple[np.ndarray, str] | None:
+def _marked_stops(table: Table, delays: list[str]) -> tuple[np.ndarray, str] | None:
     """Which trials have a stop signal, and the expression that keeps the others."""
     frame = table.frame
     for name, column in public(frame).items():

@@ -90,7 +90,7 @@ def read(data: Data, instructions: Reading) -> Table:
     """
     table = read_table(data, ROLES, instructions)
     frame = table.frame
-    plausibility.check_no_stop_signals(table, filtered=bool(instructions.where))
+    stops = plausibility.stop_trials(table, filtered=bool(instructions.where))
     plausibility.check_sign(table)
     plausibility.check_errors_are_timed(table)
     answered = frame["rt"] > 0
@@ -119,7 +119,7 @@ def read(data: Data, instructions: Reading) -> Table:
     reasons = frame[EXCLUDED]
     reasons = reasons.mask(counts & frame["correct"].isna(), Reason.NO_RESPONSE)
     reasons = reasons.mask(counts & frame[SIDE].isna(), "stimulus unknown")
-    frame[EXCLUDED] = reasons.mask(~answered, Reason.NO_RESPONSE)
+    frame[EXCLUDED] = reasons.mask(~answered & ~stops, Reason.NO_RESPONSE)
     frame["rt"] = frame["rt"].mask(frame[EXCLUDED] == Reason.NO_RESPONSE)
     plausibility.review(table, frame[SIDE])
     return table
