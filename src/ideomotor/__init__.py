@@ -39,6 +39,7 @@ _PUBLIC = {
     "Gamma": "model.priors",
     "HalfNormal": "model.priors",
     "LogNormal": "model.priors",
+    "LogitNormal": "model.priors",
     "Normal": "model.priors",
     "ShiftedLogNormal": "model.priors",
     "Uniform": "model.priors",

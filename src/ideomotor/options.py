@@ -17,6 +17,11 @@ def option(default: Any, meaning: str) -> Any:
     return dataclasses.field(default=default, metadata={"meaning": meaning})
 
 
+def internal(default: Any) -> Any:
+    """Declare a field that the program fills in. It is no option, and no part of the label."""
+    return dataclasses.field(default=default, metadata={"internal": True})
+
+
 @dataclass(frozen=True)
 class Option:
     """One option's declaration."""
@@ -51,7 +56,7 @@ class Option:
         return value
 
 
-@dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(option,))
+@dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(option, internal))
 class Options:
     """Subclasses are frozen dataclasses: equal options share one compiled program."""
 
@@ -63,7 +68,7 @@ class Options:
         own = {f.name: f for f in dataclasses.fields(cls)}  # type: ignore[arg-type]
         declared = {each.name: each for each in cls._options}
         for name, annotation in inspect.get_annotations(cls).items():
-            if name in own:
+            if name in own and not own[name].metadata.get("internal"):
                 holder = types.SimpleNamespace(__annotations__={name: annotation})
                 module = getattr(sys.modules.get(cls.__module__), "__dict__", {})
                 kind = _without_none(typing.get_type_hints(holder, module)[name])

@@ -48,7 +48,7 @@ def typical(space, count, rng):
 
 
 def test_a_planted_difference_and_slope_are_recovered():
-    rng, (space,) = np.random.default_rng(1), Request("dbm-ddm").spaces()
+    rng, (space,) = np.random.default_rng(1), Request("dbm-ddm:plain=yes").spaces()
     patient, score = np.arange(42) % 2, rng.uniform(0, 40, 42)
     values = typical(space, 42, rng).assign(
         drift=2.6 - 0.6 * patient + rng.normal(0, 0.3, 42),
@@ -57,7 +57,7 @@ def test_a_planted_difference_and_slope_are_recovered():
     group = np.where(patient, "patient", "control")
     result = ideomotor.fit(
         simulated(space, values, 240, rng),
-        "dbm-ddm",
+        "dbm-ddm:plain=yes",
         participants=pd.DataFrame({"subject": range(42), "group": group, "score": score}),
         effects=["drift ~ group", "boundary ~ score"],
         workers=1,
@@ -72,7 +72,7 @@ def test_a_planted_difference_and_slope_are_recovered():
 
 
 def test_null_effects_are_seldom_found():
-    (space,) = Request("ddm").spaces()
+    (space,) = Request("ddm:plain=yes").spaces()
     found, unreliable = [], 0
     for seed in range(STUDIES):
         rng = np.random.default_rng([2, seed])
@@ -98,7 +98,7 @@ def test_simulation_based_calibration():
         "boundary": "LogNormal(ln 1.3, 0.2)",
         "nondecision": "LogNormal(ln 0.25, 0.15)",
     }
-    (space,) = Request("dbm-ddm", priors=priors).spaces()
+    (space,) = Request("dbm-ddm:plain=yes", priors=priors).spaces()
     names, group = list(space.priors), np.arange(12) % 2
     drift = names.index("drift")
     ranks, unreliable = [], 0
@@ -132,15 +132,15 @@ def test_simulation_based_calibration():
 @pytest.mark.parametrize("source", ["simulated", "urai"])
 def test_agreement_with_plain_nuts(source, monkeypatch):
     monkeypatch.setattr(gibbs, "OUTLIERS", 1e-12)
-    (space,) = Request("dbm-ddm").spaces()
+    (space,) = Request("dbm-ddm:plain=yes").spaces()
     standardised = ["stability", "prior_mean"]
     if source == "urai":
         data = shared("two-choice/urai2019/visual_motion_2afc_rt.csv")
     else:
-        data = ideomotor.simulate("dbm-ddm", 12, 192, held={"boundary": 1.3}, seed=4)
+        data = ideomotor.simulate("dbm-ddm:plain=yes", 12, 192, held={"boundary": 1.3}, seed=4)
         standardised.append("boundary")
     result, tables = pooled(data, space)
-    outcomes = result.fits.outcomes["dbm-ddm"]
+    outcomes = result.fits.outcomes["dbm-ddm:plain=yes"]
     ours = {"people": np.stack([each.fit.draws for each in outcomes], axis=1)}
     for term in ("mean", "sd"):
         ours[term] = result.draws[result.table["term"] == term].reshape(space.size, -1).T

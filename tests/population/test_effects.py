@@ -262,10 +262,10 @@ def test_bad_input_is_refused_before_anything_is_written(options, message, tmp_p
 
 
 def test_the_command_line(tmp_path):
-    ideomotor.simulate("ddm", 4, 48, out=tmp_path / "study.csv")
+    ideomotor.simulate("ddm:plain=yes", 4, 48, out=tmp_path / "study.csv")
     (tmp_path / "people.tsv").write_text("participant_id\tarm\n1\t<b>\n2\t<b>\n3\t$x$\n4\t$x$\n")
     options = ["--participants", "people.tsv", "--effect", "drift ~ arm", "--out", "fitted"]
-    done = command("fit", "study.csv", "--model", "ddm", *options, cwd=tmp_path)
+    done = command("fit", "study.csv", "--model", "ddm:plain=yes", *options, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert "for arm <b> than for $x$" in " ".join(done.stdout.split())
     assert "<b> than" not in (tmp_path / "fitted" / "report.html").read_text("utf-8")

@@ -26,12 +26,14 @@ def test_cavanagh_agrees_with_plain_nuts(monkeypatch):
     data = pd.read_csv(shared("choice/hddm/cavanagh_theta_nn.csv"))
     data = data.rename(columns={"subj_idx": "subject", "response": "correct", "stim": "pair"})
     data["stimulus"] = np.random.default_rng(0).choice(["left", "right"], len(data))
-    request = Request("ddm", effects="boundary ~ theta * conf")
+    request = Request("ddm:plain=yes", effects="boundary ~ theta * conf")
     frame = request.paradigm.read(data, Reading()).frame
     study, result = pooled(request, frame)
     assert (result.table["status"] == "ok").all()
     (space,) = study.spaces
-    people = np.stack([outcome.fit.draws for outcome in result.fits.outcomes["ddm"]], axis=1)
+    people = np.stack(
+        [outcome.fit.draws for outcome in result.fits.outcomes["ddm:plain=yes"]], axis=1
+    )
     slopes = np.array([coordinate.slope for coordinate in space.coordinates])
     tables = [person.table(frame) for person in study.people]
     theirs, divergences = plain_nuts(space, tables, people[0], slopes, draws=1000)
@@ -62,7 +64,7 @@ def walked(boundary, drift, rng, step=2e-4):
 
 def test_a_planted_slope_is_covered_in_people_and_in_populations():
     studies, people, trials = 40, 10, 96
-    request = Request("ddm", {"lapse": 0, "nondecision": 0.3}, effects="boundary ~ theta")
+    request = Request("ddm:plain=yes", {"lapse": 0, "nondecision": 0.3}, effects="boundary ~ theta")
     covered = {"alone": [], "shrunken": [], "population": []}
     for seed in range(studies):
         rng = np.random.default_rng(seed)

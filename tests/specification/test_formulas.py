@@ -85,9 +85,9 @@ def test_terms_that_depend_on_others_see_them_all():
 
 @pytest.mark.parametrize(("name", "link"), [("boundary", np.log), ("stability", None)])
 def test_each_trial_is_scored_as_if_its_value_held_throughout(name, link):
-    data = ideomotor.simulate("dbm-ddm", 1, 24).assign(theta=np.linspace(-1, 1, 24))
-    varying = likelihood_of("dbm-ddm", data, vary=f"{name} ~ theta")
-    plain = likelihood_of("dbm-ddm", data)
+    data = ideomotor.simulate("dbm-ddm:plain=yes", 1, 24).assign(theta=np.linspace(-1, 1, 24))
+    varying = likelihood_of("dbm-ddm:plain=yes", data, vary=f"{name} ~ theta")
+    plain = likelihood_of("dbm-ddm:plain=yes", data)
     base = plain.space.constrain(plain.space.point({}))
     at = list(plain.space.priors).index(name)
     scaled = np.log(base[at] if link else base[at] / (1 - base[at])) + 0.4 * data["theta"]

@@ -1,9 +1,11 @@
 """The two-choice likelihood, trial by trial, as the manual states it."""
 
 import math
+from functools import cache
+from itertools import pairwise
 
 import numpy as np
-from scipy import integrate
+from scipy import integrate, special
 
 from tests.conformance.cases import Case
 from tests.theory import slow_belief
@@ -53,9 +55,79 @@ def trial_density(values, rt, drift, boundary, start):
     return integrate.quad(density, max(time - width / 2, 0), max(time + width / 2, 0))[0] / width
 
 
-def chance_by(values, rt, *passage):
-    earliest = values["nondecision"] - values.get("nondecision_range", 0) / 2
-    return integrate.quad(lambda each: trial_density(values, each, *passage), earliest, rt)[0]
+def chance_by(values, rt, drift, boundary, start):
+    """At the lower bound. A decision of length t is followed by a response in time or not."""
+    width, limit = values.get("nondecision_range", 0), rt - values["nondecision"]
+    sharp = {**values, "nondecision": 0, "nondecision_range": 0}
+
+    def density(time):
+        in_time = min((limit - time) / width + 0.5, 1) if width else 1
+        return in_time * trial_density(sharp, time, drift, boundary, start)
+
+    ends = np.maximum([0, limit - width / 2, limit + width / 2], 0)
+    return sum(integrate.quad(density, *pair)[0] for pair in pairwise(ends))
+
+
+def diffusions(model, values, scored):
+    """For each trial, the diffusion as seen from the wrong bound and from the right one."""
+    strengths = scored["strength"] / scored["strength"].mean() if "strength" in scored else 1
+    for trial in scored.assign(strength=strengths).itertuples():
+        log_odds = math.log(trial.shown / (1 - trial.shown))
+        drift = values["drift"] * trial.strength + values.get("drift_gain", 0) * log_odds
+        start, scale = 0.5, 2 * values["drift"] * values["boundary"]
+        if "start_bias" in values:
+            start = values["start_bias"] if trial.stimulus == "right" else 1 - values["start_bias"]
+            scale = (scale**4 + 16) ** 0.25
+        if getattr(model, "bias", "") != "drift":
+            start = min(max(start + log_odds / scale, 0.02), 0.98)
+        yield trial, [(drift, values["boundary"], start), (-drift, values["boundary"], 1 - start)]
+
+
+def wide_log_likelihood(model, values, scored):
+    lapse, guess, delay = values["lapse"], values["guess"], values["nondecision"]
+    knee, slowest = 5 * scored["rt"].median(), scored["rt"].max()
+
+    def area(shape, end):
+        return integrate.quad(shape, 0, end, points=[delay, min(knee, end)])[0]
+
+    def lapsing(time):
+        return min(1, (knee / time) ** 2)
+
+    def guessing(time):
+        return special.expit(12 * (1 - time / delay))
+
+    shares = lapse / area(lapsing, slowest), (1 - lapse) * guess / area(guessing, 9 * delay)
+
+    def stray(time):
+        return shares[0] * lapsing(time) + shares[1] * guessing(time)
+
+    @cache
+    def ended(time, *bounds):
+        decided = sum(chance_by(values, time, *bound) for bound in bounds)
+        return area(stray, time) + (1 - lapse) * (1 - guess) * decided
+
+    total, trials = 0.0, list(diffusions(model, values, scored))
+    for level in {getattr(trial, "condition", "") for trial, _ in trials}:
+        cell = [pair for pair in trials if getattr(pair[0], "condition", "") == level]
+        cell.sort(key=lambda pair: pair[0].rt)
+        low, high = cell[0][0].rt, cell[-1][0].rt
+        all_slower = 1.0
+        for trial, bounds in [*cell[1:], cell[0]]:
+            decided = np.array([trial_density(values, trial.rt, *bound) for bound in bounds])
+            densities = stray(trial.rt) / 2 + (1 - lapse) * (1 - guess) * decided
+            total += math.log(densities[int(trial.correct)])
+            if model.cutoff == "no":
+                continue
+            if low < trial.rt < high:
+                kept = ended(high, *bounds) - ended(low, *bounds)
+                total -= math.log(kept)
+                all_slower *= kept / ended(high, *bounds)
+            else:
+                total -= math.log(densities.sum())
+        if model.cutoff != "no":
+            whole = densities.sum() / ended(high, *bounds) * all_slower
+            total += math.log(whole / 2 + (1 - all_slower) / (4 * low * (len(cell) - 1)))
+    return total
 
 
 def log_likelihood(model, values, table):
@@ -66,14 +138,10 @@ def log_likelihood(model, values, table):
         boundary = math.log(accuracy / (1 - accuracy)) / values["drift"]
         values = {**values, "boundary": boundary, "nondecision": scored["rt"].min(), "lapse": 0}
         scored = scored[scored["rt"] > scored["rt"].min()]
-    strengths = scored["strength"] / scored["strength"].mean() if "strength" in scored else 1
+    elif model.plain == "no":
+        return wide_log_likelihood(model, values, scored)
     total = 0.0
-    for trial in scored.assign(strength=strengths).itertuples():
-        log_odds = math.log(trial.shown / (1 - trial.shown))
-        drift = values["drift"] * trial.strength + values.get("drift_gain", 0) * log_odds
-        start = 0.5 + log_odds / (2 * values["drift"] * values["boundary"])
-        start = 0.5 if getattr(model, "bias", "") == "drift" else min(max(start, 0.02), 0.98)
-        bounds = [(drift, values["boundary"], start), (-drift, values["boundary"], 1 - start)]
+    for trial, bounds in diffusions(model, values, scored):
         density = trial_density(values, trial.rt, *bounds[int(trial.correct)])
         lapse, slowest = values["lapse"], scored["rt"].max()
         total += math.log((1 - lapse) * density + lapse / (2 * slowest))
@@ -85,11 +153,13 @@ def log_likelihood(model, values, table):
 
 CASES = [
     Case("ddm", log_likelihood),
-    Case("fbm-ddm", log_likelihood),
-    Case("dbm-ddm", log_likelihood),
-    Case("dbm-ddm:tracks=stimulus,bias=drift", log_likelihood, fits=1),
-    Case("dbm-ddm:tracks=transitions,bias=both", log_likelihood, fits=1),
-    Case("fbm-ddm:tracks=transitions,variability=drift", log_likelihood, fits=1),
-    Case("ddm:variability=both", log_likelihood, fits=1),
+    Case("dbm-ddm", log_likelihood, trials=120, fits=1),
+    Case("ddm:plain=yes", log_likelihood),
+    Case("fbm-ddm:plain=yes", log_likelihood),
+    Case("dbm-ddm:plain=yes", log_likelihood),
+    Case("dbm-ddm:plain=yes,tracks=stimulus,bias=drift", log_likelihood, fits=1),
+    Case("dbm-ddm:plain=yes,tracks=transitions,bias=both", log_likelihood, fits=1),
+    Case("fbm-ddm:plain=yes,tracks=transitions,variability=drift", log_likelihood, fits=1),
+    Case("ddm:plain=yes,variability=both", log_likelihood, fits=1),
     Case("dbm-ddm:method=published", log_likelihood, generative=False),
 ]

@@ -22,12 +22,15 @@ def with_deadline(study, share):
 
 @pytest.fixture(scope="module")
 def study():
-    return ideomotor.simulate("ddm", 6, 1000, held=TRUTH)
+    return ideomotor.simulate("ddm:plain=yes", 6, 1000, held=TRUTH)
 
 
 @pytest.mark.parametrize(
     ("model", "trials"),
-    [("dbm-ddm:bias=both,cutoff=yes", 24), ("ddm:variability=both,cutoff=yes", 6)],
+    [
+        ("dbm-ddm:plain=yes,bias=both,cutoff=yes", 24),
+        ("ddm:plain=yes,variability=both,cutoff=yes", 6),
+    ],
 )
 def test_the_truncated_likelihood_matches_integrating_the_density(model, trials):
     model = ideomotor.find_model(model)
@@ -38,25 +41,25 @@ def test_the_truncated_likelihood_matches_integrating_the_density(model, trials)
 
 
 def test_a_deadline_does_not_bias_the_drift(study):
-    result = ideomotor.fit(with_deadline(study, 0.1), ["ddm", "ddm:cutoff=no"])
+    result = ideomotor.fit(with_deadline(study, 0.1), ["ddm:plain=yes", "ddm:plain=yes,cutoff=no"])
     drifts = result.estimates.query("parameter == 'drift'").groupby("model")["estimate"].mean()
-    assert drifts["ddm"] == pytest.approx(2.0, abs=0.1)
-    assert drifts["ddm:cutoff=no"] > 2.25
-    assert result.fits.query("model == 'ddm'")["note"].str.contains("were cut off").all()
+    assert drifts["ddm:plain=yes"] == pytest.approx(2.0, abs=0.1)
+    assert drifts["ddm:plain=yes,cutoff=no"] > 2.25
+    assert result.fits.query("model == 'ddm:plain=yes'")["note"].str.contains("were cut off").all()
     assert "comparison" not in result.tables
 
 
 def test_trimming_is_a_deadline(study):
     one = study.query("subject == '1'")
     limit = one["rt"].quantile(0.9)
-    trimmed = ideomotor.fit(one, "ddm", where=f"rt < {limit}")
+    trimmed = ideomotor.fit(one, "ddm:plain=yes", where=f"rt < {limit}")
     pd.testing.assert_frame_equal(
-        trimmed.estimates, ideomotor.fit(with_deadline(one, 0.1), "ddm").estimates
+        trimmed.estimates, ideomotor.fit(with_deadline(one, 0.1), "ddm:plain=yes").estimates
     )
 
 
 def test_only_a_tail_that_ends_abruptly_counts_as_cut():
-    study = ideomotor.simulate("ddm", 100, 240, held=TRUTH)
+    study = ideomotor.simulate("ddm:plain=yes", 100, 240, held=TRUTH)
     at_random = study["rt"].mask(np.random.default_rng(0).random(len(study)) < 0.1)
 
     def share_cut(frame):
@@ -71,7 +74,7 @@ def test_predictions_keep_to_the_deadline(study):
     one = study.query("subject == '1'")
     table = read(one, [f"rt < {one['rt'].quantile(0.8)}"])
     kept = table["excluded"] == ""
-    again = ideomotor.find_model("ddm").simulate(
+    again = ideomotor.find_model("ddm:plain=yes").simulate(
         TRUTH | {"lapse": 0.02}, table, np.random.default_rng(0)
     )
     assert again["rt"][kept].max() <= table["rt"][kept].max()
@@ -82,10 +85,12 @@ def test_predictions_keep_to_the_deadline(study):
 @pytest.mark.slow
 @pytest.mark.parametrize("share", [0.0, 0.02, 0.05, 0.1, 0.2])
 def test_the_manuals_figures(share):
-    study = ideomotor.simulate("ddm", 100, 240, held=TRUTH)
-    result = ideomotor.fit(with_deadline(study, share), ["ddm", "ddm:cutoff=no"])
+    study = ideomotor.simulate("ddm:plain=yes", 100, 240, held=TRUTH)
+    result = ideomotor.fit(
+        with_deadline(study, share), ["ddm:plain=yes", "ddm:plain=yes,cutoff=no"]
+    )
     drift = result.estimates.query("parameter == 'drift'")
     drift = drift.assign(covers=(drift["lower"] < 2) & (drift["upper"] > 2))
     print(means := drift.groupby("model")[["estimate", "covers"]].mean())
-    assert means.loc["ddm", "estimate"] == pytest.approx(2.0, abs=0.1)
-    assert means.loc["ddm", "covers"] >= 0.88
+    assert means.loc["ddm:plain=yes", "estimate"] == pytest.approx(2.0, abs=0.1)
+    assert means.loc["ddm:plain=yes", "covers"] >= 0.88

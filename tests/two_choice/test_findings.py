@@ -23,10 +23,12 @@ def test_a_misfit_is_named_only_if_every_model_has_it():
 @pytest.mark.parametrize("split", [{"by": "cue"}, {"pool": True}])
 def test_the_report_of_people_who_expect_alternation(split):
     truth = {"stability": 0.5, "prior_mean": 0.15, "drift": 2, "boundary": 1.3, "nondecision": 0.3}
-    data = ideomotor.simulate("dbm-ddm", subjects=3, held=truth, seed=0)
+    data = ideomotor.simulate("dbm-ddm:plain=yes", subjects=3, held=truth, seed=0)
     data["cue"] = np.random.default_rng(0).choice(["high", "low"], len(data))
     held = {name: truth[name] for name in ("drift", "boundary", "nondecision")}
-    result = ideomotor.fit(data, ["dbm-ddm", "fbm-ddm"], held=held, workers=1, **split)
+    result = ideomotor.fit(
+        data, ["dbm-ddm:plain=yes", "fbm-ddm:plain=yes"], held=held, workers=1, **split
+    )
     said = " ".join(result.findings)
     assert "Alternations were faster" in said
     lean = "6 of 6 estimates lean" if "by" in split else "a bias"

@@ -12,7 +12,7 @@ from ideomotor.inference.space import Space
 from ideomotor.tables import Reading
 from tests.support import shared
 
-MODELS = ["dbm-ddm", "fbm-ddm", "ddm"]
+MODELS = ["dbm-ddm:plain=yes", "fbm-ddm:plain=yes", "ddm:plain=yes"]
 CHECK = {"stability": 0.7, "prior_mean": 0.45, "drift": 1.8, "boundary": 1.2, "nondecision": 0.25}
 FILES = ["urai2019/visual_motion_2afc_rt.csv", "wagenmakers2004/dataset_1.csv"]
 
@@ -21,6 +21,7 @@ FILES = ["urai2019/visual_motion_2afc_rt.csv", "wagenmakers2004/dataset_1.csv"]
 def study(request):
     file = shared(f"two-choice/{request.param}")
     reference = pd.read_csv(file.with_name("reference.csv"), dtype={"subject": str})
+    reference["model"] += ":plain=yes"
     return file, reference.set_index(["subject", "model"])
 
 
@@ -38,7 +39,7 @@ def test_evidence_and_posterior_means(study):
     result = ideomotor.fit(file, MODELS)
     assert result.ok
     # There the reference has only the lower of two modes: see the next test.
-    reference = reference.drop(index=[("124", "fbm-ddm")], errors="ignore")
+    reference = reference.drop(index=[("124", "fbm-ddm:plain=yes")], errors="ignore")
     fits = result.fits.set_index(["subject", "model"])
     assert (fits["log_evidence"] - reference["log_evidence"]).abs().max() < 0.2
     means = result.estimates.pivot(
@@ -54,7 +55,7 @@ def test_evidence_and_posterior_means(study):
 @pytest.mark.slow
 def test_a_mode_that_the_reference_missed_is_there_by_plain_quadrature():
     file = shared(f"two-choice/{FILES[0]}")
-    model, keep = ideomotor.find_model("fbm-ddm"), "subject == 124"
+    model, keep = ideomotor.find_model("fbm-ddm:plain=yes"), "subject == 124"
     table = model.paradigm.read(file, Reading(where=[keep])).frame
     likelihood = Likelihood(Space.default(model), model.prepare(table))
     axes = [

@@ -14,8 +14,8 @@ BASELINE = {
 
 
 def test_42_people_of_240_trials():
-    study = ideomotor.simulate("dbm-ddm", subjects=42, trials=240, seed=2027)
-    result = ideomotor.fit(study, "dbm-ddm")
+    study = ideomotor.simulate("dbm-ddm:plain=yes", subjects=42, trials=240, seed=2027)
+    result = ideomotor.fit(study, "dbm-ddm:plain=yes")
     assert result.ok
     truth = study.groupby("subject").first()
     covered = []
@@ -30,7 +30,7 @@ def test_42_people_of_240_trials():
 
 def test_the_published_recipe_overestimates_drift():
     held = {"drift": 2.0, "boundary": 1.2, "lapse": 0.0}
-    study = ideomotor.simulate("ddm", subjects=20, held=held)
+    study = ideomotor.simulate("ddm:plain=yes", subjects=20, held=held)
     estimates = ideomotor.fit(study, "ddm:method=published").estimates
     drift = estimates.query("parameter == 'drift'")["estimate"]
     assert drift.mean() == pytest.approx(2.45, abs=0.15)

@@ -18,25 +18,25 @@ HELD = {"stability": 0.8, "prior_mean": 0.4, "drift": 2.0, "boundary": 1.2, "non
 
 @pytest.fixture(scope="module")
 def study():
-    return ideomotor.simulate("dbm-ddm", subjects=3, seed=5)
+    return ideomotor.simulate("dbm-ddm:plain=yes", subjects=3, seed=5)
 
 
 @pytest.fixture(scope="module")
 def result(study):
-    return ideomotor.fit(study, ["dbm-ddm", "ddm"])
+    return ideomotor.fit(study, ["dbm-ddm:plain=yes", "ddm:plain=yes"])
 
 
 def one(study):
     return study[study["subject"] == "1"].copy()
 
 
-def slow(table, model="dbm-ddm", **changes):
+def slow(table, model="dbm-ddm:plain=yes", **changes):
     table = table if "excluded" in table else table.assign(excluded="")
     values = {"lapse": 0.02} | HELD | changes
     return reference.log_likelihood(ideomotor.find_model(model), values, table)
 
 
-def scored(table, model="dbm-ddm", **options):
+def scored(table, model="dbm-ddm:plain=yes", **options):
     return ideomotor.fit(table, model, held=HELD, **options)
 
 
@@ -53,7 +53,8 @@ def test_the_tables_have_their_documented_columns(result):
     assert {"belief", "surprise", "lapse_probability", "excluded"} <= {*result.trials}
     evidence = result.fits.pivot(index="subject", columns="model", values="log_evidence")
     np.testing.assert_allclose(
-        result.bayes_factors["log_bayes_factor"], evidence["dbm-ddm"] - evidence["ddm"]
+        result.bayes_factors["log_bayes_factor"],
+        evidence["dbm-ddm:plain=yes"] - evidence["ddm:plain=yes"],
     )
 
 
@@ -62,19 +63,23 @@ def test_draws_open_in_arviz_and_match_the_estimates(result, tmp_path):
 
     result.save(tmp_path)
     draws = arviz.from_netcdf(tmp_path / "posterior.nc").posterior["drift"]
-    row = result.estimates.query("subject == '2' and model == 'ddm' and parameter == 'drift'")
-    own = draws.sel(subject="2", model="ddm")
+    row = result.estimates.query(
+        "subject == '2' and model == 'ddm:plain=yes' and parameter == 'drift'"
+    )
+    own = draws.sel(subject="2", model="ddm:plain=yes")
     assert float(own.mean()) == pytest.approx(row["estimate"].item(), abs=0.1 * row["sd"].item())
 
 
 def test_a_fit_depends_on_neither_workers_nor_other_people_or_models(study, result):
-    alone = ideomotor.fit(study[study["subject"] == "2"], "ddm", workers=1).estimates
-    together = result.estimates.query("subject == '2' and model == 'ddm'").reset_index(drop=True)
+    alone = ideomotor.fit(study[study["subject"] == "2"], "ddm:plain=yes", workers=1).estimates
+    together = result.estimates.query("subject == '2' and model == 'ddm:plain=yes'").reset_index(
+        drop=True
+    )
     pd.testing.assert_frame_equal(alone, together, check_exact=True)
 
 
 def test_holding_the_best_values_gives_the_best_likelihood(study, result):
-    best = result.estimates.query("subject == '1' and model == 'dbm-ddm'")
+    best = result.estimates.query("subject == '1' and model == 'dbm-ddm:plain=yes'")
     values = dict(zip(best["parameter"], best["best"], strict=True))
     assert result.fits["log_likelihood"][0] == pytest.approx(slow(one(study), **values))
 
@@ -83,7 +88,7 @@ def test_holding_the_best_values_gives_the_best_likelihood(study, result):
 def test_gaps_timeouts_and_dropped_trials_keep_the_history_right(study, tracks):
     table = one(study).drop(index=[10, 11, 12, 50, 130]).drop(columns="correct")
     table.loc[[20, 21, 90], "rt"] = [0, -1, np.nan]
-    model = f"dbm-ddm:tracks={tracks}"
+    model = f"dbm-ddm:plain=yes,tracks={tracks}"
     fit = scored(table, model, where="trial != 70").fits
     table = table.assign(
         correct=table["stimulus"] == table["response"],
@@ -122,11 +127,11 @@ def test_pooling_restarts_the_belief_with_each_person(study):
 def test_vary_recovers_each_level():
     def block(level, stability, drift):
         held = HELD | {"stability": stability, "drift": drift}
-        table = ideomotor.simulate("dbm-ddm", trials=960, held=held, seed=level)
+        table = ideomotor.simulate("dbm-ddm:plain=yes", trials=960, held=held, seed=level)
         return table.assign(session=level, load=level)
 
     table = pd.concat([block(10, 0.2, 1.0), block(2, 0.9, 3.0)])
-    result = ideomotor.fit(table, "dbm-ddm", vary={"drift": "load", "stability": "load"})
+    result = ideomotor.fit(table, "dbm-ddm:plain=yes", vary={"drift": "load", "stability": "load"})
     varied = result.estimates.query("level != ''")
     assert varied["level"].tolist() == ["2", "10", "2", "10"]
     assert (np.abs(varied["estimate"] - [0.9, 0.2, 3.0, 1.0]) < 3.5 * varied["sd"]).all()
@@ -135,34 +140,34 @@ def test_vary_recovers_each_level():
 
 def test_a_prior_replaces_the_default_and_frees_the_lapse(study):
     priors = {"drift": "Uniform(0.5, 0.6)", "lapse": ideomotor.Beta(1, 20)}
-    result = ideomotor.fit(one(study), "ddm", priors=priors)
+    result = ideomotor.fit(one(study), "ddm:plain=yes", priors=priors)
     estimates = result.estimates.set_index("parameter")["estimate"]
     assert 0.5 < estimates["drift"] < 0.6
     assert 0 < estimates["lapse"] < 0.3
 
 
 def test_from_carries_each_persons_own_posterior(study, tmp_path):
-    plain = ideomotor.fit(study, "ddm", out=tmp_path)
+    plain = ideomotor.fit(study, "ddm:plain=yes", out=tmp_path)
     few = study[study["trial"] <= 3]
-    result = ideomotor.fit(few, "dbm-ddm", from_result=tmp_path)
+    result = ideomotor.fit(few, "dbm-ddm:plain=yes", from_result=tmp_path)
     assert {"stability", "prior_mean", "drift"} <= set(result.estimates["parameter"])
     both = plain.estimates.merge(result.estimates, on=["subject", "parameter"])
     both = both[both["parameter"].isin(["drift", "boundary"])]
     assert both["estimate_y"].between(both["lower_x"], both["upper_x"]).mean() > 0.8
     with pytest.raises(InputError, match="no fit of new"):
-        ideomotor.fit(one(study).assign(subject="new"), "dbm-ddm", from_result=plain)
+        ideomotor.fit(one(study).assign(subject="new"), "dbm-ddm:plain=yes", from_result=plain)
 
 
 def test_from_also_takes_a_parameter_that_is_held_by_default(study):
-    first = ideomotor.fit(one(study), "ddm", priors={"lapse": "Uniform(0.2, 0.3)"})
-    carried = ideomotor.fit(one(study), "ddm", from_result=first)
+    first = ideomotor.fit(one(study), "ddm:plain=yes", priors={"lapse": "Uniform(0.2, 0.3)"})
+    carried = ideomotor.fit(one(study), "ddm:plain=yes", from_result=first)
     assert "lapse" in set(carried.estimates["parameter"])
-    overridden = ideomotor.fit(one(study), "ddm", from_result=first, held={"lapse": 0.02})
+    overridden = ideomotor.fit(one(study), "ddm:plain=yes", from_result=first, held={"lapse": 0.02})
     assert "lapse" not in set(overridden.estimates["parameter"])
 
 
 def test_a_time_held_in_milliseconds_is_pointed_out(study):
-    result = ideomotor.fit(one(study), "ddm", held={"nondecision": 250})
+    result = ideomotor.fit(one(study), "ddm:plain=yes", held={"nondecision": 250})
     assert "in seconds" in result.fits["note"][0]
 
 
@@ -192,13 +197,13 @@ def test_a_by_column_never_hides_a_latent_value(study):
 
 def test_from_refuses_simulated_people(study):
     with pytest.raises(InputError, match="not of recover"):
-        ideomotor.fit(study, "ddm", from_result=ideomotor.recover("ddm", 3))
+        ideomotor.fit(study, "ddm:plain=yes", from_result=ideomotor.recover("ddm:plain=yes", 3))
 
 
 def test_simulate_writes_tabs_to_a_tsv_file(tmp_path, monkeypatch):
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(tmp_path))
-    study = ideomotor.simulate("ddm", trials=3, out="~/study.tsv")
+    study = ideomotor.simulate("ddm:plain=yes", trials=3, out="~/study.tsv")
     assert list(pd.read_csv(tmp_path / "study.tsv", sep="\t")) == list(study)
 
 
@@ -227,8 +232,8 @@ def test_awkward_people_are_fitted_and_a_hopeless_one_stops_nobody(study):
 def test_learning_models_refuse_rows_that_were_sorted_by_rt(study):
     table = one(study).sort_values("rt").drop(columns=["trial", "block"])
     with pytest.raises(InputError, match="sorted by response time"):
-        ideomotor.fit(table, ["ddm", "dbm-ddm"])
-    assert ideomotor.fit(table, "ddm").ok
+        ideomotor.fit(table, ["ddm:plain=yes", "dbm-ddm:plain=yes"])
+    assert ideomotor.fit(table, "ddm:plain=yes").ok
 
 
 @pytest.mark.parametrize(("column", "word"), [("response", "response"), ("correct", "accuracy")])
@@ -292,8 +297,10 @@ def test_the_manuals_own_model_from_the_command_line(tmp_path):
 def test_exit_statuses(study, tmp_path):
     file = tmp_path / "study.csv"
     study.assign(rt=study["rt"].mask(study["subject"] == "2")).to_csv(file, index=False)
-    assert command("fit", file, "--model", "ddm", "--out", tmp_path / "a").returncode == 3
-    bad = command("fit", file, "--model", "ddm", "--set", "drift", "--out", tmp_path / "b")
+    assert command("fit", file, "--model", "ddm:plain=yes", "--out", tmp_path / "a").returncode == 3
+    bad = command(
+        "fit", file, "--model", "ddm:plain=yes", "--set", "drift", "--out", tmp_path / "b"
+    )
     assert (bad.returncode, bad.stderr) == (2, "Error: --set takes NAME=VALUE, not 'drift'.\n")
 
 
@@ -311,7 +318,7 @@ def test_models_are_listed_and_described():
     assert "dbm-ddm" in repr(ideomotor.models())
     described = ideomotor.models("dbm-ddm:bias=drift")
     assert "drift_gain" in described["parameters"]["parameter"].tolist()
-    assert "Uniform(0, 10)" in described._repr_html_()
+    assert "Normal(0, 3)" in described._repr_html_()
 
 
 def test_help_loads_no_heavy_library():

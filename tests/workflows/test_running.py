@@ -24,8 +24,8 @@ OWN = f"{Path(__file__).parents[2] / 'docs' / 'examples' / 'logistic.py'}:Logist
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
     file = tmp_path_factory.mktemp("study") / "study.csv"
-    ideomotor.simulate("ddm", subjects=40, trials=60, out=file)
-    return file, ideomotor.fit(file, "ddm", workers=1)
+    ideomotor.simulate("ddm:plain=yes", subjects=40, trials=60, out=file)
+    return file, ideomotor.fit(file, "ddm:plain=yes", workers=1)
 
 
 def assert_same(found, expected):
@@ -75,7 +75,9 @@ def test_a_cluster_gives_the_same_even_if_a_worker_is_killed(study, monkeypatch)
 
         with monkeypatch.context() as patch:
             patch.setattr(tasks.Runner, "each", killing)
-            assert_same(ideomotor.fit(file, "ddm", scheduler=cluster.scheduler_address), expected)
+            assert_same(
+                ideomotor.fit(file, "ddm:plain=yes", scheduler=cluster.scheduler_address), expected
+            )
         assert victim not in client.run(os.getpid).values()
         data = ideomotor.simulate(OWN, subjects=4)
         for work in (
@@ -90,7 +92,7 @@ def test_a_cluster_gives_the_same_even_if_a_worker_is_killed(study, monkeypatch)
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill"])
 def test_the_same_command_resumes(study, tmp_path, monkeypatch, stop):
     file, expected = study
-    arguments = ["fit", file, "--model", "ddm", "--workers", "1", "--out", tmp_path]
+    arguments = ["fit", file, "--model", "ddm:plain=yes", "--workers", "1", "--out", tmp_path]
     # A test run in the background would otherwise pass on its deafness to Ctrl-C.
     code = "import signal as s, ideomotor.cli as c; s.signal(2, s.default_int_handler); c.main()"
     running = subprocess.Popen([sys.executable, "-c", code, *arguments], stderr=subprocess.PIPE)
@@ -103,7 +105,7 @@ def test_the_same_command_resumes(study, tmp_path, monkeypatch, stop):
 
     fresh, fit_person = [], fit_task.fit_person
     monkeypatch.setattr(fit_task, "fit_person", lambda *a: fresh.append(1) or fit_person(*a))
-    resumed = ideomotor.fit(file, "ddm", out=tmp_path)
+    resumed = ideomotor.fit(file, "ddm:plain=yes", out=tmp_path)
     assert 0 < len(fresh) <= 36
     assert_same(resumed, expected)
     assert_same(ideomotor.load(tmp_path), expected)

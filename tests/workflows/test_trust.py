@@ -124,7 +124,7 @@ def test_power_of_a_correlation_and_of_no_effect():
 )
 def test_bad_power_requests(options, message):
     with pytest.raises(InputError, match=message):
-        ideomotor.power("dbm-ddm", "stability", **options)
+        ideomotor.power("dbm-ddm:plain=yes", "stability", **options)
 
 
 def test_intraclass_correlations_of_shrout_and_fleiss():
@@ -153,7 +153,7 @@ def test_reliability_between_sessions_and_halves():
 
 def test_a_population_may_vary_what_the_fit_holds():
     def drifts(**options):
-        return ideomotor.recover("ddm", 3, 120, **options).recovery.set_index("parameter")
+        return ideomotor.recover("ddm:plain=yes", 3, 120, **options).recovery.set_index("parameter")
 
     lapsing = drifts(population={"lapse": "Uniform(0.5, 0.6)"})
     assert lapsing["bias"]["drift"] < drifts()["bias"]["drift"] - 0.5

@@ -82,6 +82,8 @@ class Request:
     def _space(
         self, label: str, model: Model, study: pd.DataFrame | None, people: Sequence[Person]
     ) -> Space:
+        if study is not None:
+            model = model.adapted(study, self.columns)
         usual = {} if study is None else model.priors_for(study)
         priors, held = {}, {}
         for parameter in model.parameters:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -76,6 +76,10 @@ class Model(Options):
 
     def review(self, study: pd.DataFrame) -> None:
         """Raise `InputError`, before any fit, if this model cannot be right for the study."""
+
+    def adapted(self, study: pd.DataFrame, columns: Sequence[str]) -> Self:
+        """The model to fit to `study`, where parameters in this run depend on these `columns`."""
+        return self
 
     def priors_for(self, study: pd.DataFrame) -> Mapping[str, Prior]:
         """Default priors that depend on the study's design, such as its unit of length."""

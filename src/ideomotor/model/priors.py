@@ -105,6 +105,14 @@ class LogNormal(_Gaussian):
     """The logarithm is Normal(mean, sd)."""
 
 
+class LogitNormal(_Gaussian):
+    """A share whose log odds are Normal(mean, sd)."""
+
+    @property
+    def support(self) -> tuple[float, float]:
+        return 0.0, 1.0
+
+
 @dataclass(frozen=True)
 class ShiftedLogNormal(_Gaussian):
     """The logarithm of the excess over `low` is Normal(mean, sd)."""
@@ -248,7 +256,17 @@ class Carried(Prior):
         return np.where(rng.random(size) < self.DOUBT, self.usual.draw(rng, size), earlier)
 
 
-FAMILIES = (Normal, LogNormal, ShiftedLogNormal, HalfNormal, Uniform, DiscreteUniform, Beta, Gamma)
+FAMILIES = (
+    Normal,
+    LogNormal,
+    LogitNormal,
+    ShiftedLogNormal,
+    HalfNormal,
+    Uniform,
+    DiscreteUniform,
+    Beta,
+    Gamma,
+)
 
 
 def parse_prior(text: str) -> Prior:

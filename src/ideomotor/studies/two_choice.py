@@ -11,7 +11,8 @@ from ideomotor.workflows.simulate import simulate
 
 TITLE = "Chapter 3: sequential effects in two-choice tasks"
 
-_MODELS = ["dbm-ddm", "fbm-ddm", "ddm"]
+_NAMES = ["dbm-ddm", "fbm-ddm", "ddm"]
+_MODELS = [f"{name}:plain=yes" for name in _NAMES]
 _BREAKS, _CONTINUES = ["RRRA", "AAAR"], ["RRRR", "AAAA"]
 
 
@@ -19,10 +20,10 @@ def run(seed: int, workers: int | None) -> Reproduction:
     """The people are `dbm-ddm` learners with a planted lean toward alternation."""
     # The chapter's model has no lapses.
     held, lean = {"lapse": 0.0}, {"prior_mean": "Uniform(0.25, 0.65)"}
-    study = simulate("dbm-ddm", 42, 240, held=held, priors=lean, seed=seed)
+    study = simulate(_MODELS[0], 42, 240, held=held, priors=lean, seed=seed)
     result = fit(study, _MODELS, seed=seed, workers=workers)
     recipe = fit(
-        study, [f"{name}:method=published" for name in _MODELS[:2]], seed=seed, workers=workers
+        study, [f"{name}:method=published" for name in _NAMES[:2]], seed=seed, workers=workers
     )
 
     def cost(data: pd.DataFrame, column: str) -> float:
@@ -30,7 +31,7 @@ def run(seed: int, workers: int | None) -> Reproduction:
         return means[_BREAKS].mean() - means[_CONTINUES].mean()
 
     slower, wronger = cost(study, "median_rt"), cost(study, "error_rate")
-    fixed = cost(simulate("fbm-ddm", 42, 240, held=held, seed=seed), "median_rt")
+    fixed = cost(simulate(_MODELS[1], 42, 240, held=held, seed=seed), "median_rt")
     truth = study.groupby("subject").first()
     estimates, published = (
         table[table["model"].str.startswith("dbm")].pivot(

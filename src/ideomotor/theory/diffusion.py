@@ -6,6 +6,7 @@
 import math
 
 import numpy as np
+from scipy import special
 
 from ideomotor.engine import jax, jnp
 
@@ -15,9 +16,26 @@ Array = jax.Array | np.ndarray | float
 _SERIES_CHANGE = 0.4
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(24)
 _TAYLOR = [(-1) ** (power // 2) / math.factorial(power) for power in range(22)]
+_ERFCX = np.polynomial.chebyshev.cheb2poly(
+    np.polynomial.chebyshev.chebinterpolate(
+        lambda u: special.erfcx(8 / (1 + u) - 4) * 8 / (1 + u), 16
+    )
+)
 
 
-def _sine_cosine(angle: Array) -> tuple[jax.Array, jax.Array]:
+def erfcx(x: Array) -> jax.Array:
+    """exp(x²)·erfc(x) for x ≥ 0, to a relative 1e-11, at a fraction of the cost of JAX's.
+
+    Times x + 4, it is close to a polynomial in (4 − x)/(4 + x).
+    """
+    inverse = 1 / (x + 4)
+    u, total = 8 * inverse - 1, 0.0
+    for coefficient in _ERFCX[::-1]:
+        total = total * u + coefficient
+    return jnp.asarray(total * inverse)
+
+
+def sine_cosine(angle: Array) -> tuple[jax.Array, jax.Array]:
     """Exact to rounding within ±π/2. XLA's own are not vectorised, and would double our cost."""
     square, sine, cosine = angle * angle, 0.0, 0.0
     for even, odd in zip(_TAYLOR[-2::-2], _TAYLOR[::-2], strict=True):
@@ -53,7 +71,7 @@ def log_density(
     early = images * rate * jnp.sqrt(rate / math.tau)
 
     decay = jnp.exp(-0.5 * math.pi**2 * jnp.maximum(scaled, _SERIES_CHANGE))
-    cosine, sine = _sine_cosine(math.pi * (0.5 - start))
+    cosine, sine = sine_cosine(math.pi * (0.5 - start))
     late = math.pi * sine * (1 + 4 * decay**3 * cosine + 3 * decay**8 * (4 * cosine**2 - 1))
 
     is_early = scaled < _SERIES_CHANGE
@@ -119,7 +137,7 @@ def chance_ended(
     z = -sign * (drift + tilt * drift_sd**2) * time - distance
     z /= jnp.sqrt(2 * time * (1 + drift_sd**2 * time))
     # The exponential can overflow only where Φ underflows, so their logs are joined first.
-    tail = 0.5 * jnp.exp(power - z**2) * jax.scipy.special.erfcx(jnp.abs(z))
+    tail = 0.5 * jnp.exp(power - z**2) * erfcx(jnp.abs(z))
     terms = jnp.where(z > 0, jnp.exp(jnp.minimum(power, 1.0)) - tail, tail)
     return jnp.where(positive, ((-1.0) ** image * terms).sum(axis=(0, 1, 2)), 0.0)
 

@@ -1,14 +1,11 @@
-"""Slow responses that were lost to a deadline or to `--where`, and how to allow for them."""
+"""How the plain model tells that slow responses were lost to a deadline or to `--where`."""
 
 import numpy as np
 import pandas as pd
 
-from ideomotor.engine import jax
-from ideomotor.model import Arrays, Values, included
+from ideomotor.model import included
 from ideomotor.tables import EXCLUDED, Reason
-from ideomotor.theory import diffusion
 
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(6)
 _FEWEST_LOST = 3
 _LEAST_SHARE = 0.01
 """Losing less hardly moves the drift."""
@@ -38,13 +35,3 @@ def is_cut(table: pd.DataFrame) -> bool:
         return False
     stretch = (ranks + missing) @ gaps / (ranks @ gaps)
     return bool(np.log1p(missing / ranks).sum() - len(ranks) * np.log(stretch) > _CLEAR)
-
-
-def chance_in_time(values: Values, process: Arrays, slowest: jax.Array) -> jax.Array:
-    """The chance that each trial has a response by the `slowest` scored time."""
-    time, weights = (slowest - values["nondecision"]) * np.ones((1, 1)), np.ones(1)
-    if "nondecision_range" in values:
-        time, weights = time + values["nondecision_range"] * _NODES[:, None] / 2, _WEIGHTS / 2
-    passage = process["trial_drift"], values["boundary"], process["start"]
-    ended = weights @ diffusion.chance_ended(time, *passage, values.get("drift_sd", 0.0))
-    return values["lapse"] + (1 - values["lapse"]) * ended

@@ -5,23 +5,38 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from types import MappingProxyType
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from ideomotor.engine import jax, jnp, padded, padded_values
-from ideomotor.errors import InputError
+from ideomotor.errors import InputError, unknown
 from ideomotor.model import Arrays, Model, Parameter, Prepared, Values, included
-from ideomotor.model.priors import Beta, HalfNormal, LogNormal, Normal, Uniform
-from ideomotor.options import option
-from ideomotor.paradigms.two_choice import cutoff, sequence, simulation
+from ideomotor.options import internal, option
+from ideomotor.paradigms.two_choice import cutoff, passage, sequence, simulation
 from ideomotor.paradigms.two_choice.paradigm import TwoChoice
+from ideomotor.paradigms.two_choice.parameters import (
+    BOUNDARY,
+    DRIFT,
+    DRIFT_GAIN,
+    DRIFT_SD,
+    PLAIN_DRIFT,
+    PLAIN_LAPSE,
+    PLAIN_RANGE,
+    PRIOR_MEAN,
+    STABILITY,
+    START_BIAS,
+    TYPICAL,
+    TYPICAL_NUISANCES,
+)
+from ideomotor.paradigms.two_choice.passage import Passage
 from ideomotor.paradigms.two_choice.plausibility import check_errors_are_kept, disorder
 from ideomotor.paradigms.two_choice.reading import SIDE
-from ideomotor.tables import EXCLUDED, FILE
+from ideomotor.tables import EXCLUDED, FILE, public
 from ideomotor.tables.limits import enforce_block_length
-from ideomotor.theory import diffusion
+from ideomotor.timed.responses import GUESS, LAPSE, NONDECISION, NONDECISION_RANGE, Lapses
+from ideomotor.timed.window import Window, kept_window, up_to_slowest, window_arrays
 
 type Process = dict[str, jax.Array]
 """Each trial's `start` and `trial_drift`, and any beliefs behind them."""
@@ -45,119 +60,60 @@ _CUTOFF_METHODS = {
     "no": "",
 }
 
-STABILITY = Parameter(
-    "stability",
-    "Believed chance that the sequence's statistics stay the same from one trial to the next",
-    default=0.7,
-    prior=Uniform(0, 1),
-    symbol="α",
+_WINDOW_METHODS = (
+    " The likelihood was conditional on each person's fastest and slowest scored time in each "
+    "condition, so that deadlines and trimming could not bias it."
 )
-PRIOR_MEAN = Parameter(
-    "prior_mean",
-    "Chance of a repeat expected before any evidence (tracks=stimulus: of the second stimulus)",
-    default=0.5,
-    prior=Uniform(0, 1),
-    symbol="e",
-)
-DRIFT = Parameter(
-    "drift",
-    "Rate of evidence toward the correct response, at unit noise",
-    default=2.0,
-    prior=Uniform(0, 10),
-    symbol="v",
-    unit="1/s",
-    support=(0, math.inf),
-    per_term=True,
-)
-BOUNDARY = Parameter(
-    "boundary",
-    "Full distance between the two bounds, at unit noise",
-    default=1.3,
-    prior=LogNormal(math.log(1.3), 0.7),
-    symbol="a",
-    per_term=True,
-)
-NONDECISION = Parameter(
-    "nondecision",
-    "Time for encoding and responding",
-    default=0.25,
-    prior=LogNormal(math.log(0.25), 0.7),
-    symbol="t₀",
-    unit="s",
-    per_term=True,
-)
-LAPSE = Parameter(
-    "lapse",
-    "Share of trials with a random response at a random time",
-    default=0.02,
-    prior=Beta(1, 20),
-    symbol="λ",
-    held=True,
-    per_term=True,
-)
-DRIFT_GAIN = Parameter(
-    "drift_gain",
-    "Drift added per unit of the belief's log odds",
-    default=0.5,
-    prior=Normal(0, 1),
-    unit="1/s",
-    per_term=True,
-)
-DRIFT_SD = Parameter(
-    "drift_sd",
-    "SD of the drift across trials",
-    default=0.8,
-    prior=HalfNormal(1.5),
-    symbol="η",
-    unit="1/s",
-    per_term=True,
-)
-NONDECISION_RANGE = Parameter(
-    "nondecision_range",
-    "Width of the uniform spread of non-decision times across trials",
-    default=0.1,
-    prior=LogNormal(math.log(0.1), 0.7),
-    symbol="sₜ",
-    unit="s",
-    per_term=True,
-)
-
-TYPICAL = {
-    "stability": (0.3, 0.95),
-    "prior_mean": (0.3, 0.7),
-    "drift": (1.5, 3.5),
-    "boundary": (0.9, 1.6),
-    "nondecision": (0.18, 0.32),
-}
-"""The ranges from which simulated people are drawn."""
+_LEAST_SCALE = 2.0
+"""Where 2va falls below this, at an accuracy of 73%, a belief moves the start no further."""
 
 
 class Ddm(Model):
     """Unit-noise diffusion between 0 and a, toward the correct bound a, from the fraction w of a.
 
-    A trial's likelihood is (1 − λ)·density + λ/2T, where T is the person's largest scored rt.
-    Where slower responses were cut off, it is divided by the chance of a response by T.
+    It is mixed with lapses and guesses, and given the window of kept times: see `ideomotor.timed`.
+    In the plain model a trial's likelihood is (1 − λ)·density + λ/2T, T being the slowest rt.
     """
 
     name = "ddm"
-    summary = "Drift diffusion from an unbiased start, with no learning"
+    summary = "Drift diffusion with no learning"
     paradigm = TwoChoice()
     references: ClassVar[Sequence[str]] = (NAVARRO,)
     derived_units = MappingProxyType({"nondecision": "s"})
+    _alike: ClassVar[bool] = True
+    """Whether trials with the same stimulus and conditions have the same diffusion."""
 
+    plain: Literal["no", "yes"] = option(
+        "no",
+        "yes is the textbook model: a positive drift, a lapse rate held at 0.02, and no response "
+        "bias, fast guesses or spread of non-decision times.",
+    )
     method: Literal["joint", "published"] = option(
         "joint",
         "published is the chapter's recipe: boundary from accuracy, non-decision time from the "
-        "fastest trial, no lapses. Its drift is biased.",
+        "fastest trial, no lapses. It implies plain=yes, and its drift is biased.",
     )
     variability: Literal["none", "drift", "nondecision", "both"] = option(
-        "none", "What varies across trials, as in the full diffusion model."
+        "none",
+        "What else varies across trials, as in the full diffusion model. The non-decision time "
+        "always does, unless plain=yes.",
     )
     cutoff: Literal["auto", "yes", "no"] = option(
         "auto",
-        "Allow for a deadline or trimming that removed the slowest responses. auto does so for "
-        "each person whose times end abruptly where trials are missing.",
+        "Allow for deadlines and trimming. With plain=yes that covers only slow responses, and "
+        "auto does so only for people whose times end abruptly where trials are missing.",
     )
+    conditions: str = option(
+        "",
+        "Further columns, joined by +, at whose levels deadlines or trimming may differ. The "
+        "column condition, and any that a parameter depends on, count already.",
+    )
+    response_bias: Literal["yes", "no"] = option(
+        "yes", "no holds start_bias at 0.5, as is done for files that give accuracy alone."
+    )
+
+    split: tuple[str, ...] = internal(())
+    """The columns that parameters depend on, which `adapted` fills in."""
 
     def validate(self) -> None:
         if self.method == "published" and self.variability in ("nondecision", "both"):
@@ -169,21 +125,47 @@ class Ddm(Model):
             raise InputError("method=published has no cut-off. Drop one of the two options.")
 
     @property
+    def _wide(self) -> bool:
+        return self.plain == "no" and self.method == "joint"
+
+    @property
+    def _windowed(self) -> bool:
+        return self._wide and self.cutoff != "no"
+
+    @property
+    def _columns(self) -> list[str]:
+        return [name.strip() for name in self.conditions.split("+") if name.strip()]
+
+    def adapted(self, study: pd.DataFrame, columns: Sequence[str]) -> Self:
+        if not self._wide:
+            return self
+        if absent := [name for name in self._columns if name not in study]:
+            raise unknown("column", absent[0], public(study).columns)
+        return replace(
+            self,
+            split=tuple(name for name in dict.fromkeys(columns) if name in study),
+            response_bias=self.response_bias if {"response", "stimulus"} & {*study} else "no",
+        )
+
+    @property
     def observations(self) -> str:
         if self.method == "published":
             return "all trials but the fastest"
+        if self._windowed:
+            by = f" by {' and '.join(self._columns)}" if self._columns else ""
+            return f"trials, given the window of kept times{by}"
         return "trials" if self.cutoff == "auto" else f"trials, with cutoff={self.cutoff}"
 
     @property
     def parameters(self) -> Sequence[Parameter]:
-        chosen = [DRIFT]
-        if self.method == "joint":
-            chosen += [BOUNDARY, NONDECISION, LAPSE]
-        if self.variability in ("drift", "both"):
-            chosen.append(DRIFT_SD)
+        spread = [DRIFT_SD] if self.variability in ("drift", "both") else []
+        if self._wide:
+            bias = replace(START_BIAS, held=self.response_bias == "no")
+            return [DRIFT, BOUNDARY, NONDECISION, *spread, bias, LAPSE, GUESS, NONDECISION_RANGE]
         if self.variability in ("nondecision", "both"):
-            chosen.append(NONDECISION_RANGE)
-        return chosen
+            spread.append(PLAIN_RANGE)
+        fitted = [BOUNDARY, NONDECISION, PLAIN_LAPSE] if self.method == "joint" else []
+        return [PLAIN_DRIFT, *fitted, *spread]
 
     @property
     def methods(self) -> str:
@@ -196,12 +178,17 @@ class Ddm(Model):
                 "with the boundary set from each person's accuracy and the non-decision time from "
                 "their fastest trial, which was not scored."
             )
+        elif self._wide:
+            if self.response_bias == "yes":
+                text += "from a start that could favour either response, "
+            text += "mixed with fast guesses and with lapses of random response and time."
+            text += _WINDOW_METHODS if self._windowed else ""
         else:
             text += "mixed with lapses of random response and uniform response time."
             text += _CUTOFF_METHODS[self.cutoff]
         if self.variability in ("drift", "both"):
             text += " Drift was normal across trials."
-        if self.variability in ("nondecision", "both"):
+        if self._wide or self.variability in ("nondecision", "both"):
             text += " Non-decision time was uniform across trials."
         return text
 
@@ -210,12 +197,13 @@ class Ddm(Model):
 
     def _stimuli(self, table: pd.DataFrame) -> tuple[dict[str, np.ndarray], dict[str, int]]:
         """The arrays and constants that do not depend on the responses."""
-        if "strength" not in table:
-            return {"strength": np.ones(len(table))}, {}
-        strength = table["strength"].to_numpy(float)
-        scored = strength[included(table)]
-        mean = np.nanmean(scored if len(scored) else strength)
-        return {"strength": np.nan_to_num(strength / mean if mean > 0 else 0 * strength)}, {}
+        arrays = {"lean": 2 * table[SIDE].to_numpy(float) - 1, "strength": np.ones(len(table))}
+        if "strength" in table:
+            strength = table["strength"].to_numpy(float)
+            scored = strength[included(table)]
+            mean = np.nanmean(scored if len(scored) else strength)
+            arrays["strength"] = strength / mean if mean > 0 else 0 * strength
+        return {name: np.nan_to_num(array) for name, array in arrays.items()}, {}
 
     def _recipe(self, table: pd.DataFrame) -> dict[str, float]:
         """The chapter's Z = logit((correct + ½)/(n + 1)), and the smallest rt."""
@@ -228,31 +216,42 @@ class Ddm(Model):
 
     def prepare(self, table: pd.DataFrame) -> Prepared:
         arrays, constants = self._stimuli(table)
-        rt = table["rt"].to_numpy(float)
+        rt, shared, notes = table["rt"].to_numpy(float), {}, []
+        lapses = Lapses.among(rt[included(table)], even=not self._wide)
         arrays |= {"rt": rt, "correct": table["correct"].to_numpy(float)}
-        shared = {"slowest": rt[included(table)].max(initial=0.0)}
+        arrays["lapse_density"] = lapses.density(rt)
         if self.method == "published":
-            shared |= self._recipe(table)
+            shared = self._recipe(table)
             fastest = included(table) & (rt == shared["fastest"])
             table = table.assign(**{EXCLUDED: table[EXCLUDED].mask(fastest, "fastest trial")})
-        cut, notes = self._is_cut(table), []
-        if cut and self.cutoff == "auto":
-            notes.append(
-                f"responses after {shared['slowest']:.3g} s were cut off, and the fit allows for it"
-            )
-        return Prepared(table, arrays, shared, constants | {"cut": cut}, notes=notes)
+        if window := self._window(table):
+            alike = [arrays["lean"], arrays["strength"], *(table[name] for name in self.split)]
+            per_trial, shared = window_arrays(window, alike if self._alike else None)
+            arrays |= per_trial
+            arrays["lapses_by"] = lapses.chance_by(arrays["limits"])
+            if not self._wide and self.cutoff == "auto":
+                cut = f"responses after {lapses.slowest:.3g} s were cut off"
+                notes.append(f"{cut}, and the fit allows for it")
+        return Prepared(table, arrays, shared, constants, notes=notes)
 
     def held_out(self, training: Prepared, whole: Prepared) -> Prepared:
         """The window is that of all the trials, so that none falls outside it."""
-        prepared = super().held_out(training, whole)
         if self.method == "published":
-            return prepared
-        return replace(prepared, shared=whole.shared, constants=whole.constants)
+            return super().held_out(training, whole)
+        arrays = {**whole.arrays, "strength": training.arrays["strength"]}
+        if "fastest" in arrays:  # That time's density is a fact about all the trials together.
+            arrays["fastest"] = np.zeros_like(arrays["fastest"])
+        return replace(whole, arrays=arrays)
 
-    def _is_cut(self, table: pd.DataFrame) -> bool:
-        if self.method == "published" or self.cutoff == "no" or "rt" not in table:
-            return False
-        return self.cutoff == "yes" or cutoff.is_cut(table)
+    def _window(self, table: pd.DataFrame) -> Window | None:
+        """The times that could have been kept, if the likelihood is conditional on them."""
+        if self.method == "published" or self.cutoff == "no":
+            return None
+        if "rt" not in table or not included(table).any():
+            return None
+        if self._wide:
+            return kept_window(table, [*self._columns, *self.split, "condition"])
+        return up_to_slowest(table) if self.cutoff == "yes" or cutoff.is_cut(table) else None
 
     def derived(self, values: Values, data: Arrays) -> Mapping[str, jax.Array]:
         if self.method == "joint":
@@ -260,56 +259,46 @@ class Ddm(Model):
         return {"boundary": data["log_odds"] / values["drift"], "nondecision": data["fastest"]}
 
     def _process(self, values: Values, data: Arrays) -> Process:
+        start = 0.5 + data["lean"] * (values.get("start_bias", 0.5) - 0.5)
         drift = values["drift"] * data["strength"]
-        return {"start": jnp.full_like(drift, 0.5), "trial_drift": drift}
+        return {"start": jnp.clip(start, 0.02, 0.98), "trial_drift": drift}
 
-    def _score(self, values: Values, data: Arrays) -> tuple[Process, jax.Array, jax.Array]:
-        """The process, then the log joint density of the data with a decision, and with a lapse."""
+    def _diffusion(self, values: Values, data: Arrays) -> tuple[Values, Process, Passage]:
+        """Every value, a recipe's included; the process; and each trial's diffusion."""
         values = {"lapse": 0.0, **values, **self.derived(values, data)}
         process = self._process(values, data)
-        # The density is that of the lower bound, so a correct response mirrors the process.
-        mirror = 1 - 2 * data["correct"]
-        passage = (
-            mirror * process["trial_drift"],
-            values["boundary"],
-            0.5 + mirror * (process["start"] - 0.5),
-            values.get("drift_sd"),
-        )
-        time = data["rt"] - values["nondecision"]
-        if "nondecision_range" in values:
-            density = diffusion.log_density_jittered(time, values["nondecision_range"], *passage)
-        else:
-            density = diffusion.log_density(time, *passage)
-        lapse = values["lapse"]
-        return process, jnp.log1p(-lapse) + density, jnp.log(lapse / (2 * data["slowest"]))
+        drift, start = process["trial_drift"], process["start"]
+        return values, process, Passage(drift, values["boundary"], start, values.get("drift_sd"))
 
     def log_likelihood(self, values: Values, data: Arrays) -> jax.Array:
-        process, decision, lapse = self._score(values, data)
-        terms = jnp.logaddexp(decision, lapse)
-        if not data.get("cut"):
-            return terms
-        return terms - jnp.log(cutoff.chance_in_time(values, process, data["slowest"]))
+        values, _, trials = self._diffusion(values, data)
+        # Kinds of trial tell apart only the columns that this model was told of.
+        known = bool(self.split) or not any(jnp.ndim(value) for value in values.values())
+        return passage.log_likelihood(values, trials, data, self._alike and known)
 
     def latents(self, values: Values, data: Arrays) -> Mapping[str, jax.Array]:
-        process, decision, lapse = self._score(values, data)
-        responded = jnp.where(data["scored"], 1.0, jnp.nan)
-        return {**process, "lapse_probability": jax.nn.sigmoid(lapse - decision) * responded}
+        values, process, trials = self._diffusion(values, data)
+        sources = passage.sources(values, trials, data)
+        total = jnp.where(data["scored"], sources.total, jnp.nan)
+        process["lapse_probability"] = jnp.exp(sources.lapse - total)
+        if self._wide:
+            process["guess_probability"] = jnp.exp(sources.guess - total)
+        return process
 
     def starts(self, prepared: Prepared) -> Sequence[Mapping[str, float]]:
         """Errors are the diffusion's own under a low boundary, and lapses under a high one."""
-        rt = prepared.arrays["rt"][prepared.scored]
+        rt, correct = (prepared.arrays[name][prepared.scored] for name in ("rt", "correct"))
         early, typical = np.quantile(rt, [0.05, 0.5])
+        lead = 2 * correct.mean() - 1 if self._wide else 1
+        # Wider, the third start is for someone whose fastest responses are guesses.
+        third = (1.0, 0.85 * np.quantile(rt, 0.25)) if self._wide else (1.6, 0.9 * rt.min())
         return [
             {
                 "boundary": boundary,
                 "nondecision": nondecision,
-                "drift": np.clip(boundary / (2.4 * (typical - nondecision)), 0.2, 9.0),
+                "drift": lead * np.clip(boundary / (2.4 * (typical - nondecision)), 0.2, 9.0),
             }
-            for boundary, nondecision in [
-                (1.3, 0.85 * early),
-                (4.0, 0.5 * early),
-                (1.6, 0.9 * rt.min()),
-            ]
+            for boundary, nondecision in [(1.3, 0.85 * early), (4.0, 0.5 * early), third]
         ]
 
     def remarks(self, best: Values, trials: pd.DataFrame) -> Sequence[str]:
@@ -327,7 +316,8 @@ class Ddm(Model):
         return ()
 
     def draw_person(self, rng: np.random.Generator) -> dict[str, float]:
-        return {name: rng.uniform(*bounds) for name, bounds in TYPICAL.items()}
+        ranges = TYPICAL | TYPICAL_NUISANCES if self._wide else TYPICAL
+        return {name: rng.uniform(*bounds) for name, bounds in ranges.items()}
 
     def simulate(
         self, values: Values, table: pd.DataFrame, rng: np.random.Generator
@@ -342,7 +332,7 @@ class Ddm(Model):
         drift, start = (
             np.asarray(process[name])[: len(table)] for name in ("trial_drift", "start")
         )
-        return simulation.respond(table, values, drift, start, rng, self._is_cut(table))
+        return simulation.respond(table, values, drift, start, rng, self._window(table), self._wide)
 
 
 @partial(jax.jit, static_argnums=(0, 3))
@@ -351,11 +341,15 @@ def _compiled_process(model: Ddm, values: Values, arrays: Arrays, constants: tup
 
 
 class FbmDdm(Ddm):
-    """The start is w = clip(½ + logit(q)/2va, 0.02, 0.98), q the belief in the stimulus shown."""
+    """The start moves by logit(q)/2va, with q the belief in the stimulus shown.
+
+    Unless the model is plain, 2va gives way to ((2va)⁴ + 2⁴)^¼, which serves any signed drift.
+    """
 
     name = "fbm-ddm"
     summary = "A fixed belief about the sequence biases the diffusion"
     references = (HUANG, YU, NAVARRO)
+    _alike = False
     _learning: ClassVar[Sequence[Parameter]] = (PRIOR_MEAN,)
     _learner = "a fixed belief model, in which the rate never changes within a block"
 
@@ -408,8 +402,11 @@ class FbmDdm(Ddm):
         shown = sequence.belief_in_shown(data, chance)
         log_odds = jnp.log(shown / (1 - shown))
         if self.bias != "drift":
-            scale = 2 * jnp.maximum(values["drift"], 1e-12) * values["boundary"]
-            process["start"] = jnp.clip(0.5 + log_odds / scale, 0.02, 0.98)
+            scale = 2 * values["drift"] * values["boundary"]
+            if self._wide:
+                scale = jnp.sqrt(jnp.sqrt(scale**4 + _LEAST_SCALE**4))
+            shift = log_odds / jnp.maximum(scale, 1e-12)
+            process["start"] = jnp.clip(process["start"] + shift, 0.02, 0.98)
         if self.bias != "start":
             process["trial_drift"] += values["drift_gain"] * log_odds
         defined = jnp.where(data["outcomes"].sum(axis=1) > 0, chance, jnp.nan)

@@ -3,13 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from ideomotor.errors import InputError
 from ideomotor.model import Values, included
 from ideomotor.paradigms.two_choice import cutoff
 from ideomotor.paradigms.two_choice.reading import SIDE
 from ideomotor.theory import diffusion
-
-_MOST_REDRAWS = 200
+from ideomotor.timed import responses
+from ideomotor.timed.window import Window
 
 
 def respond(
@@ -18,42 +17,36 @@ def respond(
     drift: np.ndarray,
     start: np.ndarray,
     rng: np.random.Generator,
-    cut: bool,
+    window: Window | None,
+    wide: bool,
 ) -> pd.DataFrame:
     """`table` with new responses, given each trial's `drift` and `start`.
 
-    If its times were `cut` off, trials are drawn until they end in time, and the lost stay lost.
+    Scored trials keep to any `window`. The trials at its edges, on which the likelihood is
+    conditional, stay as they were, and so do those that were lost beyond it.
     """
-    if not cut:
-        return _with_responses(table, *_draw(values, drift, start, rng))
-    limit = table["rt"][included(table)].max()
-    correct, rt = table["correct"].to_numpy(bool, copy=True), table["rt"].to_numpy(copy=True)
-    late = np.flatnonzero(~cutoff.lost(table))
-    for _ in range(_MOST_REDRAWS):
-        of_late = {name: value[late] if np.ndim(value) else value for name, value in values.items()}
-        correct[late], rt[late] = _draw(of_late, drift[late], start[late], rng, limit)
-        if not len(late := late[rt[late] > limit]):
-            return _with_responses(table, correct, rt)
-    raise InputError(f"At these values hardly any response comes within {limit:.3g} s.")
+    count = len(table)
+    boundary = np.broadcast_to(values["boundary"], count)
+    spread = np.broadcast_to(values.get("drift_sd", 0.0), count)
 
+    def decide(trials: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        rate = drift[trials] + spread[trials] * rng.standard_normal(len(trials))
+        return diffusion.sample_passages(rng, rate, boundary[trials], start[trials])
 
-def _draw(
-    values: Values,
-    drift: np.ndarray,
-    start: np.ndarray,
-    rng: np.random.Generator,
-    slowest: float | None = None,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each trial's accuracy and rt. Lapses come by `slowest`, or else by the slowest decision."""
-    count = len(drift)
-    drift = drift + values.get("drift_sd", 0.0) * rng.standard_normal(count)
-    time, correct = diffusion.sample_passages(rng, drift, np.full(count, values["boundary"]), start)
-    jitter = values.get("nondecision_range", 0.0) * rng.uniform(-0.5, 0.5, count)
-    rt = time + values["nondecision"] + jitter
-    lapses = rng.random(count) < values["lapse"]
-    slowest = slowest or (rt if lapses.all() else rt[~lapses]).max()
-    rt = np.where(lapses, slowest * (1 - rng.random(count)), rt)
-    return np.where(lapses, rng.random(count) < 0.5, correct), rt
+    def lapses(decisions: np.ndarray) -> responses.Lapses:
+        times = table["rt"].to_numpy(float)[included(table)] if window else decisions
+        return responses.Lapses.among(times, even=not wide)
+
+    earliest, latest = np.zeros(count), np.full(count, np.inf)
+    if window:
+        inside = included(table) & ~window.edge
+        earliest[inside], latest[inside] = window.earliest[inside], window.latest[inside]
+    rt, correct = responses.draw(values, decide, earliest, latest, lapses, rng)
+    if window:
+        given = window.edge | cutoff.lost(table)
+        rt = np.where(given, table["rt"].to_numpy(float), rt)
+        correct = np.where(given, table["correct"].to_numpy(float), correct)
+    return _with_responses(table, correct, rt)
 
 
 def _with_responses(table: pd.DataFrame, correct: np.ndarray, rt: np.ndarray) -> pd.DataFrame:

@@ -1,0 +1,133 @@
+"""The window of response times that could have been kept, in each condition.
+
+Deadlines and trimming leave no trace in a file, but the fastest and slowest kept responses lie
+inside whatever limits there were. Given those two *edges*, the other times are independent draws
+from the distribution between them. That holds exactly, at any number of trials, and whether or not
+anything was cut.
+
+The slowest time is simply taken as given. The fastest says too much about the non-decision time to
+be given up, so it is scored as either the fastest that the person made, or a limit that somebody
+set. Where `--where` is seen to have dropped faster ones, it is taken as given too.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ideomotor.engine import jax, jnp, padded_length
+from ideomotor.model import Arrays, included
+from ideomotor.model.priors import Numbers
+from ideomotor.tables import EXCLUDED, Reason
+
+FEWEST_TRIALS = 10
+"""A smaller condition shares a window, since little would be left between its own edges."""
+_LEAST_KEPT = 1e-6
+"""Below this, the chance of falling in the window is too inexact to divide by."""
+
+
+class Window(NamedTuple):
+    """Each trial's `cell`, its `earliest` and `latest` time (s), and whether it is an `edge`.
+
+    `fastest` marks the lower edges whose time is scored.
+    """
+
+    cell: np.ndarray
+    earliest: np.ndarray
+    latest: np.ndarray
+    edge: np.ndarray
+    fastest: np.ndarray
+
+
+def kept_window(table: pd.DataFrame, columns: Sequence[str]) -> Window:
+    """The range of the scored times, for each subject at each combination of `columns`."""
+    rt, cell = table["rt"].to_numpy(float), _cells(table, ["subject", *columns])
+    scored = np.flatnonzero(included(table))
+    order = scored[np.lexsort([rt[scored], cell[scored]])]
+    present, starts, sizes = np.unique(cell[order], return_index=True, return_counts=True)
+    first, last = order[starts], order[starts + sizes - 1]
+    # A cell with no scored trial borrows another's window, which nothing then uses.
+    cell = np.searchsorted(present, cell).clip(max=len(present) - 1)
+    earliest, latest = rt[first][cell], rt[last][cell]
+    edge, fastest = (earliest == latest) & included(table), np.zeros(len(rt), dtype=bool)
+    edge[first] = edge[last] = fastest[first] = True
+    dropped = (table[EXCLUDED] == Reason.DROPPED).to_numpy() if EXCLUDED in table else False
+    trimmed = np.isin(cell, cell[dropped & (rt < earliest)])
+    return Window(cell, earliest, latest, edge, fastest & ~trimmed & (earliest < latest))
+
+
+def up_to_slowest(table: pd.DataFrame) -> Window:
+    """Any time up to the slowest that was scored, with no edges."""
+    zeros, slowest = np.zeros(len(table), dtype=int), table["rt"][included(table)].max()
+    return Window(zeros, zeros * 0.0, zeros + slowest, zeros > 0, zeros > 0)
+
+
+def window_arrays(
+    window: Window, alike: Sequence[np.ndarray | pd.Series] | None
+) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+    """The window as `Prepared` arrays: those with an entry per trial, and those that are shared.
+
+    `edges` lists the trials that are edges, and `edge` is a trial's place in that list, or −1.
+    Trials are of one `kind` if they share a cell and each of `alike`. `examples` has one of each.
+    """
+    arrays = {"limits": np.column_stack([window.earliest, window.latest])}
+    lists = {}
+    if window.edge.any():
+        place = np.where(window.edge, np.cumsum(window.edge) - 1, -1)
+        arrays |= {"edge": place, "cell": window.cell, "fastest": window.fastest}
+        lists["edges"] = np.flatnonzero(window.edge)
+    if alike is not None:
+        codes = np.column_stack([window.cell, *map(_codes, alike)])
+        _, lists["examples"], arrays["kind"] = np.unique(
+            codes, axis=0, return_index=True, return_inverse=True
+        )
+    # Lists are padded to four or more, so that most people share a compiled program.
+    return arrays, {
+        name: trials.take(range(padded_length(max(len(trials), 4))), mode="clip")
+        for name, trials in lists.items()
+    }
+
+
+def given_window(
+    terms: jax.Array, by_limits: jax.Array, log_any: Callable[[Numbers], jax.Array], data: Arrays
+) -> jax.Array:
+    """Each trial's log density in `terms`, made conditional on the window.
+
+    `by_limits` (2, trials) is the chance of a response by its earliest and latest time. `log_any`
+    gives the log density of any response at the times of some trials. An edge scores its response
+    given its time. The fastest of n, at time L, adds the mean of two densities for that time:
+
+        f(L)/F(U) · exp(−m)             nothing was cut, and the others were slower
+        (1 − exp(−m)) / 2L(n − 1)       a limit, even in its logarithm, lay just below L
+
+    where exp(−m) is the chance that none of the others between the edges would come before L.
+    """
+    log_ended = jnp.log(jnp.maximum(by_limits[1], _LEAST_KEPT))
+    log_kept = jnp.log(jnp.maximum(by_limits[1] - by_limits[0], _LEAST_KEPT))
+    if "edges" not in data:
+        return terms - log_kept
+    edges = data["edges"]
+    others = (data["cell"] == data["cell"][edges, None]) & (data["edge"] < 0) & data["scored"]
+    missing = jnp.maximum(others @ jnp.where(data["scored"], log_ended - log_kept, 0.0), 1e-12)
+    density = log_any(edges)
+    whole = density - log_ended[edges] - missing
+    limit = -jnp.expm1(-missing) / (2 * data["limits"][edges, 0] * (others.sum(axis=1) + 1))
+    time = jnp.where(data["fastest"][edges], jnp.logaddexp(whole, jnp.log(limit)) - np.log(2), 0.0)
+    at_edges = jnp.dot(time - density, data["edge"] == jnp.arange(len(edges))[:, None])
+    return terms + jnp.where(data["edge"] < 0, -log_kept, at_edges)
+
+
+def _codes(values: np.ndarray | pd.Series) -> np.ndarray:
+    return pd.factorize(values, use_na_sentinel=False)[0]
+
+
+def _cells(table: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
+    """Each trial's cell. Each column in turn splits off its levels that have trials enough."""
+    cell, scored = np.zeros(len(table), dtype=int), included(table)
+    for column in columns:
+        if column in table:
+            finer = np.unique(cell * len(table) + _codes(table[column]), return_inverse=True)[1]
+            enough = np.bincount(finer, scored)[finer] >= FEWEST_TRIALS
+            cell = np.where(enough, cell.max() + 1 + finer, cell)
+    return cell
