@@ -23,6 +23,7 @@ _ERFCX = np.polynomial.chebyshev.cheb2poly(
 )
 
 
+@jax.custom_jvp
 def erfcx(x: Array) -> jax.Array:
     """exp(x²)·erfc(x) for x ≥ 0, to a relative 1e-11, at a fraction of the cost of JAX's.
 
@@ -33,6 +34,10 @@ def erfcx(x: Array) -> jax.Array:
     for coefficient in _ERFCX[::-1]:
         total = total * u + coefficient
     return jnp.asarray(total * inverse)
+
+
+# Differentiating the polynomial term by term would take far longer to compile.
+erfcx.defjvps(lambda change, value, x: 2 * change * (x * value - math.pi**-0.5))
 
 
 def sine_cosine(angle: Array) -> tuple[jax.Array, jax.Array]:
