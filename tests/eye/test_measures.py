@@ -175,6 +175,13 @@ def test_undershoot_by_condition(rate, length, shown):
     assert people["hand_undershoot"].tolist() == pytest.approx([1, 1])
 
 
+def test_a_constant_target_appeared_at_time_zero():
+    time = np.arange(-150, 300) / 500
+    frame = pd.DataFrame({"time": time, "x": 10 * minimum_jerk((time - 0.2) / 0.05), "target": 10})
+    latency = ideomotor.measure("eye", frame).targets["latency"]
+    assert latency.tolist() == pytest.approx([0.2], abs=0.01)
+
+
 def test_undershoot_ignores_the_return_to_the_centre():
     time = np.arange(600) / 500
     x = 18 * (minimum_jerk((time - 0.2) / 0.07) - minimum_jerk((time - 0.9) / 0.07))

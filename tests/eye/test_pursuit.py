@@ -31,7 +31,7 @@ def test_latency_gain_and_catch_ups_are_recovered(person):
     frame, truth = pursuer.session(np.random.default_rng(1), **PEOPLE[person])
     measured = tables(frame)["pursuit"]
     errors = measured[list(truth)] - truth
-    print(person, errors.agg(["count", "median", "std"]).round(3), truth.sum(), errors.abs().sum())
+    print(person, errors.agg(["count", "median", "std"]).round(3), truth.sum(), sep="\n")
     assert errors["latency"].count() >= 12 and errors["gain"].count() >= 18
     assert errors["latency"].median() == pytest.approx(0, abs=0.015)
     assert errors["gain"].median() == pytest.approx(0, abs=0.025)
@@ -105,7 +105,7 @@ def test_nothing_is_said_of_still_targets_or_of_sizes_that_were_not_seen():
 def test_real_step_ramps():
     path = shared("eye/goettker-pursuit/pursuit.csv.gz")
     result = ideomotor.measure("eye:pixels_per_degree=40.69,resolution=1920x1080", path)
-    print(result.summary(), result.pursuit.describe().T)
+    print(result.summary(), result.pursuit[["latency", "gain"]].describe(), sep="\n")
     logged = pd.read_csv(path).query("t_motion == 0")
     measured = result.pursuit
     np.testing.assert_allclose(measured["onset"], logged["time"] / 1000, atol=0.0011)

@@ -60,6 +60,13 @@ def test_conditions_are_compared_within_people(aligned):
     assert aligned.figures["time-course-au12_r"].axes[0].get_ylabel() == "Intensity (0 to 5)"
 
 
+def test_groups_takes_events_and_not_frames(faces, events):
+    ages = pd.DataFrame({"subject": PEOPLE, "age": range(20, 28)})
+    result = measure("faces", faces, align=events, participants=ages)
+    fitted = ideomotor.groups(result, "joy ~ trial_condition + group + age + (1 | subject)")
+    assert len(fitted.tables["data"]) == len(events)
+
+
 def test_three_conditions_get_an_f_test(faces, events):
     kinds = np.tile(["win", "loss", "win", "draw", "win", "loss"], len(PEOPLE))
     tests = measure("faces", faces, align=events.assign(trial_type=kinds)).tests

@@ -46,4 +46,4 @@ def instructed(frame: pd.DataFrame, reading: Reading) -> pd.DataFrame:
         frame = frame.assign(**{EXCLUDED: frame[EXCLUDED].where(kept, Reason.DROPPED)})
         if (frame[EXCLUDED] != "").all():
             raise InputError(f"--where {text!r} leaves no frames.")
-    return frame.astype({"subject": "str"})
+    return frame.assign(subject=frame["subject"].astype("str"))

@@ -47,7 +47,7 @@ def _axis(name: str) -> str:
 
 
 def _title(name: str, brief: bool = False) -> str:
-    return name.capitalize() if name in EMOTIONS else spoken(name, brief)
+    return name.capitalize() if name in EMOTIONS else spoken(name, brief).replace(" (", "\n(")
 
 
 def _groups(people: pd.DataFrame) -> list[tuple[str, str, pd.DataFrame]]:

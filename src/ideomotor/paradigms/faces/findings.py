@@ -59,7 +59,7 @@ def describe(tables: Tables, networks: ModelFiles | None, warnings: Sequence[str
         f"in {count(len(recordings), 'recording')}."
     )
     names = figures.scored(people)
-    shown = people[["subject", *people.columns.intersection(["group"]), "face_found", *names]]
+    shown = people[["subject", *people.columns.intersection(["group"]), "face_found", *_few(names)]]
     few = len(people) <= 10
     listing = Listing(shown, "Mean scores.", "people.csv", printed=few, folded=not few)
     plots: list[Plot | Panels] = []
@@ -83,13 +83,18 @@ def describe(tables: Tables, networks: ModelFiles | None, warnings: Sequence[str
     return [*sections, Section("Recordings", [*traces, listing]), _methods(tables, networks)]
 
 
+def _few(names: list[str]) -> list[str]:
+    """The scores that a printed table has room for. Its file has them all."""
+    return names if len(names) <= 10 else [name for name in names if name in EMOTIONS] or names[:10]
+
+
 def _events(tables: Tables) -> Section:
     people, trials = tables["people"], tables["trials"]
     section = _answer(
         "Events", "events", tables, [figures.time_course(people, tables["time_course"])]
     )
     means = tables["conditions"].groupby("trial_condition", observed=True)
-    table = means[figures.scored(people)].mean()
+    table = means[_few(figures.scored(people))].mean()
     table.insert(0, "n_trials", means["n_trials"].sum())
     caption = "Mean scores during the events of each condition, averaged over people."
     listing = Listing(table.reset_index(), caption, "conditions.csv", printed=len(table) <= 10)

@@ -94,6 +94,8 @@ def tabulate(
         about_events, changes = reactions.tabulate(frames, task)
         tables |= about_events
         people = people.join(changes)
+    if task is not None:
+        tables["trials"] = _with_traits(tables["trials"], kept[["subject", *rest]], groups)
     if goals is not None:
         people["goal"] = key_text(people.index.to_series(), "subject").map(goals)
     tables["people"] = people.reset_index()
@@ -121,6 +123,22 @@ def _histograms(frames: pd.DataFrame) -> pd.DataFrame:
 def _trials(frames: pd.DataFrame, drives: Drives) -> pd.DataFrame:
     trials = drives.trials.sort_index().join(_means(frames, [TRIAL]))
     return trials.assign(n_frames=trials["n_frames"].fillna(0).astype(int)).reset_index(drop=True)
+
+
+def _with_traits(
+    trials: pd.DataFrame, frames: pd.DataFrame, groups: pd.Series | None
+) -> pd.DataFrame:
+    """`trials` with the columns that have one value for each person, such as their group.
+
+    Without them, a formula that names one would be fitted to frames, as if they were independent.
+    """
+    people = frames.drop(columns=trials.columns.drop("subject"), errors="ignore").groupby("subject")
+    traits = people.first().loc[:, people.nunique().max() <= 1]
+    if groups is not None and "group" not in trials:
+        traits = traits.assign(group=groups)
+    traits.index = pd.Index(key_text(traits.index.to_series(), "subject"))
+    rows = traits[~traits.index.duplicated()].reindex(key_text(trials["subject"], "subject"))
+    return trials.join(rows.set_axis(trials.index))
 
 
 def _by_distance(frames: pd.DataFrame) -> pd.DataFrame:
