@@ -102,6 +102,21 @@ def test_nothing_is_said_of_still_targets_or_of_sizes_that_were_not_seen():
     assert "1.3° behind" in findings and "10°" not in findings and "short" not in findings
 
 
+def test_an_untidy_study():
+    frame, _ = pursuer.session(np.random.default_rng(2), 0.15, 0.9, trials=6, rate=250)
+    trial, time = frame["trial"], frame["time"]
+    frame.loc[trial == 2, ["x", "y"]] = np.nan
+    frame.loc[(trial == 3) & (time < 0.5), "target"] = np.nan
+    frame.loc[(trial == 4) & time.between(1.0, 1.3), "target"] = np.nan
+    frame = frame.assign(subject="ann", condition=np.where(trial < 4, "a", "b"))
+    fixating = frame[trial == 1].assign(subject="bob", x=0.0, target=0.0)
+    result = ideomotor.measure("eye", pd.concat([frame, fixating]), where="trial != 5")
+    assert result.pursuit["trial"].tolist() == [1, 3, 4, 4, 6]
+    assert result.pursuit["latency"].notna().tolist() == [True, True, True, False, True]
+    assert result.subjects["n_pursuits"].fillna(0).tolist() == [2, 3, 0]
+    assert "Pursuit beside the infomax model" in result.report
+
+
 def test_real_step_ramps():
     path = shared("eye/goettker-pursuit/pursuit.csv.gz")
     result = ideomotor.measure("eye:pixels_per_degree=40.69,resolution=1920x1080", path)
@@ -116,5 +131,8 @@ def test_real_step_ramps():
     # The tracker's own parser saw each of them too.
     assert result.measures.query("catch_up == 1")["tracker_saccade"].tolist() == [1] * 7
     ramp = result.pursuit_ramp
-    assert np.sqrt(((ramp["x"] - ramp["infomax_x"]) ** 2).mean()) < 0.3
+    moving = ramp[ramp["time"] >= 0]
+    paths = pd.DataFrame({"infomax": moving["infomax_x"], "baseline": moving["target"].clip(0)})
+    print(misses := np.sqrt((paths.sub(moving["x"], axis=0) ** 2).mean()))
+    assert misses["infomax"] < 0.3
     assert len(result.figures["pursuit-velocity"].axes[0].lines) == 3

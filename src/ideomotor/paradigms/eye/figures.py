@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_POINTS = 3000
+_NONE = "No saccade of 1° or more was found."
 LARGEST_GRID_ERROR = 0.04
 LARGEST_MISFIT = 1.5
 BASELINE = "minimum jerk"
@@ -36,7 +37,11 @@ def describe_measures(
             "second, too few to show a saccade's shape. Peak velocity, duration, skew and counts "
             "of catch-up saccades are left empty. Amplitudes, undershoot and gain are sound."
         )
-    sections = [_main_sequence(large, warnings)]
+    # Good pursuit needs no saccade, so there their absence is no cause for a warning.
+    expected = large.empty and "pursuit" in tables
+    sections = [
+        Section("Saccades", [_NONE], [], warnings) if expected else _main_sequence(large, warnings)
+    ]
     if len(tables.get("targets", ())):
         sections.append(_undershoot(subjects))
     if trace:
@@ -64,7 +69,7 @@ def _draw_trace(trace: saccades.Trace, detected: pd.DataFrame, axes: Axes) -> No
 
 def _main_sequence(large: pd.DataFrame, warnings: list[str]) -> Section:
     if large.empty:
-        return Section("Saccades", warnings=[*warnings, "No saccade of 1° or more was found."])
+        return Section("Saccades", warnings=[*warnings, _NONE])
     finding = (
         f"Found {count(len(large), 'saccade')} of 1° or more, with a median amplitude of "
         f"{large['amplitude'].median():.1f}°."

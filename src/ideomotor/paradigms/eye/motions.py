@@ -23,6 +23,8 @@ LEAST_JUMP = 0.2
 """Degrees."""
 TURNING = 0.3
 """Seconds for which a target may all but stop within one motion, as a sinusoid does."""
+HIDDEN = 1.5
+"""Seconds for which the eye may go on pursuing a target that is blanked."""
 RAMP = 1.5
 """Seconds from a motion's onset over which a ramp is checked, drawn and predicted."""
 
@@ -117,7 +119,8 @@ def find(time: np.ndarray, target: np.ndarray, span: slice) -> list[Motion]:
             before = inside[0] - 1
             shown = before >= 0 and onset - time[before] <= 1.5 * SPAN
             origin = target[before] if shown else np.nan
-            since, from_rest = time[inside] - onset, bool(onset - ended > SHORTEST)
+            from_rest = bool(onset - ended > (SHORTEST if shown else HIDDEN))
+            since = time[inside] - onset
             motions.append(Motion(rows[inside], onset, since, target[inside], origin, from_rest))
             ended = end
     return motions

@@ -171,7 +171,7 @@ def _mean(values: np.ndarray) -> float:
 def _measured(motion: Motion, grid: np.ndarray, x: np.ndarray, saccades: pd.DataFrame) -> Followed:
     began = saccades["onset"].to_numpy() - motion.onset
     ended = began + saccades["duration"].to_numpy()
-    saccadic = ((grid[:, None] > began - 0.01) & (grid[:, None] < ended + WOBBLE)).any(axis=1)
+    saccadic = np.searchsorted(began - 0.01, grid) > np.searchsorted(np.sort(ended) + WOBBLE, grid)
     pace = motions.velocity(motion.time, motion.position, grid) * (grid >= 0)
     heading, line = np.sign(pace), motion.line
     speed = abs(line[0]) if line else np.abs(pace[grid >= 0]).mean()

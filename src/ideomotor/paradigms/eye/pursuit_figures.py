@@ -21,7 +21,7 @@ _HEADINGS = {
     "pursuit_latency": "Latency (s)",
     "pursuit_acceleration": "Acceleration (deg/s²)",
     "pursuit_gain": "Gain",
-    "pursuit_lag": "Lag (deg)",
+    "pursuit_lag": "Steady lag (deg)",
     "catch_up_rate": "Catch-ups a second",
 }
 
@@ -47,7 +47,7 @@ def describe(table: pd.DataFrame, subjects: pd.DataFrame) -> Section:
         for name, label, values, least in (
             ("latency", "Latency (ms)", 1000 * table["latency"].dropna(), 100),
             ("gain", "Gain", table["gain"].dropna(), 0.4),
-            ("lag", "Lag behind the target (deg)", table["lag"].dropna(), 1),
+            ("lag", "Steady lag (deg)", table["lag"].dropna(), 1),
         )
         if len(values)
     ]
@@ -123,7 +123,7 @@ def beside_infomax(comparison: Comparison) -> Section:
         words.format(model[name], eye[name])
         for name, words in (
             ("pursuit_gain", "a gain of {:.2f} (the eye's is {:.2f})"),
-            ("pursuit_lag", "a lag of {:.1f}° ({:.1f}°)"),
+            ("pursuit_lag", "a steady lag of {:.2f}° ({:.2f}°)"),
             ("pursuit_acceleration", "a first acceleration of {:.0f} deg/s² ({:.0f})"),
         )
         if np.isfinite(model[name] + eye[name])
