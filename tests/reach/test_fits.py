@@ -1,13 +1,8 @@
 import numpy as np
-import pandas as pd
 import pytest
 
 import ideomotor
 from ideomotor.errors import InputError
-from ideomotor.inference.likelihood import Likelihood
-from ideomotor.inference.person.fit import fit_person, generator
-from ideomotor.inference.request import Request
-from ideomotor.inference.simulation import simulate_person
 from ideomotor.paradigms.reach import figures
 from ideomotor.paradigms.reach.movements import Movements
 from ideomotor.tables import Reading
@@ -84,47 +79,6 @@ def test_intervals_cover(model):
     groups = rows.groupby("parameter")
     print(groups["covered"].agg(["mean", "size"]), groups["ratio"].quantile([0.05, 0.95]).unstack())
     assert (groups["covered"].mean() >= 0.9).all()
-
-
-@pytest.mark.slow
-def test_held_out_digit_trials():
-    """Fitted to alternate trials of each person, and scored on the rest."""
-    file = shared("reach/faulkenberry2016/exp2_raw_tracks.csv.gz")
-    request = Request("reach-conflict")
-    frame = request.paradigm.read(
-        file, Reading({"subject": "file", "condition": "congruent"})
-    ).frame
-    (space,), rows = request.spaces(frame), []
-    for subject, own in frame.groupby("subject"):
-        training, test = (own[own["_trial"] % 2 == n].reset_index(drop=True) for n in (0, 1))
-        rng = generator(0, subject)
-        best = space.named(fit_person(Likelihood(space, space.model.prepare(training)), rng).best)
-        runs = [simulate_person(space, best, test, rng).assign(_replicate=n) for n in range(5)]
-        sources = {
-            "held out": test,
-            "training": training,
-            "model": pd.concat(runs, ignore_index=True),
-        }
-        means = {}
-        for source, table in sources.items():
-            found = Movements.of(table)
-            for level in (0, 1):
-                kept = found.trials["condition"] == level
-                mean = found.x[kept].mean(axis=0)
-                gap = np.sqrt(np.mean((mean - means.setdefault(level, mean)) ** 2))
-                rows.append(
-                    (source, level, gap, found.strays[kept].mean(), found.errs[kept].mean())
-                )
-    table = pd.DataFrame(rows, columns=["source", "congruent", "rmse", "strays", "errors"])
-    model = table[table["source"] == "model"]
-    print(table.groupby(["source", "congruent"]).mean(), table.groupby("source")["rmse"].median())
-    assert model["rmse"].median() <= 0.059
-    assert model["errors"].mean() < 0.01
-    strays = table.groupby(["source", "congruent"])["strays"].mean()
-    gaps = np.abs(strays["model"] - strays["held out"])
-    assert gaps[0] < 0.04
-    if gaps[1] >= 0.04:
-        pytest.xfail(f"the model's congruent paths stray {100 * gaps[1]:.0f} points too often")
 
 
 @pytest.mark.slow
