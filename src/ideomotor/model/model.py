@@ -130,8 +130,9 @@ class Model(Options):
 
         Whatever `prepare` learned from the trials as a set, such as a mean, stays the training's,
         so that parameters mean what they did. A time series is scored as it is in the whole.
+        For a model that scores summaries, `whole` has those of the held-out trials alone.
         """
-        if any(role.series for role in self.paradigm.roles):
+        if training.terms is not None or any(role.series for role in self.paradigm.roles):
             return whole
         fitted = training.scored
 

@@ -145,7 +145,7 @@ def held_out_likelihood(space: Space, table: pd.DataFrame, training: Prepared) -
     if training.terms is not None:
         # Summaries are taken again, of the held-out trials alone.
         alone = restored.mask(included(table), Reason.OTHER_LEVEL)
-        prepared = model.prepare(table.assign(**{EXCLUDED: alone}))
+        prepared = model.held_out(training, model.prepare(table.assign(**{EXCLUDED: alone})))
     else:
         prepared = model.held_out(training, model.prepare(table.assign(**{EXCLUDED: restored})))
         if TRIAL not in (trials := prepared.trials):
