@@ -3,7 +3,6 @@ import pytest
 
 import ideomotor
 from ideomotor.errors import InputError
-from ideomotor.paradigms.reach import figures
 from ideomotor.paradigms.reach.movements import Movements
 from ideomotor.tables import Reading
 from tests.support import shared
@@ -12,9 +11,9 @@ from tests.support import shared
 def test_the_report_says_which_model_misfits():
     study = ideomotor.simulate("reach-conflict", 1, 320)
     result = ideomotor.fit(study, ["reach", "reach-conflict"], workers=1)
-    assert figures.misfit(result.fits)["misfits"].tolist() == [True, False]
-    assert "reach misfits" in result.report
-    assert "reach-conflict misfits" not in result.report
+    assert result.fits["misfit"].tolist() == [True, False]
+    assert "higher for congruent than for incongruent; reach predicts" in result.report
+    assert "paths-difference" in result.figures
     assert "try reach-conflict" not in result.report
     assert result.comparison["model"].iloc[0] == "reach-conflict"
     levels = result.estimates[result.estimates["level"] != ""].groupby("parameter")["level"]
@@ -43,6 +42,20 @@ def test_recovery_from_a_fit_with_a_pull_for_each_condition():
     both = fitted.estimates.merge(found.estimates[["parameter", "level", "true"]])
     assert (both["parameter"] == "pull").sum() == 2
     assert ((both["true"] - both["estimate"]).abs() < 0.5 * both["sd"]).all()
+
+
+def test_held_out_trials_keep_the_fitted_trials_delay():
+    """Evidence that is locked to the response scores the same trials alike after any wait."""
+    model = ideomotor.find_model("reach-conflict")
+    truth = {parameter.name: parameter.default for parameter in model.parameters}
+    study = ideomotor.simulate("reach-conflict", 1, 80, held=truth)
+    waited = study.assign(time=study["time"] + 0.5 * ((study["trial"] > 40) & (study["time"] > 0)))
+    fits = [
+        ideomotor.fit(table, "reach-conflict", held=truth, holdout="trial > 40", workers=1).fits
+        for table in (study, waited)
+    ]
+    before, after = (table["held_out_log_likelihood"].iloc[0] for table in fits)
+    assert after == pytest.approx(before, abs=1e-3)
 
 
 def test_the_published_recipe():
@@ -83,7 +96,7 @@ def test_intervals_cover(model):
 
 @pytest.mark.slow
 def test_intervals_of_real_fits_hold_their_sampling_error():
-    """Though the model misfits, halves of a person's trials differ as the intervals say."""
+    """Halves of a person's trials differ as the intervals say."""
     result = ideomotor.fit(
         shared("reach/faulkenberry2016/exp2_raw_tracks.csv.gz"),
         "reach-conflict",

@@ -9,7 +9,7 @@ import ideomotor
 from ideomotor.errors import InputError
 from ideomotor.paradigms.reach import geometry
 from ideomotor.paradigms.reach.geometry import sample_entropy
-from ideomotor.paradigms.reach.measures import fit_weber
+from ideomotor.paradigms.reach.measures import by_person, fit_weber, standard_errors
 from ideomotor.stats.classical import repeated_measures
 from tests.support import shared
 
@@ -248,3 +248,10 @@ def test_mousetracker_files_equal_their_export():
     np.testing.assert_allclose(found[[*PLAIN, "correct"]], expected[[*PLAIN, "correct"]])
     # One of these trials spans a reset of the computer's clock.
     assert found["rt"].min() > 0.3
+
+
+def test_bands_are_over_people_or_else_a_lone_persons_trials():
+    values = np.array([[1.0], [3.0], [8.0], [1.0], [5.0]])
+    people, cells = pd.Series(list("aabaa")), pd.Series(["both"] * 3 + ["one"] * 2)
+    errors = standard_errors(by_person(values, people, cells))[0]
+    assert errors.to_dict() == pytest.approx({"both": 3, "one": 2})

@@ -131,7 +131,7 @@ class _Scored(_Controller):
         return moments.log_likelihood(self.mind(columns, data, jnp), self.rules, data)
 
     def scores(self, best: Values, prepared: Prepared, held: Values) -> Mapping[str, float]:
-        """What the test of misfit needs: twice the shortfall from the ceiling is a chi-squared."""
+        """Under the model, twice the shortfall from the ceiling is a chi-squared on `misfit_df`."""
         free = sum(np.size([*v.values()] if isinstance(v, dict) else v) for v in best.values())
         return {
             "log_likelihood_ceiling": prepared.arrays["ceiling"].sum(),
@@ -273,6 +273,12 @@ class Published(_Weighted):
         return published.GridSearch(published.ByRatio(**prepared.shared), held.get("weber"))
 
 
+def _median_end(prepared: Prepared) -> float:
+    """The time after the stimulus, in seconds, from which lateness is counted."""
+    arrays = prepared.arrays
+    return float(np.mean(arrays[START] + arrays[DURATION] - arrays[LATENESS]))
+
+
 class ReachConflict(_Scored):
     """A reach that sets off on a guess, and is corrected once the evidence arrives.
 
@@ -352,9 +358,14 @@ class ReachConflict(_Scored):
 
     def starts(self, prepared: Prepared) -> Sequence[Mapping[str, float]]:
         """In a slow task, evidence at the default delay would leave the likelihood flat."""
-        arrays = prepared.arrays
-        median_end = np.mean(arrays[START] + arrays[DURATION] - arrays[LATENESS])
-        return [{"delay": max(float(median_end) - 0.4, 0.1)}]
+        return [{"delay": max(_median_end(prepared) - 0.4, 0.1)}]
+
+    def held_out(self, training: Prepared, whole: Prepared) -> Prepared:
+        """`delay` stays that of the fitted trials' median length."""
+        if not whole.arrays:
+            return whole
+        lateness = whole.arrays[START] + whole.arrays[DURATION] - _median_end(training)
+        return replace(whole, arrays={**whole.arrays, LATENESS: lateness})
 
     def draw_person(self, rng: np.random.Generator) -> dict[str, Any]:
         bias, effect = rng.normal([0.1, 0.25], 0.1)

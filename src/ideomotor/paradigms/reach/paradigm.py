@@ -3,7 +3,7 @@
 from ideomotor.errors import InputError
 from ideomotor.model import Measured, Paradigm, Spread
 from ideomotor.options import option
-from ideomotor.paradigms.reach import checks, design, figures, reading
+from ideomotor.paradigms.reach import checks, design, figures, predictions, reading
 from ideomotor.paradigms.reach.measures import Measures
 from ideomotor.tables import Table
 
@@ -16,7 +16,7 @@ class Reaching(Paradigm):
     roles = reading.ROLES
     read = staticmethod(reading.read)
     design = staticmethod(design.dots_design)
-    describe = staticmethod(figures.describe_fit)
+    describe = staticmethod(predictions.describe_fit)
     statistics = staticmethod(checks.statistics)
     replicates = 4
 
