@@ -35,11 +35,12 @@ WORK = ".ideomotor"
 LOCK = ".ideomotor.lock"
 REPORT = "report.html"
 POSTERIOR = "posterior.nc"
+STUDY = "study.parquet"
 SECTIONS = "sections.json.gz"
 IGNORED = {WORK, LOCK, ".DS_Store", "Thumbs.db", "desktop.ini", ".gitkeep", ".ipynb_checkpoints"}
 # Names that are checked before the work starts; `finish` checks the ones really written.
 EXPECTED = {
-    "fit": ("estimates.csv", "fits.csv", "trials.csv", POSTERIOR),
+    "fit": ("estimates.csv", "fits.csv", "trials.csv", "checks.csv", POSTERIOR, STUDY),
     "groups": ("coefficients.csv", "tests.csv", "fits.csv", "data.csv"),
     "measure": ("measures.csv", "subjects.csv"),
 }

@@ -5,9 +5,12 @@ import os
 import re
 import warnings
 import zlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from importlib import import_module
 from itertools import product
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,13 +22,15 @@ from ideomotor.report import text
 from ideomotor.results import csv_files, section_file
 from ideomotor.results.digest import sha256
 from ideomotor.results.figures import Figures
-from ideomotor.results.folder import POSTERIOR, REPORT, SECTIONS, WORK, Folder, locate
+from ideomotor.results.folder import POSTERIOR, REPORT, SECTIONS, STUDY, WORK, Folder, locate
 from ideomotor.results.record import FIGURES, FORMAT_VERSION, RECORD, plain, read_record
+from ideomotor.results.study import Models, Predictions, Study
 from ideomotor.sections import Section, listed, storable
 from ideomotor.status import Status
 
 if TYPE_CHECKING:
-    from xarray import Dataset
+    from xarray import Dataset, DataTree
+
 
 FIGURE_FORMATS = ("svg", "pdf", "png")
 _RESTORE = "Restore it, or run the command again with --overwrite."
@@ -38,8 +43,8 @@ _FORMAT_1 = (
 class Result:
     """Tables, a report and the record of the run that made them.
 
-    Each table is also an attribute, as in `result.estimates`. `posterior` maps ArviZ's group
-    names to draws. `path` is the folder that the result was saved to or loaded from, if any.
+    Each table is also an attribute, as in `result.estimates`. `path` is the folder that the
+    result was saved to or loaded from, if any.
 
     Example:
         >>> result = ideomotor.demo()
@@ -56,6 +61,7 @@ class Result:
         sections: Sequence[Section] = (),
         posterior: Mapping[str, Dataset] | None = None,
         title: str = "",
+        study: Study | Callable[[], Study] | None = None,
     ) -> None:
         if unfit := [name for name in tables if not re.fullmatch(r"\w[\w-]*", name)]:
             raise ValueError(f"A table's name must suit a file: {unfit}")
@@ -63,7 +69,8 @@ class Result:
         self.tables = {name: storable(frame) for name, frame in tables.items()}
         self.run: dict[str, Any] = plain({**run, "format_version": FORMAT_VERSION})
         self.sections = list(sections)
-        self.posterior = posterior or None
+        self._draws, self._source = posterior or None, study
+        self._models: Models = ()
         self.title = title or f"ideomotor {kind}"
         self.path: Path | None = None
 
@@ -79,7 +86,51 @@ class Result:
     def __getstate__(self) -> dict[str, Any]:
         """Plots hold closures, so a copy for another process carries them as data."""
         state = self.__dict__ | {"report": self.report, "sections": self.figures.as_data()}
-        return {name: value for name, value in state.items() if name != "figures"}
+        if isinstance(self._source, Study):
+            state["_source"] = replace(self._source, spaces=())  # A user's class may not travel.
+        cached = ("figures", "posterior", "_study", "_replay")
+        return {name: value for name, value in state.items() if name not in cached}
+
+    @cached_property
+    def posterior(self) -> DataTree | None:
+        """The draws, as ArviZ takes them; None if there are none.
+
+        `posterior["posterior"]` is an xarray Dataset. A fit also has the groups `log_likelihood`,
+        `posterior_predictive` and `observed_data`, which are worked out when first used.
+        """
+        from ideomotor.results.draws import tree
+
+        return self._draws and tree(self._draws, self._study, lambda: self._replay)  # type: ignore[return-value]
+
+    def predict(self, draws: int = 1) -> pd.DataFrame:
+        """Each person's own trials with simulated responses, under each model of a fit.
+
+        Args:
+            draws: How many times, each from another posterior draw. The column `draw` counts them.
+
+        Example:
+            >>> result = ideomotor.fit(ideomotor.simulate("ddm", subjects=2), "ddm")
+            >>> result.predict(draws=20).groupby(["subject", "draw"])["rt"].median()
+        """
+        if not isinstance(draws, Integral) or draws < 1:
+            raise InputError(f"draws must be a whole number, 1 or more, not {draws!r}.")
+        return self._replay.predict(draws)
+
+    @cached_property
+    def _study(self) -> Study | None:
+        return self._source() if callable(self._source) else self._source
+
+    @cached_property
+    def _replay(self) -> Predictions:
+        if self._study is None:
+            raise InputError(
+                f"Only a fit that keeps its {STUDY} can predict, and this result has none. Run fit "
+                "on the data."
+            )
+        # By name, since this needs the models, which opening a result must not import.
+        module = import_module("ideomotor.inference.prediction.replay")
+        draws = self._draws["posterior"] if self._draws else None
+        return module.Replay(self._study, self.run, draws, self._models)
 
     @property
     def ok(self) -> bool:
@@ -157,8 +208,10 @@ class Result:
             csv_files.write_table(frame, empty / f"{name}.csv")
             tables[name] = {"rows": len(frame), "columns": csv_files.schema(frame)}
         (empty / REPORT).write_bytes(self.report.encode(errors="replace"))
-        if self.posterior:
-            (empty / POSTERIOR).write_bytes(_netcdf(self.posterior))
+        if self._draws:
+            (empty / POSTERIOR).write_bytes(_netcdf(self._draws))
+        if self._study is not None:
+            self._study.write(empty / STUDY)
         if self.run["format_version"] > 1:
             (empty / SECTIONS).write_bytes(section_file.encode(self.figures.as_data()))
         for suffix, name in product(suffixes, self.figures):
@@ -173,7 +226,7 @@ class Result:
             "kind": self.kind,
             "summary": text.to_json(self._gist(shell=True)),
             "tables": tables,
-            "posterior": list(self.posterior or ()),
+            "posterior": list(self._draws or ()),
             "files": hashes,
         }
         record = json.dumps(plain(self.run | {"result": contents}), indent=1, allow_nan=False)
@@ -185,16 +238,20 @@ def _netcdf(groups: Mapping[str, Dataset]) -> memoryview:
     """The file's contents, made in memory since HDF5 crashes the process on a full disk."""
     import xarray
 
-    named = {}
-    for group, draws in groups.items():
-        names = {n: _netcdf_name(n) for n in {*draws.variables, *draws.dims}}
-        named[_netcdf_name(group)] = draws.rename({a: b for a, b in names.items() if a != b})
-    return xarray.DataTree.from_dict(named).to_netcdf(engine="h5netcdf")
+    from ideomotor.results.draws import without_slashes
+
+    return xarray.DataTree.from_dict(without_slashes(groups)).to_netcdf(engine="h5netcdf")
 
 
-def _netcdf_name(name: object) -> str:
-    """netCDF reads a slash as a path, and a model's label may hold one."""
-    return str(name).replace("/", "|")
+def _intact(folder: Path, name: str, digest: str) -> Path:
+    """A file that is read on demand, if it is still the one that was loaded."""
+    path = locate(folder, name)
+    if not path.exists() or sha256(path) != digest:
+        raise InputError(
+            f"{path} is missing or no longer belongs to this result. Load the folder again, or "
+            "restore the file."
+        )
+    return path
 
 
 class StoredDraws(Mapping[str, "Dataset"]):
@@ -210,14 +267,11 @@ class StoredDraws(Mapping[str, "Dataset"]):
         if draws is None:
             import xarray
 
-            path = locate(self._folder, POSTERIOR)
-            if not path.exists() or sha256(path) != self._digest:
-                raise InputError(
-                    f"{path} is missing or no longer belongs to this result. Load the folder "
-                    "again, or restore the file."
-                )
+            from ideomotor.results.draws import netcdf_name
+
+            path = _intact(self._folder, POSTERIOR, self._digest)
             draws = self._groups[group] = xarray.load_dataset(
-                path, group=_netcdf_name(group), engine="h5netcdf"
+                path, group=netcdf_name(group), engine="h5netcdf"
             )
         return draws
 
@@ -231,11 +285,13 @@ class StoredDraws(Mapping[str, "Dataset"]):
         return f"<draws in groups {list(self)}>"
 
 
-def load(path: str | os.PathLike[str]) -> Result:
+def load(path: str | os.PathLike[str], models: Models = ()) -> Result:
     """Open a result folder again, with every table exactly as it was saved.
 
     Args:
         path: The folder that `out` named.
+        models: Your own models that were fitted, in the same order. Only `predict` and the
+            pointwise groups of `posterior` need them, and no file is run unless it is named here.
 
     Example:
         >>> ideomotor.load("results").estimates
@@ -247,7 +303,8 @@ def load(path: str | os.PathLike[str]) -> Result:
     contents = run.pop("result")
     hashes = contents["files"]
     # Draws are read on demand, and the figures' files are the user's to edit or move.
-    paths = {name: locate(folder, name) for name in hashes if name != POSTERIOR and "/" not in name}
+    later = (POSTERIOR, STUDY)
+    paths = {name: locate(folder, name) for name in hashes if name not in later and "/" not in name}
     if missing := [name for name, file in paths.items() if not file.is_file()]:
         raise InputError(f"{folder} lacks {listed(missing)}. Restore that, or run it again.")
     tables = {
@@ -258,11 +315,17 @@ def load(path: str | os.PathLike[str]) -> Result:
     gist = text.from_json(contents["summary"])
     draws = StoredDraws(folder, contents["posterior"], hashes.get(POSTERIOR, ""))
     sections = _sections(paths[SECTIONS]) if SECTIONS in paths else [gist]
-    result = Result(contents["kind"], tables, run, sections, draws, gist.title)
+    study = partial(_stored_study, folder, hashes[STUDY]) if STUDY in hashes else None
+    result = Result(contents["kind"], tables, run, sections, draws, gist.title, study)
+    result._models = models
     result.run["format_version"] = run["format_version"]
     result.report = paths[REPORT].read_bytes().decode()
     result.path = folder
     return result
+
+
+def _stored_study(folder: Path, digest: str) -> Study:
+    return Study.read(_intact(folder, STUDY, digest))
 
 
 def _sections(path: Path) -> list[Section]:

@@ -14,6 +14,7 @@ from ideomotor.inference.person import posterior
 from ideomotor.inference.population import sampling as population
 from ideomotor.inference.population.pooling import pool_people
 from ideomotor.inference.prediction.holdout import hold_out
+from ideomotor.inference.prediction.replay import keep_study
 from ideomotor.inference.request import Held, Priors, Request, Vary
 from ideomotor.inference.specification import Specification
 from ideomotor.model import Fitted, Paradigm
@@ -26,6 +27,11 @@ from ideomotor.tables import Data
 
 _CHECKS = ["model", "statistic", "level", "observed", "predicted", "lower", "upper"]
 _CHECKS += ["matters", "misfit"]
+_CHAINS = "Markov chains of the population"
+_RESAMPLED = (
+    "importance resampling: some draws repeat and their order is random, so take ess and pareto_k "
+    "from fits.csv in place of a chain's diagnostics"
+)
 
 
 def fit(
@@ -143,9 +149,16 @@ def fit(
     if warnings:
         own.append(Section("What is compared", warnings, warnings=warnings))
     shown = pooled.report if pooled else None
-    sections = describe_fit(tables, request.models, fits.keys, run, own, shown)
+    described = tables | {"checks": checks}
+    sections = describe_fit(described, request.models, fits.keys, run, own, shown)
     title = f"Fit of {paradigm.name} data"
-    result = Result("fit", tables, run, sections, (pooled or fits).posterior(), title)
+    draws = {
+        name: group.assign_attrs(sampling_method=_CHAINS if pooled else _RESAMPLED)
+        for name, group in ((pooled or fits).posterior() or {}).items()
+    }
+    asked = {"held": request.held, "priors": request.priors, "vary": vary, "effects": effects}
+    study = keep_study(specification, fits, asked)
+    result = Result("fit", tables, run, sections, draws, title, study)
     return folder.finish(result) if folder else result
 
 

@@ -19,6 +19,7 @@ from ideomotor.inference.prediction.priors import far_outside
 from ideomotor.inference.prediction.runs import simulate_draws
 from ideomotor.inference.prediction.scores import held_out_likelihood, with_scores
 from ideomotor.inference.prediction.splits import Splits
+from ideomotor.inference.prediction.usual import observables
 from ideomotor.inference.space import Space
 from ideomotor.model import REPLICATE, Prepared, included
 from ideomotor.status import Note, Status, Topic
@@ -55,6 +56,7 @@ class FitTask:
 class Outcome:
     """A fit, the person's trials with their latent values, and the model's predictions of them.
 
+    `responses` name what the predictions simulate.
     Fits may be compared only if they have the same `scored`, a fingerprint of their terms.
     """
 
@@ -64,6 +66,7 @@ class Outcome:
     predicted: pd.DataFrame | None = None
     scored: int = 0
     tables: Mapping[str, pd.DataFrame] = dataclasses.field(default_factory=dict)
+    responses: Sequence[str] = ()
     likelihood: Likelihood | None = None
     held_out: Likelihood | None = None
 
@@ -117,6 +120,7 @@ def _outcome(task: FitTask, prepared: Prepared) -> Outcome:
     trials = _with_latents(prepared, latents)
     notes += [Note(Topic.MODEL, text) for text in model.remarks(best, trials)]
     predicted = held_out = None
+    responses: list[str] = []
     if task.splits is not None:
         notes += [Note(Topic.PRIOR, text) for text in far_outside(space, fit)]
         with _optional("held-out trials were not scored", space, notes):
@@ -130,7 +134,7 @@ def _outcome(task: FitTask, prepared: Prepared) -> Outcome:
             )
             # The runs that a paradigm draws are the first of those that are checked.
             if shown := list(islice(runs, task.replicates)):
-                predicted = stacked(shown)
+                predicted, responses = stacked(shown), observables(model, task.table, shown)
             if not fit.checks:
                 runs = islice(chain(shown, runs), wanted)
                 checks = check(model, task.table, prepared, runs, task.splits)
@@ -140,7 +144,7 @@ def _outcome(task: FitTask, prepared: Prepared) -> Outcome:
     scored = hash(tuple(np.flatnonzero(prepared.scored).tolist()))
     tables = model.tables(best, likelihood.prepared)
     kept = (likelihood, held_out) if task.pooled else (None, None)
-    return Outcome(fit, _own(trials), notes, predicted, scored, tables, *kept)
+    return Outcome(fit, _own(trials), notes, predicted, scored, tables, responses, *kept)
 
 
 @contextmanager

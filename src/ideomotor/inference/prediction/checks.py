@@ -23,16 +23,6 @@ type Checks = Mapping[str, Any]
 LABELS = ("family", "point", "unit", "level")
 NUMBERS = ("observed", "predicted", "lower", "upper", "matters", "p")
 
-METHOD = (
-    "Each fit was checked by simulating the person's own trials from the posterior (Gelman et al., "
-    "1996). It was said to misfit if a statistic of the data was missed by enough to matter, at "
-    f"p < {CHANCE:g} after Bonferroni correction."
-)
-REFERENCES = (
-    "Gelman, A., Meng, X.-L., & Stern, H. (1996). Posterior predictive assessment of model fitness "
-    "via realized discrepancies. Statistica Sinica, 6, 733–760.",
-)
-
 
 def check(
     model: Model,

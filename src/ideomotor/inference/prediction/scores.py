@@ -27,15 +27,6 @@ LARGEST_K = 1 - 1 / math.log10(LOO_DRAWS)
 _HARMLESS = 3.0
 """Weights that never exceed their mean by this factor have no tail to smooth."""
 
-METHOD = (
-    "Predictive accuracy (elpd) was estimated by leaving out one trial at a time, with "
-    "Pareto-smoothed importance sampling (Vehtari et al., 2017)."
-)
-REFERENCES = (
-    "Vehtari, A., Gelman, A., & Gabry, J. (2017). Practical Bayesian model evaluation using "
-    "leave-one-out cross-validation and WAIC. Statistics and Computing, 27, 1413–1432.",
-)
-
 
 def with_scores(fit: PersonFit, likelihood: Likelihood, held_out: Likelihood | None) -> PersonFit:
     """`fit` with each scored trial's `loo` and `loo_k`, and each held-out term's log density.

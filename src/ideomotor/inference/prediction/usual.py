@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.inference.people import ordered_levels
-from ideomotor.model import Paradigm, Statistic, included, level_names
+from ideomotor.model import Model, Paradigm, Statistic, included, level_names
 from ideomotor.model.checks import along_trials, path_statistics
-from ideomotor.tables import EXCLUDED, public
+from ideomotor.tables import EXCLUDED, TRIAL, cells, public
 
 type Statistics = Callable[[pd.DataFrame], Sequence[Statistic]]
 
@@ -71,3 +71,40 @@ def _answers(name: str, answers: Sequence[str], table: pd.DataFrame) -> list[Sta
 
 def _quantiles(name: str, matters: float, unit: str, table: pd.DataFrame) -> list[Statistic]:
     return [Statistic(name, table[name], matters, unit, quantiles=_QUANTILES)]
+
+
+def observables(model: Model, table: pd.DataFrame, runs: Sequence[pd.DataFrame]) -> list[str]:
+    """What ArviZ is given of each trial: its responses, or of a time series its statistics."""
+    if any(role.series for role in model.paradigm.roles) and (named := model.statistics(table)):
+        return [s.name for s in named if not s.spread and s.minus is None]
+    return responses(model.paradigm, table, runs)
+
+
+def per_trial(
+    model: Model, study: pd.DataFrame, names: Sequence[str]
+) -> Callable[[pd.DataFrame], pd.DataFrame]:
+    """A function from a table to a number per trial for each of the `observables` in `names`.
+
+    A label becomes its place among the study's levels, from 0. A series or path becomes its mean.
+    """
+    series = any(role.series for role in model.paradigm.roles)
+    labels = [name for name in names if name in study and not cells.is_numeric(study[name])]
+    levels = {name: pd.Index(ordered_levels(study[name].dropna())) for name in labels}
+
+    def column(table: pd.DataFrame, name: str) -> pd.Series:
+        if name not in levels:
+            return table[name].astype(float)
+        places = pd.Series(levels[name].get_indexer(level_names(table[name])), table.index)
+        return places.where(places >= 0)
+
+    def values(table: pd.DataFrame) -> pd.DataFrame:
+        if not (series and (named := model.statistics(table))):
+            return pd.DataFrame({n: column(table, n) for n in names}).groupby(table[TRIAL]).mean()
+        means = {}
+        for statistic in (s for s in named if s.name in names):
+            owners = table[TRIAL].unique() if statistic.trials is None else statistic.trials
+            entries = pd.DataFrame(np.asarray(statistic.values, float)).mean(axis=1)
+            means[statistic.name] = entries.groupby(np.asarray(owners)).mean()
+        return pd.DataFrame(means)
+
+    return values

@@ -198,7 +198,7 @@ def describe_fit(fitted: Fitted) -> list[Section]:
     """The data beside each model, the chapter's score, and one person's beliefs."""
     choices = Choices(fitted.observed, fitted.predicted)
     content: list[Panels | Listing | str] = [
-        "Each model was run again on the targets that each person saw, from that person's posterior."
+        "Each model was run again on the targets that each person saw, from their posterior."
     ]
     scores = fitted.fits.groupby("model", sort=False)[["predictive_accuracy", "cv_accuracy"]].mean()
     scores.columns = ["Predictive accuracy", "Cross-validated"]

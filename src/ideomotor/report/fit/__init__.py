@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from ideomotor.report.fit import checks, comparison, methods, parameters, population
+from ideomotor.report.fit import (
+    checks,
+    comparison,
+    methods,
+    parameters,
+    population,
+    predictions,
+    scores,
+)
 from ideomotor.report.fit.tables import FitTables
 from ideomotor.report.reading import describe_reading
 from ideomotor.sections import Section
@@ -26,18 +34,21 @@ def describe_fit(
     """Every section of a fit's report. `person` is `subject`, then any `--by` columns."""
     study = FitTables(tables, models, list(person), run.get("settings", {}))
     diagnostics, compared = checks.diagnostics(study), comparison.describe(study)
+    checked, scored = predictions.describe(study), scores.describe(study)
     hierarchy = [population.describe(study, pooled)] if pooled else []
     # Whether the fits hold and which model won are read first, though their sections come later.
     opening = Section(
         "Findings",
-        findings=[*diagnostics.findings, *compared.findings],
+        findings=[*diagnostics.findings, *checked.findings, *compared.findings, *scored.findings],
         warnings=[*diagnostics.warnings, *compared.warnings],
     )
     return [
         opening,
         *hierarchy,
         *paradigm_sections,
+        replace(checked, findings=()),
         replace(compared, findings=(), warnings=()),
+        replace(scored, findings=()),
         parameters.describe(study),
         replace(diagnostics, findings=(), warnings=()),
         checks.exclusions(study),

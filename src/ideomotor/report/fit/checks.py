@@ -7,7 +7,8 @@ import pandas as pd
 
 from ideomotor.report.fit.tables import FitTables, people
 from ideomotor.sections import Listing, Section, count, listed
-from ideomotor.status import Status
+from ideomotor.status import Status, Topic
+from ideomotor.tables import Reason
 
 STATUSES = tuple(Status)
 NAMED_NOTES = 3
@@ -88,6 +89,8 @@ def _warnings(study: FitTables, fits: pd.DataFrame) -> list[str]:
             )
     passed = fits.loc[fits["status"] == Status.OK, [*study.person, "model"]]
     noted = study.tables["notes"].merge(passed) if "notes" in study.tables else fits[:0]
+    if "topic" in noted:
+        noted = noted[noted["topic"] != Topic.MISFIT]  # These are among the findings.
     # Notes that differ only in their numbers say the same thing.
     kinds = list(noted.groupby(noted["note"].map(lambda note: re.sub(r"[\d.,]+", "", note))))
     kinds.sort(key=lambda kind: -len(kind[1]))
@@ -114,6 +117,7 @@ def exclusions(study: FitTables) -> Section:
     out = (trials["excluded"].notna() & (trials["excluded"] != "")).to_numpy()
     if not out.any():
         return Section("Exclusions", [f"Every {word} that was read was scored."])
+    held = (trials["excluded"] == Reason.HELD_OUT).to_numpy()
     left = trials.loc[out, ["subject", "model", "excluded"]]
     table = left.groupby(["excluded", "model"], sort=False, observed=True)["subject"].agg(
         Trials="size", People="nunique"
@@ -131,7 +135,9 @@ def exclusions(study: FitTables) -> Section:
         "excluded column.",
         Listing(table.rename(columns={"Trials": title}), f"{title} that were not scored."),
     ]
-    shares = pd.Series(out).groupby([trials[k].to_numpy() for k in ("subject", "model")]).mean()
+    shares = (
+        pd.Series(out & ~held).groupby([trials[k].to_numpy() for k in ("subject", "model")]).mean()
+    )
     heavy = shares[shares > MANY_EXCLUDED].rename_axis(["subject", "model"]).reset_index()
     warning = (
         f"More than {MANY_EXCLUDED:.0%} of the {word}s of {study.who(heavy)} were not scored: "

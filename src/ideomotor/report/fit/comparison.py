@@ -1,5 +1,6 @@
 """Which model the data favour, and how surely."""
 
+from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -41,7 +42,7 @@ def describe(study: FitTables) -> Section:
 
     findings = _findings(study)
     if not study.by and study.n_people > 1:
-        findings += [_tally(best, rival, factors[rival]) for rival in list(factors)[:2]]
+        findings += [_tally(study, best, rival, factors[rival]) for rival in list(factors)[:2]]
     content: list[Any] = [
         "A model's evidence is the probability that it gives to the data, averaged over its "
         "priors, so parameters that do not help count against it. A Bayes factor is the ratio "
@@ -73,19 +74,25 @@ def _factors(study: FitTables, model: str, against: str) -> np.ndarray:
 def _findings(study: FitTables) -> list[str]:
     levels = list(study.levels(study.comparison))
     if len(levels) <= NAMED_LEVELS:
-        return [f"In {words}: {_verdict(p)}" if words else _verdict(p) for words, p in levels]
+        return [f"In {words}: " * bool(words) + _verdict(study, part) for words, part in levels]
     winners = pd.Series([p["model"].iloc[p["log_evidence"].argmax()] for _, p in levels])
     tally = listed(f"{label} in {n}" for label, n in winners.value_counts().items())
     return [
         f"Of the {len(levels)} levels of {listed(study.by)}, the model with the most summed "
-        f"evidence is {tally}."
+        f"evidence is {tally}{_misfits(study, winners.unique())}."
     ]
 
 
-def _verdict(table: pd.DataFrame) -> str:
+def _misfits(study: FitTables, labels: Iterable[str]) -> str:
+    faults = [f"{label} {words}" for label in labels if (words := study.misfit(label))]
+    return f", although {listed(faults, len(faults))}" if faults else ""
+
+
+def _verdict(study: FitTables, table: pd.DataFrame) -> str:
     table = table.sort_values("log_evidence", ascending=False, kind="stable")
     first, second = table.iloc[0], table.iloc[min(1, len(table) - 1)]
     margin, n = first["log_evidence"] - second["log_evidence"], first["n_people"]
+    although = study.although(first["model"], table)
     if margin <= POSITIVE:
         verdict = (
             f"The {'summed ' if n > 1 else ''}evidence does not tell {first['model']} from "
@@ -97,12 +104,12 @@ def _verdict(table: pd.DataFrame) -> str:
         )
         verdict = (
             f"The data favour {first['model']} over the next model, {second['model']}: a log "
-            f"Bayes factor of {margin:,.1f}, which is {word} evidence."
+            f"Bayes factor of {margin:,.1f}, which is {word} evidence{although}."
         )
     else:
         verdict = (
             f"Summed over {people(n)}, the evidence favours {first['model']}, by {margin:,.1f} "
-            f"log units over the next model, {second['model']}."
+            f"log units over the next model, {second['model']}{although}."
         )
     if n == 1 or table["protected_exceedance"].isna().all():
         return verdict
@@ -111,11 +118,12 @@ def _verdict(table: pd.DataFrame) -> str:
     if common["protected_exceedance"] < CLEAR:
         chance += f" for {common['model']}"
         return f"{verdict} If people differ, no model is clearly the most common ({chance})."
+    chance = f"({chance}){study.although(common['model'], table)}"
     if common["model"] == first["model"]:
-        return f"{verdict} If people differ, {common['model']} is the most common ({chance})."
+        return f"{verdict} If people differ, {common['model']} is the most common {chance}."
     return (
         f"{verdict} A minority drives that sum: if people differ, {common['model']} is the most "
-        f"common model ({chance})."
+        f"common model {chance}."
     )
 
 
@@ -123,11 +131,12 @@ def _probability(value: float) -> str:
     return "" if np.isnan(value) else "> 0.99" if value > 0.99 else f"{value:.2f}"
 
 
-def _tally(best: str, rival: str, values: np.ndarray) -> str:
+def _tally(study: FitTables, best: str, rival: str, values: np.ndarray) -> str:
     won, lost = int((values > POSITIVE).sum()), int((values < -POSITIVE).sum())
     return (
         f"Between {best} and {rival}, a Bayes factor above 3 favours {best} in {won:,} of "
-        f"{people(len(values))}, {rival} in {lost:,}, and neither in {len(values) - won - lost:,}."
+        f"{people(len(values))}, {rival} in {lost:,}, and neither in {len(values) - won - lost:,}"
+        f"{_misfits(study, [best] * bool(won) + [rival] * bool(lost))}."
     )
 
 

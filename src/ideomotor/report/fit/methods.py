@@ -6,8 +6,18 @@ from itertools import groupby
 from typing import Any
 
 from ideomotor import __version__
+from ideomotor.report.fit.misfit import CHANCE
 from ideomotor.report.fit.tables import FitTables, people
 from ideomotor.sections import Items, Section, listed
+
+_GELMAN = (
+    "Gelman, A., Meng, X.-L., & Stern, H. (1996). Posterior predictive assessment of model fitness "
+    "via realized discrepancies. Statistica Sinica, 6, 733–760."
+)
+_VEHTARI = (
+    "Vehtari, A., Gelman, A., & Gabry, J. (2017). Practical Bayesian model evaluation using "
+    "leave-one-out cross-validation and WAIC. Statistics and Computing, 27, 1413–1432."
+)
 
 
 def describe(study: FitTables, run: Mapping[str, Any]) -> list[Section]:
@@ -24,12 +34,38 @@ def describe(study: FitTables, run: Mapping[str, Any]) -> list[Section]:
     if where := study.settings.get("where"):
         opening += f" Rows were kept where {' and '.join(f'({each})' for each in where)}."
     paragraphs = [opening, *_models(study), _choices(study), _text(study.settings.get("method"))]
+    checked, works = _checks(study)
+    paragraphs.append(checked)
     cited = [each for model in study.models.values() for each in model.references]
-    cited = sorted({*cited, *study.settings.get("references", ())})
+    cited = sorted({*cited, *works, *study.settings.get("references", ())})
     return [
         Section("Methods", [each for each in paragraphs if each]),
         Section("References", [Items(cited)] if cited else []),
     ]
+
+
+def _checks(study: FitTables) -> tuple[str, list[str]]:
+    """The checks and out-of-sample scores that were made, and their sources."""
+    sentences, works = [], []
+    if not study.checks.empty:
+        sentences.append(
+            "Each fit was checked by simulating the person's own trials from it (Gelman et al., "
+            "1996), and was said to misfit if it missed a statistic of the data by a set margin, "
+            f"at p < {CHANCE:g} after Bonferroni correction."
+        )
+        works.append(_GELMAN)
+    if "elpd_loo" in study.fits and study.fits["elpd_loo"].notna().any():
+        sentences.append(
+            "Predictive accuracy (elpd) was estimated by leaving out one trial at a time, with "
+            "Pareto-smoothed importance sampling (Vehtari et al., 2017)."
+        )
+        works.append(_VEHTARI)
+    if holdout := study.settings.get("holdout"):
+        sentences.append(
+            f"Trials where ({holdout}) were held out of the fit, and scored by their log posterior "
+            "predictive density."
+        )
+    return " ".join(sentences), works
 
 
 def _text(sentences: str | list[str] | None) -> str:

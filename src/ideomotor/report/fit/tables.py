@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from ideomotor.plotting import shorten
+from ideomotor.report.fit.misfit import shared_misses
 from ideomotor.sections import count, listed
 from ideomotor.status import Status
 
@@ -61,6 +62,33 @@ class FitTables:
         level = level.mask(scale != "", "")
         name = rows["parameter"].where(level == "", rows["parameter"] + " [" + level + "]")
         return rows.assign(level=level, name=name)[rows["status"] != Status.FAILED]
+
+    @property
+    def checks(self) -> pd.DataFrame:
+        """`checks.csv`, with the parts of each statistic's name and its unit."""
+        return self.tables.get("checks", pd.DataFrame())
+
+    @cached_property
+    def shared_misses(self) -> pd.DataFrame:
+        """The checks that a model fails on average over people."""
+        return pd.DataFrame(columns=["model"]) if self.checks.empty else shared_misses(self.checks)
+
+    def misfit(self, label: str, level: pd.DataFrame | None = None) -> str:
+        """As in "misfits 3 of 20 people", or empty. `level` has rows of just one `--by` level."""
+        if self.checks.empty:
+            return ""
+        fits = self.fits[self.fits["model"] == label]
+        if self.by and level is not None:
+            fits = fits.merge(level[self.by][:1])
+        if not (flagged := fits["subject"][fits["misfit"].fillna(False)].nunique()):
+            return "misfits on average" * (label in set(self.shared_misses["model"]))
+        if (everyone := fits["subject"].nunique()) == 1:
+            return "misfits the data"
+        return f"misfits {flagged:,} of {people(everyone)}"
+
+    def although(self, label: str, level: pd.DataFrame | None = None) -> str:
+        """What must follow any praise of a model that misfits."""
+        return (words := self.misfit(label, level)) and f", although {label} {words}"
 
     @cached_property
     def n_people(self) -> int:
