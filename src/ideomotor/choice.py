@@ -1,7 +1,5 @@
 """What the paradigms of choices, made trial after trial, share."""
 
-from collections.abc import Iterable
-
 import numpy as np
 import pandas as pd
 
@@ -28,18 +26,6 @@ def check_errors_are_not_dropped(
         raise InputError(
             f"--where drops all {dropped.sum():,.0f} {noun}. {why} Leave that condition out."
         )
-
-
-def unexplained(seen: pd.Series, expected: Iterable[pd.Series], matters: float) -> float | None:
-    """The closest model's mean, if every model misses the data's reliably and by over `matters`.
-
-    `seen` has a value per person, and `expected` has the same for each model. A reliable miss
-    is one of three standard errors, since a report looks at several measures.
-    """
-    gaps = [predicted - seen for predicted in expected]
-    if gaps and all(g.count() > 4 and abs(g.mean()) > max(matters, 3 * g.sem()) for g in gaps):
-        return seen.mean() + min((gap.mean() for gap in gaps), key=abs)
-    return None
 
 
 def learning_arrays(table: pd.DataFrame, outcomes: np.ndarray) -> tuple[dict[str, np.ndarray], int]:

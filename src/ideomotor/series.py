@@ -40,7 +40,6 @@ class SeriesParadigm(Paradigm):
     """An experiment whose trials are sampled frame by frame."""
 
     replicates = 4
-    predicted_rows = 600_000  # More would cost memory, and not change a figure.
 
     def read(self, data: Data, instructions: Reading) -> Table:
         table = super().read(data, instructions)

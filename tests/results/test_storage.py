@@ -98,7 +98,7 @@ def test_arviz_opens_the_draws_and_load_reads_them_on_demand(tmp_path):
     result(posterior={"posterior": draws, "my/file.py:Model": draws}).save(tmp_path)
     opened = arviz.from_netcdf(str(tmp_path / "posterior.nc"))
     np.testing.assert_array_equal(opened.posterior["drift"].sel(subject="007"), values[..., 0])
-    xr.testing.assert_equal(load(tmp_path).posterior["my/file.py:Model"], draws)
+    assert load(tmp_path).posterior["my/file.py:Model"].equals(draws)
 
     stale = load(tmp_path)
     result(posterior={"posterior": draws + 1}).save(tmp_path)

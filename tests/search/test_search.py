@@ -265,8 +265,8 @@ def test_learning_that_no_model_reproduces_is_pointed_out():
     def report(policy):
         return ideomotor.fit(predictions(policy), "fbm-match", held={"lapse": 0.05}).report
 
-    assert "No model fitted here reproduces" in report(lambda _, trial: 0.4 + trial / 500)
-    assert "No model fitted here reproduces" not in report(lambda *_: 0.7)
+    assert "misses the rise over a block" in report(lambda _, trial: 0.4 + trial / 500)
+    assert "misses the rise over a block" not in report(lambda *_: 0.7)
 
 
 def test_points():

@@ -1,23 +1,11 @@
 """What the report says of a two-choice fit."""
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import ideomotor
-from ideomotor.paradigms.two_choice import findings
 
 pytestmark = pytest.mark.filterwarnings("error:A figure could not be drawn")
-
-
-def test_a_misfit_is_named_only_if_every_model_has_it():
-    rng = np.random.default_rng(0)
-    seen = pd.DataFrame(rng.normal(size=(20, 7)), columns=list(findings.EFFECTS))
-    seen = seen.assign(rt=500.0, errors=10.0)
-    close, far = seen.assign(errors=9.0), seen.assign(errors=rng.normal(4, 0.01, 20))
-    assert findings.misfits(seen, {"close": close, "far": far}) == []
-    (warning,) = findings.misfits(seen, {"far": far})
-    assert "the error rate (10.0% in the data, 4.0% at the closest)" in warning
 
 
 @pytest.mark.parametrize("split", [{"by": "cue"}, {"pool": True}])

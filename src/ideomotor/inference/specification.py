@@ -24,6 +24,8 @@ from ideomotor.tables.participants import Participants
 
 _PREDICTED_ROWS = 40_000
 """A small study is simulated up to 24 times, so that predicted curves are smooth."""
+_MOST_PREDICTED_ROWS = 600_000
+"""More would cost memory and change no figure, so a paradigm then draws only some people."""
 
 
 class Specification:
@@ -83,7 +85,7 @@ class Specification:
         keeps = [folder if reproducible(space) else None for _, space in jobs]
         replicates = min(math.ceil(_PREDICTED_ROWS / len(frame)), 24) if predict else 0
         subjects = list(dict.fromkeys(person.key["subject"] for person in people))
-        step = math.ceil(len(frame) / spaces[0].model.paradigm.predicted_rows) or 1
+        step = math.ceil(len(frame) / _MOST_PREDICTED_ROWS)
         shown = set(subjects[::step])
         splits = study_splits(frame, spaces, self.request.columns) if predict else None
 

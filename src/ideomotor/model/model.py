@@ -164,6 +164,7 @@ class Model(Options):
         """Unknowns that the likelihood integrates out, by name and level, to report with the rest.
 
         Give a draw of each, given each of `points()`; at the first, give its median.
+        A fit's predictions hand `simulate` those medians among its values.
         """
         return {}
 

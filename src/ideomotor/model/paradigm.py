@@ -64,8 +64,6 @@ class Paradigm(Options):
     roles: ClassVar[tuple[Role, ...]]
     trial_word: ClassVar[str] = "trial"
     """What a fit's report calls a row of `trials.csv`."""
-    predicted_rows: ClassVar[float] = np.inf
-    """About how many simulated rows `describe` needs. A larger study predicts only some people."""
     responses: ClassVar[tuple[str, ...]] = ()
     """The roles that its models explain, by which a fit therefore cannot be split."""
     splits: ClassVar[tuple[str, ...]] = ()

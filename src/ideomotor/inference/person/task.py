@@ -21,7 +21,7 @@ from ideomotor.inference.prediction.scores import held_out_likelihood, with_scor
 from ideomotor.inference.prediction.splits import Splits
 from ideomotor.inference.prediction.usual import observables
 from ideomotor.inference.space import Space
-from ideomotor.model import REPLICATE, Prepared, included
+from ideomotor.model import REPLICATE, Prepared, Values, included
 from ideomotor.status import Note, Status, Topic
 from ideomotor.tables import EXCLUDED, Reason, make_room, public
 
@@ -56,7 +56,7 @@ class FitTask:
 class Outcome:
     """A fit, the person's trials with their latent values, and the model's predictions of them.
 
-    `responses` name what the predictions simulate.
+    `responses` name what the predictions simulate, given the `integrated` unknowns.
     Fits may be compared only if they have the same `scored`, a fingerprint of their terms.
     """
 
@@ -67,6 +67,7 @@ class Outcome:
     scored: int = 0
     tables: Mapping[str, pd.DataFrame] = dataclasses.field(default_factory=dict)
     responses: Sequence[str] = ()
+    integrated: Mapping[str, float] = dataclasses.field(default_factory=dict)
     likelihood: Likelihood | None = None
     held_out: Likelihood | None = None
 
@@ -121,6 +122,7 @@ def _outcome(task: FitTask, prepared: Prepared) -> Outcome:
     notes += [Note(Topic.MODEL, text) for text in model.remarks(best, trials)]
     predicted = held_out = None
     responses: list[str] = []
+    integrated: dict[str, float] = {}
     if task.splits is not None:
         notes += [Note(Topic.PRIOR, text) for text in far_outside(space, fit)]
         with _optional("held-out trials were not scored", space, notes):
@@ -128,10 +130,11 @@ def _outcome(task: FitTask, prepared: Prepared) -> Outcome:
         if not (fit.pointwise or fit.checks):
             fit = with_scores(fit, likelihood, held_out)
         with _optional("no predictions", space, notes):
-            wanted = model.paradigm.replicates
-            runs = _runs(
-                task, fit, max(wanted, task.replicates), generator(task.seed, *names, "checks")
-            )
+            wanted, integrated = model.paradigm.replicates, _integrated(likelihood, best)
+            given = dataclasses.replace(space, held={**space.held, **integrated})
+            count, rng = max(wanted, task.replicates), generator(task.seed, *names, "checks")
+            points = space.constrain(fit.draws[:count]) if fit.draws.size else [fit.best] * count
+            runs = simulate_draws(given, np.array(points), task.table, rng)
             # The runs that a paradigm draws are the first of those that are checked.
             if shown := list(islice(runs, task.replicates)):
                 predicted, responses = stacked(shown), observables(model, task.table, shown)
@@ -144,7 +147,9 @@ def _outcome(task: FitTask, prepared: Prepared) -> Outcome:
     scored = hash(tuple(np.flatnonzero(prepared.scored).tolist()))
     tables = model.tables(best, likelihood.prepared)
     kept = (likelihood, held_out) if task.pooled else (None, None)
-    return Outcome(fit, _own(trials), notes, predicted, scored, tables, responses, *kept)
+    return Outcome(
+        fit, _own(trials), notes, predicted, scored, tables, responses, integrated, *kept
+    )
 
 
 @contextmanager
@@ -160,12 +165,13 @@ def _optional(lack: str, space: Space, notes: list[Note]) -> Iterator[None]:
             notes.append(Note(Topic.MODEL, f"{lack}: {cause}"))
 
 
-def _runs(
-    task: FitTask, fit: PersonFit, count: int, rng: np.random.Generator
-) -> Iterator[pd.DataFrame]:
-    """Simulations from the posterior, or from the estimates of a fit that has none."""
-    points = task.space.constrain(fit.draws[:count]) if fit.draws.size else [fit.best] * count
-    return simulate_draws(task.space, np.array(points), task.table, rng)
+def _integrated(likelihood: Likelihood, best: Values) -> dict[str, float]:
+    """The median of each unknown that the likelihood integrates out, averaged over its levels."""
+    medians: dict[str, list[float]] = {}
+    draws = likelihood.space.model.integrated(lambda: [best], likelihood.prepared)
+    for (name, _), values in draws.items():
+        medians.setdefault(name, []).append(values[0])
+    return {name: float(np.mean(values)) for name, values in medians.items()}
 
 
 def stacked(runs: Sequence[pd.DataFrame]) -> pd.DataFrame:

@@ -50,6 +50,7 @@ def keep_study(specification: Specification, fits: Fits, asked: Mapping[str, Any
         if fit.status == Status.FAILED:
             return entry
         entry |= {"held": specification.inherited.personal(space, person)[0].held, "best": fit.best}
+        entry["integrated"] = outcome.integrated
         if fit.draws.size:
             entry["terms"] = len(fit.pointwise.get("loo", ()))
         if fit.draws.size and space.model.robust:
@@ -140,11 +141,12 @@ class Replay:
         return naturals
 
     def _runs(self, label: str, count: int) -> Iterator[tuple[Person, pd.DataFrame, Iterator]]:
-        for person, _, space, naturals in self._fits(label):
+        for person, record, space, naturals in self._fits(label):
+            given = replace(space, held={**space.held, **record["integrated"]})
             rng = generator(self._seed, *person.key.values(), label, "predict")
             points = naturals[np.linspace(0, len(naturals) - 1, count).astype(int)]
             table = person.table(self._study.frame)
-            yield person, table, simulate_draws(space, points, table, rng)
+            yield person, table, simulate_draws(given, points, table, rng)
 
     def predict(self, count: int) -> pd.DataFrame:
         """Everyone's trials, `count` times under each model that can simulate."""

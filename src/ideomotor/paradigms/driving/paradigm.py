@@ -16,7 +16,6 @@ class Pushing(SeriesParadigm):
 
     name = "move-and-go"
     summary = "Pushing a joystick as soon as a car is seen to move"
-    predicted_rows = 1  # The report needs only the expected reaction times.
     roles = reading.PUSH_ROLES
     check = staticmethod(reading.check_pushes)
     design = staticmethod(design.move_and_go)

@@ -15,7 +15,10 @@ _SPEED_MATTERS, _DURATION_MATTERS = 0.15, 0.3
 def saccade_statistics(
     table: pd.DataFrame, edges: tuple[float, ...], window: int
 ) -> list[Statistic]:
-    """The mean peak velocity and duration of the saccades between each pair of `edges`."""
+    """The mean peak velocity and duration of the saccades between each pair of `edges`.
+
+    They are not split, since a simulation has one duration for each size.
+    """
     saccades, _ = detect(table, window)
     saccades = saccades[included(saccades)]
     size = np.searchsorted(edges, saccades["amplitude"], side="right") - 1
@@ -25,7 +28,8 @@ def saccade_statistics(
     def by_size(name: str, matters: float, unit: str) -> Statistic:
         values = np.where(within, saccades[name].to_numpy(float)[:, None], np.nan)
         means = np.nansum(values, axis=0) / within.sum(axis=0).clip(1)
-        return Statistic(name.replace("_", " "), values, matters * means, unit, at, trials=trials)
+        words = name.replace("_", " ")
+        return Statistic(words, values, matters * means, unit, at, split=False, trials=trials)
 
     return [
         by_size("peak_velocity", _SPEED_MATTERS, "deg/s"),

@@ -2,6 +2,7 @@
 
 import math
 import re
+from bisect import bisect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -315,6 +316,8 @@ class SaccadeModel(Recording, Model):
     ) -> np.ndarray:
         allowed = values.get("duration_intercept", INTERCEPT)
         allowed += values.get("duration_slope", SLOPE) * amplitude
+        if 0 < (size := bisect(self.limits, amplitude)) < len(self.limits):
+            allowed = values.get(list(self.derived_units)[size - 1], allowed)  # As it was fitted.
         if not 0.005 <= allowed <= 1:
             raise InputError(
                 f"A saccade takes from 0.005 to 1 s, not {allowed:g}: duration_intercept and "

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from ideomotor import plotting
-from ideomotor.choice import unexplained
 from ideomotor.model import Fitted
 from ideomotor.paradigms.search import measures
 from ideomotor.paradigms.search.reading import codes
@@ -124,21 +123,6 @@ class Choices:
             "choices. Matching would make these equal; maximising would approach 100%."
         )
 
-    def misfit(self) -> list[str]:
-        """A warning where every model misses the learning within blocks, reliably and widely."""
-        rises = {
-            name: 100 * measures.changes(trials, ["subject"], self.locations)[1]
-            for name, trials in self.trials.items()
-        }
-        seen = rises.pop("data")
-        if (closest := unexplained(seen, rises.values(), matters=5)) is None:
-            return []
-        return [
-            "No model fitted here reproduces how choices of the commonest location change from a "
-            f"block's first ten trials to its last ten ({seen.mean():+z.0f} points in the data, "
-            f"{closest:+z.0f} at the closest)."
-        ]
-
 
 def describe_measures(frame: pd.DataFrame, tables: Mapping[str, pd.DataFrame]) -> list[Section]:
     """The report of `measure search`."""
@@ -205,9 +189,9 @@ def describe_fit(fitted: Fitted) -> list[Section]:
     ranks = fitted.trials.groupby("model")["choice_belief_rank"].value_counts(normalize=True)
     for rank, word in [(2, "second"), (3, "third")][: choices.locations - 1]:
         scores[f"Chose {word} (%)"] = [100 * ranks.get((m, rank), 0.0) for m in scores.index]
-    findings, warnings = [], []
+    findings = []
     if choices.ranked:
-        findings, warnings = [choices.finding()], choices.misfit()
+        findings = [choices.finding()]
         history, divergences = choices.history()
         content += [choices.allocation(), choices.learning(), history]
         scores["Divergence"] = pd.Series(divergences, dtype=float)
@@ -219,7 +203,7 @@ def describe_fit(fitted: Fitted) -> list[Section]:
     )
     content.append(Listing(scores.dropna(axis=1, how="all").reset_index(names="Model"), caption))
     return [
-        Section("Data and predictions", content, findings, warnings),
+        Section("Data and predictions", content, findings),
         Section("Beliefs", [_stretch(fitted)]),
     ]
 

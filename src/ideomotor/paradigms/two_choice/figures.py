@@ -76,7 +76,7 @@ def describe_fit(fitted: Fitted) -> list[Section]:
     content.append(Listing(findings.effect_table(seen, expected), findings.EFFECT_CAPTION))
     behaviour = findings.behaviour(effects, _errors(fitted.observed))
     beliefs = findings.believers(fitted)
-    warnings = findings.missing_baseline(fitted) + findings.misfits(seen, expected)
+    warnings = findings.missing_baseline(fitted)
     return [
         Section("Data and predictions", content, behaviour, warnings),
         Section("Beliefs", _belief(fitted, beliefs, colours), findings.beliefs(fitted, beliefs)),

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from ideomotor.choice import unexplained
 from ideomotor.model import Fitted
 from ideomotor.paradigms.two_choice.measures import PATTERNS
 from ideomotor.sections import count, listed
@@ -106,24 +105,6 @@ def behaviour(seen: pd.DataFrame, errors: str = "errors") -> list[str]:
     ]
     lead = "Breaking a run, rather than continuing it, changed response times"
     return [first, f"{lead} {listed(runs)}."] if runs else [first]
-
-
-def misfits(seen: pd.DataFrame, expected: Mapping[str, pd.DataFrame]) -> list[str]:
-    """A warning where even the closest model misses a measure, reliably and by enough to matter."""
-    watched = {
-        "errors": ("the error rate", "%", max(1.0, 0.25 * seen["errors"].mean())),
-        "error_rt": ("the time that errors take", " ms", 0.1 * seen["rt"].mean()),
-        "benefit": ("the repetition benefit", " ms", 10.0),
-        "broken_repetitions": ("the cost of breaking a run of repetitions", " ms", 10.0),
-        "broken_alternations": ("the cost of breaking a run of alternations", " ms", 10.0),
-    }
-    missed = []
-    for name, (words, unit, matters) in watched.items():
-        closest = unexplained(seen[name], (table[name] for table in expected.values()), matters)
-        if closest is not None:
-            data, model = (_show(mean, name) + unit for mean in (seen[name].mean(), closest))
-            missed.append(f"{words} ({data} in the data, {model} at the closest)")
-    return [f"No model fitted here reproduces {listed(missed)}."] if missed else []
 
 
 def missing_baseline(fitted: Fitted) -> list[str]:

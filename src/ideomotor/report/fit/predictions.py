@@ -132,7 +132,7 @@ def _draw(title: str, unit: str, rows: pd.DataFrame, colours: dict[str, str], ax
         axes.set_xticks(seen["x"], names)
         axes.set_xlabel("Quantile" * points[0].endswith("quantile"))
     else:
-        axes.set_xticks(range(len(slots)), [fill(plotting.shorten(s, 48), 16) for s in slots])
+        axes.set_xticks(range(len(slots)), [fill(plotting.shorten(s, 48), 13) for s in slots])
         axes.set_xlim(-0.5, len(slots) - 0.5)
         if len(points) > 1:
             axes.set_xlabel(f"In each: {points[0]} … {points[-1]}")
