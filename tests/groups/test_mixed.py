@@ -106,12 +106,14 @@ def test_balanced_designs_give_the_classical_t_tests():
     frame = crossed().groupby(["subject", "group", "task"], as_index=False)["y"].mean()
     result = ideomotor.groups(frame, "y ~ group + task + (1 | subject)")
     wide = frame.pivot(index=["group", "subject"], columns="task", values="y")
-    between = stats.ttest_ind(*(wide.loc[each].mean(axis=1) for each in ("anxious", "control")))
-    for row, test in enumerate([between, stats.ttest_rel(wide["hard"], wide["easy"])]):
+    groups = [wide.loc[each].mean(axis=1) for each in ("anxious", "control")]
+    paired = stats.ttest_rel(wide["hard"], wide["easy"])
+    for row, test in enumerate([stats.ttest_ind(*groups, equal_var=False), paired]):
         ours = result.contrasts.iloc[row]
         expected = [test.statistic, test.df, test.pvalue, *test.confidence_interval()]
         assert list(ours[["t", "df", "p", "lower", "upper"]]) == pytest.approx(expected, rel=1e-4)
-        assert result.tests["p_f"][row] == pytest.approx(test.pvalue, rel=1e-4)
+    students = [stats.ttest_ind(*groups).pvalue, paired.pvalue]
+    assert list(result.tests["p_f"]) == pytest.approx(students, rel=1e-4)
 
 
 @pytest.mark.parametrize("terms", ["factor(item)", "0 + factor(item)"])
@@ -168,24 +170,6 @@ def test_designs_that_cannot_answer_are_refused(text, message):
 def test_a_failing_approximation_is_marked_unreliable():
     text = "I(distance > 24) ~ Sex + age + (1 | Subject)"
     assert not ideomotor.groups(shared("mixed/orthodont.csv"), text).ok
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("people", [10, 20, 40])
-def test_false_alarms_between_groups(people):
-    """The manual's figures: no true difference, in 1,000 studies with 20% of rows missing."""
-    formula, alarms = parse("y ~ group + (1 | subject)"), []
-    for seed in range(1000):
-        rng = np.random.default_rng([people, seed])
-        who = np.repeat(range(people), 5)
-        frame = pd.DataFrame({"subject": who, "group": np.where(who % 2, "a", "b")})
-        frame["y"] = rng.normal(size=people)[who] + rng.normal(size=len(who))
-        tests = Analysis(MixedModel(formula, frame.sample(frac=0.8, random_state=rng))).tests()
-        alarms.append(tests[["p", "p_f"]].iloc[0] < 0.05)
-    ratio, f = np.mean(alarms, axis=0)
-    print(f"{people} people: likelihood ratio {ratio:.1%}, F {f:.1%}")
-    assert 0.03 < f < 0.07
-    assert ratio > f
 
 
 def test_a_balanced_design_gives_the_classical_analysis_of_variance():

@@ -181,16 +181,15 @@ def test_ids_that_do_not_match():
     assert any("nothing for '001'" in each for each in result.warnings)
 
 
-def test_cautions():
-    result = ideomotor.groups(crossed(), "y ~ group + task + (1 | subject)")
-    said = " ".join(result.warnings)
-    assert "With only 12 levels of subject" in said
-    assert "(task | subject) allows" in said
+def test_a_test_that_rests_on_few_people_says_so():
+    result = ideomotor.groups(crossed(4), "y ~ task + (1 | subject)")
+    assert "test of task has under 4 degrees of freedom" in " ".join(result.warnings)
 
 
-def test_ids_of_any_name_are_cautioned_too():
-    result = ideomotor.groups(crossed().rename(columns={"subject": "who"}), "y ~ task + (1 | who)")
-    assert "(task | who) allows" in " ".join(result.warnings)
+def test_ids_of_any_name_are_clusters_too():
+    named = ideomotor.groups(crossed(), "y ~ task + (1 | subject)")
+    other = ideomotor.groups(crossed().rename(columns={"subject": "who"}), "y ~ task + (1 | who)")
+    pd.testing.assert_frame_equal(other.tests, named.tests)
 
 
 @pytest.mark.parametrize("terms", ["group:task", "group / task"])

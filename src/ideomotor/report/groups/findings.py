@@ -17,23 +17,21 @@ def _size(estimate: float, lower: float, upper: float, unit: str = "") -> str:
 
 
 def findings(analysis: Analysis) -> list[str]:
-    """A sentence or two on each term. An effect is claimed only if every test of it agrees."""
+    """A sentence or two on each term. Claims go by the robust test."""
     tests = analysis.tables["tests"]
     if tests.empty:
         mean = analysis.tables["means"].iloc[0]
         size = _size(mean["estimate"], mean["lower"], mean["upper"])
         return [f"On average, {analysis.model.explained} is {size}."]
-    clear = tests[["p", "p_f"]].max(axis=1) < LEVEL
-    clear_terms = list(compress(analysis.terms, clear))
+    clear_terms = list(compress(analysis.terms, tests["p_robust"] < LEVEL))
     return [_finding(analysis, term, clear_terms) for term in analysis.terms]
 
 
 def _finding(analysis: Analysis, term: Term, clear_terms: list[Term]) -> str:
     test = analysis.tables["tests"].iloc[analysis.terms.index(term)]
     outcome, name = analysis.model.explained, term[0]
-    figures = f"χ²({test.df}) = {test.chisq:.2f}, {p_text(test.p)}"
-    if not math.isnan(test.p_f):
-        figures += f"; F({test.df}, {round(test.df_error, 1):g}) = {test.f:.2f}, {p_text(test.p_f)}"
+    freedoms = f"{round(test.df_robust, 1):g}, {round(test.df_error_robust, 1):g}"
+    figures = f"robust F({freedoms}) = {test.f_robust:.2f}, {p_text(test.p_robust)}"
     margins = combinations(term, len(term) - 1) if len(term) > 1 else ()
     absent = [":".join(margin) for margin in margins if margin not in analysis.terms]
     if absent:
@@ -47,8 +45,7 @@ def _finding(analysis: Analysis, term: Term, clear_terms: list[Term]) -> str:
     else:
         claim = f"{outcome} {'differs by' if name in analysis.levels else 'changes with'} {name}"
     if term not in clear_terms:
-        split = " The two tests disagree." if min(test.p, test.p_f) < LEVEL else ""
-        return f"There is no clear evidence that {claim} ({figures}).{split}"
+        return f"There is no clear evidence that {claim} ({figures})."
     said = f"There is evidence that {claim} ({figures})."
     if len(term) == 1:
         said += _details(analysis, name, [""])

@@ -1,12 +1,20 @@
 """A methods paragraph for a mixed model, with its citations."""
 
 from ideomotor import __version__
-from ideomotor.sections import Items, Section, count
+from ideomotor.sections import Items, Section, count, listed
 from ideomotor.stats.mixed.analysis import Analysis
 
 _BATES = (
     "Bates, D., Mächler, M., Bolker, B., & Walker, S. (2015). Fitting linear mixed-effects models "
     "using lme4. Journal of Statistical Software, 67(1), 1–48."
+)
+_BELL = (
+    "Bell, R. M., & McCaffrey, D. F. (2002). Bias reduction in standard errors for linear "
+    "regression with multi-stage samples. Survey Methodology, 28(2), 169–181."
+)
+_BRUNNER = (
+    "Brunner, E., Dette, H., & Munk, A. (1997). Box-type approximations in nonparametric "
+    "factorial designs. Journal of the American Statistical Association, 92(440), 1494–1502."
 )
 _HOLM = (
     "Holm, S. (1979). A simple sequentially rejective multiple test procedure. Scandinavian "
@@ -29,19 +37,20 @@ def methods(analysis: Analysis) -> Section:
         f"{count(fit['n_rows'], 'observation')}{people} by maximum likelihood{how}, in ideomotor "
         f"{__version__}."
     ]
-    references = [_BATES] * mixed
+    floor = "" if analysis.robust.alone else ", or the model's own where those were larger"
+    restricted = ", about the restricted maximum likelihood fit" * (mixed and linear)
+    said.append(
+        "Tests and intervals use bias-reduced standard errors (CR2; Bell & McCaffrey, 2002), "
+        f"clustered by {listed(analysis.robust.clusters)}{restricted}{floor}, with "
+        "Satterthwaite's (1946) degrees of freedom."
+    )
+    references = [*[_BATES] * mixed, _BELL, _SATTERTHWAITE]
     if analysis.terms:
         said.append(
-            "Each term had a likelihood-ratio test against the model without it, with the terms "
-            "that contain it left out of both (type II). Contrasts compare marginal means, with "
-            "other factors weighted equally and other predictors at their means, and their p "
+            "Each term was tested allowing for all others but those that contain it (type II), "
+            "with Box's approximation (Brunner et al., 1997). Contrasts compare marginal means, "
+            "with other factors weighted equally and other predictors at their means, and their p "
             "values are adjusted by Holm's (1979) method."
         )
-        references.append(_HOLM)
-    if analysis.terms and mixed and linear:
-        said.append(
-            "Type II F tests, means and contrasts come from the whole model's restricted maximum "
-            "likelihood fit, with Satterthwaite's (1946) degrees of freedom."
-        )
-        references.append(_SATTERTHWAITE)
-    return Section("Methods", [" ".join(said), *[Items(references)] * bool(references)])
+        references += [_BRUNNER, _HOLM]
+    return Section("Methods", [" ".join(said), Items(sorted(references))])

@@ -6,12 +6,13 @@ from itertools import combinations, product
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from scipy import linalg, special
 
 from ideomotor.stats.classical import holm
 from ideomotor.stats.mixed.effects import MixedFit
 from ideomotor.stats.mixed.linear import Satterthwaite
 from ideomotor.stats.mixed.model import MixedModel
+from ideomotor.stats.mixed.robust import Robust
 from ideomotor.status import Status
 from ideomotor.tables import make_room
 from ideomotor.tables.formulas.design import Design, design
@@ -19,6 +20,8 @@ from ideomotor.tables.formulas.parsing import Term, term_name
 
 MOST_CONTRASTS = 2_000
 """In one family; a larger one is left out."""
+ROBUST = ("f_robust", "df_robust", "df_error_robust", "p_robust")
+_TEST = ("term", "chisq", "df", "p", "f", "df_error", "p_f", *ROBUST)
 _CURVE_POINTS = 25
 _WILD_LOG_ODDS = 5.0
 _ESTIMATE = ("estimate", "se", "df", "lower", "upper")
@@ -41,6 +44,7 @@ class Analysis:
             parts = model.outcome, model.design.matrix, model.effects, model.best.point
             self._small = Satterthwaite(*parts)
             self.fits.append(self._small.fit)
+        self._fit = self.fits[-1]
         self._codes = {
             name: {f"{code:.15g}": code for code in sorted(model.values[name].unique())}
             for name in model.design.means
@@ -50,6 +54,8 @@ class Analysis:
         self.levels = model.design.levels | {n: list(codes) for n, codes in self._codes.items()}
         labels = {name: model.values[name].map("{:.15g}".format) for name in self._codes}
         self.values = model.values.assign(**labels)
+        factors = [pd.factorize(self.values[name])[0] for name in self.levels]
+        self.robust = Robust(model, self._fit, factors)
 
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -102,7 +108,10 @@ class Analysis:
         return pd.DataFrame(rows, columns=columns)
 
     def tests(self) -> pd.DataFrame:
-        """Each term against the model without it, leaving out of both the terms that contain it."""
+        """Each term against the model without it, leaving out of both the terms that contain it.
+
+        The likelihood-ratio and F tests trust the model's variances, and the robust one does not.
+        """
         model = self.model
         # Even without an intercept, a factor's levels are tested against one another.
         factors = set(model.design.levels)
@@ -121,12 +130,40 @@ class Analysis:
             without, within = design(kept, model.values), design([*kept, term], model.values)
             gain = log_likelihood([*kept, term], within) - log_likelihood(kept, without)
             chisq, count = max(2 * gain, 0.0), len(within.columns) - len(without.columns)
-            ratio = freedom = np.nan
-            if self._small:
-                ratio, freedom = self._small.test(within.matrix, count)
-            p, p_f = special.chdtrc(count, chisq), special.fdtrc(count, freedom, ratio)
-            rows.append((term_name(term), chisq, count, p, ratio, freedom, p_f))
-        return pd.DataFrame(rows, columns=["term", "chisq", "df", "p", "f", "df_error", "p_f"])
+            row = {"term": term_name(term), "chisq": chisq, "df": count}
+            row["p"] = special.chdtrc(count, chisq)
+            rows.append(row | self._f_tests(self._hypothesis(within.matrix, count)))
+        return pd.DataFrame(rows, columns=_TEST)
+
+    def _hypothesis(self, part: np.ndarray, count: int) -> np.ndarray:
+        """Uncorrelated contrasts for the last `count` columns of `part`, a design in the model's.
+
+        They are zero if those columns add nothing to the others of `part` (type II).
+        """
+        basis, triangle = np.linalg.qr(self.model.design.matrix)
+        inside, covariance = np.linalg.solve(triangle, basis.T @ part), self._fit.covariance
+        tested, beyond = np.linalg.pinv(inside)[-count:], linalg.null_space(inside.T).T
+        # The tested coefficients as they would be estimated with all beyond `part` held at zero.
+        shared = covariance @ beyond.T
+        contrasts = tested - tested @ shared @ np.linalg.solve(beyond @ shared, beyond)
+        return np.linalg.eigh(contrasts @ covariance @ contrasts.T).eigenvectors.T @ contrasts
+
+    def _f_tests(self, contrasts: np.ndarray) -> dict[str, float]:
+        """The robust test of uncorrelated contrasts, and a linear model's own F test."""
+        count, tests = len(contrasts), {}
+        wald = float(((contrasts @ self._fit.coefficients) ** 2 / self._variance(contrasts)).sum())
+        ratio, spent, freedom = self.robust.test(contrasts, wald)
+        if self._small:
+            most = self._small.joint_freedom(contrasts)
+            tests = {"f": wald / count, "df_error": most}
+            tests["p_f"] = special.fdtrc(count, most, wald / count)
+            freedom = freedom if self.robust.alone else min(freedom, most)
+        robust = ratio, spent, freedom, special.fdtrc(spent, freedom, ratio)
+        return tests | dict(zip(ROBUST, robust, strict=True))
+
+    def _variance(self, rows: np.ndarray) -> np.ndarray:
+        """The model's own variance of each contrast."""
+        return ((rows @ self._fit.covariance) * rows).sum(axis=1)
 
     def _rows(self, grid: pd.DataFrame) -> np.ndarray:
         """The design's rows for marginal means, in which two codes too are weighted equally."""
@@ -137,11 +174,13 @@ class Analysis:
         return self.model.design.rows(grid.assign(**numbers))
 
     def _estimate(self, rows: np.ndarray) -> dict[str, np.ndarray]:
-        fit = self._small.fit if self._small else self.model.best
-        estimate = rows @ fit.coefficients
-        error = np.sqrt(((rows @ fit.covariance) * rows).sum(axis=1))
-        with np.errstate(invalid="ignore"):  # Without an intercept, a row can be all zeros.
-            freedom = self._small.freedom(rows) if self._small else np.full(len(rows), np.inf)
+        estimate = rows @ self._fit.coefficients
+        spreads = [self.robust.spread(row[None]) for row in rows]
+        error = np.sqrt(self._variance(rows) * [spread.ratio.item() for spread in spreads])
+        freedom = np.array([spread.freedom for spread in spreads])
+        if self._small and not self.robust.alone:
+            with np.errstate(invalid="ignore"):  # Without an intercept, a row can be all zeros.
+                freedom = np.fmin(freedom, self._small.freedom(rows))
         margin = special.stdtrit(freedom, 0.975) * error
         columns = estimate, error, freedom, estimate - margin, estimate + margin
         return dict(zip(_ESTIMATE, columns, strict=True))

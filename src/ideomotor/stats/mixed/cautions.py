@@ -10,13 +10,11 @@ from ideomotor.sections import count, listed
 from ideomotor.stats.mixed.analysis import Analysis
 from ideomotor.stats.mixed.effects import Grouping
 from ideomotor.stats.mixed.model import MixedModel, varies_within
+from ideomotor.stats.mixed.robust import FEW_LEVELS
 from ideomotor.tables import cells
 
-FEW_PEOPLE = 40
-"""Below this, the likelihood-ratio test of two groups has a level of about 6% or more, not 5%."""
-_FEW_LEVELS = 5
 _OUTLYING = 5.0
-_TRAITS = [["group"], ["grp"], ["diagnosis"], ["dx"]]
+_FEW_FREEDOM = 4
 
 
 def _by_person(model: MixedModel) -> list[Grouping]:
@@ -46,9 +44,9 @@ def refuse_repeats(model: MixedModel) -> None:
 def _refuse_reused_ids(model: MixedModel) -> None:
     """Where each group numbers its people from 1, strangers would be taken for one person."""
     assert model.people is not None
-    person, variables = _by_person(model)[0], model.formula.variables
+    person = _by_person(model)[0]
     for name in model.formula.predictors:
-        if [cells.simplified(column) for column in variables[name].columns] not in _TRAITS:
+        if not model.is_trait(name):
             continue
         mixed = varies_within(pd.factorize(model.values[name])[0], person.codes)
         if mixed.any() and not any(term.startswith(name) for term in person.names):
@@ -75,37 +73,27 @@ def cautions(analysis: Analysis) -> list[str]:
     """What to bear in mind, in sentences."""
     model, said = analysis.model, []
     fit, groupings = model.best, model.effects.groupings
-    fewest = min(groupings, key=attrgetter("levels"), default=None)
-    units = fewest.levels if fewest else len(model.outcome)
-    if analysis.terms and units < FEW_PEOPLE:
-        what = f"levels of {fewest.name}" if fewest else "rows"
-        better = "The F tests (p_f) and the contrasts allow for that."
+    tests = analysis.tables["tests"]
+    if len(thin := tests["term"][tests["df_error_robust"] < _FEW_FREEDOM]):
         said.append(
-            f"With only {units} {what}, likelihood-ratio tests give p values that are too small. "
-            + (better if model.event is None else "Treat those near 0.05 as undecided.")
+            f"The test of {listed(thin)} has under {_FEW_FREEDOM} degrees of freedom, since few "
+            "people or items bear on it. It can find only a large effect, and its p is rough."
         )
     said += [
-        f"{grouping.name} has only {grouping.levels} levels, too few to estimate a variance well. "
-        "Consider making it a fixed term."
+        f"{grouping.name} has only {grouping.levels} levels, too few to estimate a variance well."
+        + " Consider making it a fixed term." * (grouping.name not in analysis.robust.clusters)
         for grouping in groupings
-        if grouping.levels < _FEW_LEVELS
+        if grouping.levels < FEW_LEVELS
     ]
     if model.people is None and not groupings:
         said.append(
-            "No column is named as people's ids are, so grouping row is taken to be a different "
+            "No column is named as people's ids are, so each row is taken to be a different "
             "person. If people repeat, add a random term for them, as in (1 | subject)."
         )
     if fit.singular:
         said.append(
             "The fit is singular: a random effect has no variance, or two are perfectly "
             "correlated. The fixed effects stand, but fewer random terms would fit as well."
-        )
-    if slopes := _unmodelled_slopes(analysis):
-        name = _by_person(model)[0].name
-        said.append(
-            f"The formula takes the effect of {listed(slopes)} to be the same in everyone. If it "
-            f"is not, p values that involve it are too small; ({' + '.join(slopes)} | {name}) "
-            "allows for that."
         )
     for name in model.design.means:
         values = model.values[name].unique()
@@ -125,22 +113,3 @@ def cautions(analysis: Analysis) -> list[str]:
     if analysis.skipped:
         said.append(f"There are too many contrasts of {listed(analysis.skipped)} to list them.")
     return said
-
-
-def _unmodelled_slopes(analysis: Analysis) -> list[str]:
-    """Variables that vary within people, with repeats enough for a slope, but that have none."""
-    model = analysis.model
-    if not (personal := _by_person(model)):
-        return []
-    names, variables = {grouping.name for grouping in personal}, model.formula.variables
-    parts = [part for part in model.formula.random if ":".join(part.group) in names]
-    varying = [name for part in parts for term in (part.group, *part.terms) for name in term]
-    covered = {column for name in varying for column in variables[name].columns}
-    slopes = []
-    for name in dict.fromkeys(name for term in analysis.terms for name in term):
-        within = varies_within(pd.factorize(model.values[name])[0], personal[0].codes).any()
-        width = len(model.design.levels.get(name, range(2)))
-        roomy = len(model.outcome) > width * personal[0].levels
-        if within and roomy and not covered.issuperset(variables[name].columns):
-            slopes.append(name)
-    return slopes

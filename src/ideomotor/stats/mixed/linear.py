@@ -7,7 +7,6 @@ is log|V| + n(1 + log(2πr²/n)), where r² is the generalised residual sum of s
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import linalg
 
 from ideomotor.errors import InputError
 from ideomotor.stats.mixed.effects import (
@@ -102,7 +101,7 @@ class Satterthwaite:
     ) -> None:
         model = Linear(outcome, fixed, effects, restricted=True)
         self.fit = model.fit([start])
-        point, self._count, self._fixed = self.fit.point, model.count, fixed
+        point, self._count = self.fit.point, model.count
         self._uncertainty = effects.uncertainty(model, point)
         self._slopes = differences(model.covariance, point).reshape(-1, *self.fit.covariance.shape)
 
@@ -113,23 +112,10 @@ class Satterthwaite:
         # σ is profiled out, so its own share, 2/(n - p), is independent of the rest.
         return 2 / (2 / self._count + (slopes * (self._uncertainty @ slopes)).sum(axis=0))
 
-    def test(self, part: np.ndarray, count: int) -> tuple[float, float]:
-        """F and its denominator's degrees of freedom, for the last `count` columns of `part`.
-
-        `part` is a design within the model's own. The hypothesis is that those columns add
-        nothing to the others of `part` (type II); the variances are the whole model's.
-        """
-        basis, triangle = np.linalg.qr(self._fixed)
-        inside = np.linalg.solve(triangle, basis.T @ part)
-        tested, beyond = np.linalg.pinv(inside)[-count:], linalg.null_space(inside.T).T
-        # The tested coefficients as they would be estimated with all beyond `part` held at zero.
-        shared = self.fit.covariance @ beyond.T
-        contrasts = tested - tested @ shared @ np.linalg.solve(beyond @ shared, beyond)
-        variances, vectors = np.linalg.eigh(contrasts @ self.fit.covariance @ contrasts.T)
-        independent = vectors.T @ contrasts
-        ratio = float(np.mean((independent @ self.fit.coefficients) ** 2 / variances))
-        freedom = self.freedom(independent)
+    def joint_freedom(self, contrasts: np.ndarray) -> float:
+        """The denominator's degrees of freedom in an F test of uncorrelated `contrasts`."""
+        freedom = self.freedom(contrasts)
         if freedom.min() <= 2:
-            return ratio, float(freedom.min())
+            return float(freedom.min())
         mean = np.mean(freedom / (freedom - 2))  # Matching the mean of F.
-        return ratio, float(2 * mean / (mean - 1))
+        return float(2 * mean / (mean - 1))

@@ -19,6 +19,7 @@ MOST_CROSSED = 3_000
 """Random effects beyond the largest grouping's. Time grows with the cube of their number."""
 MOST_VARYING = 16
 """Coefficients that vary in one grouping."""
+_TRAITS = [["group"], ["grp"], ["diagnosis"], ["dx"]]
 
 
 class MixedModel:
@@ -60,6 +61,19 @@ class MixedModel:
         if self.event is None:
             return Linear(self.outcome, self.design.matrix, self.effects).fit()
         return Logistic(self.outcome, self.design.matrix, self.effects, self.design.names).fit()
+
+    @cached_property
+    def persons(self) -> np.ndarray | None:
+        """Each row's person, from 0. In (1 | group:subject), each group has ids of its own."""
+        if self.people is None:
+            return None
+        traits = [self.values[name] for name in self.formula.groupings if self.is_trait(name)]
+        whose = self.people.groupby([self.people, *traits], dropna=False, observed=True)
+        return whose.ngroup().to_numpy()
+
+    def is_trait(self, name: str) -> bool:
+        """Whether a variable is named as groups of people are, which no one moves between."""
+        return list(map(cells.simplified, self.formula.variables[name].columns)) in _TRAITS
 
     @property
     def explained(self) -> str:
@@ -158,12 +172,19 @@ def _check_together(groupings: Sequence[Grouping]) -> None:
                 )
 
 
+def _are_codes(values: pd.Series) -> bool:
+    """Whether two distinct values stand for two outcomes, and are not two people's measures."""
+    if not cells.is_numeric(values) or values.isin((0, 1)).all():
+        return True
+    return len(values) > 3 and (values % 0.5 == 0).all()
+
+
 def _outcome(values: pd.Series, name: str) -> tuple[np.ndarray, str | None]:
-    """The outcome as numbers, and the value that counts as 1 if it has just two."""
+    """The outcome as numbers, and the value that counts as 1 if it has two codes."""
     distinct = values.drop_duplicates().sort_values()
     if len(distinct) < 2:
         raise InputError(f"{name} is {str(distinct.iloc[0])!r} throughout: nothing to explain.")
-    if len(distinct) == 2:
+    if len(distinct) == 2 and _are_codes(values):
         flags = cells.as_flag(distinct.astype("str"))
         event = distinct[flags == 1].iloc[0] if set(flags) == {0, 1} else distinct.iloc[1]
         return (values == event).to_numpy(float), cells.as_text(pd.Series([event])).iloc[0]
