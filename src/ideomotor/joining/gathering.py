@@ -5,13 +5,14 @@ by person and by whatever else both tables have, and must have just one value fo
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 import numpy as np
 import pandas as pd
 
 from ideomotor.errors import InputError, unknown
+from ideomotor.joining.draws import Estimates
 from ideomotor.joining.sources import ORDER, Piece, identifier
 from ideomotor.sections import count, listed
 from ideomotor.tables import FILE, Expression, cells, evaluate, public
@@ -19,17 +20,47 @@ from ideomotor.tables.formulas.parsing import Formula
 from ideomotor.tables.participants import Participants, disagree, key_text, near_miss
 
 _ORIGINS = ("table", "model")
+_PLACE = "_place"
 _TRUTHS = ("true", "false")
 
 
 @dataclass
 class Gathered:
-    """The rows to analyse, the `keys` that say what each is about, and how they were joined."""
+    """The rows to analyse, the `keys` that say what each is about, and how they were joined.
+
+    `stored` is the table before `derive`. For each of its columns of estimates, `origins` has the
+    row of each source's table that a row took. `of_estimates` is true if the rows are a fit's.
+    """
 
     frame: pd.DataFrame
     keys: list[str]
+    derive: Mapping[str, str]
+    of_estimates: bool
+    stored: pd.DataFrame = field(default_factory=pd.DataFrame)
+    origins: dict[str, dict[Estimates, pd.Series]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+    def sources_of(self, names: Sequence[str]) -> list[str]:
+        """The stored columns that `names` are, or are derived from."""
+        return _stored(names, self.derive)
+
+    def derived(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Some stored columns, with all that can be derived from them."""
+        for name, text in self.derive.items():
+            if all(used in frame or used.lower() in _TRUTHS for used in Expression(text).names):
+                frame = frame.assign(**{name: evaluate(text, frame)})
+        return frame
+
+    def trace(self, name: str, pieces: Sequence[Piece], places: pd.Series) -> None:
+        """Record the origins of `name`, from each row's place among the stacked `pieces`."""
+        start = 0
+        for piece in pieces:
+            within = places[places.between(start, start + len(piece.frame) - 1)].astype(int)
+            if piece.source and piece.find(name) == piece.parameter:
+                taken = pd.Series(piece.frame.index[within - start], index=within.index)
+                self.origins.setdefault(name, {})[piece.source] = taken
+            start += len(piece.frame)
 
 
 def gather(
@@ -45,6 +76,7 @@ def gather(
     filters = {text: _stored(Expression(text).names, derive) for text in where}
     used = [name for names in filters.values() for name in names]
     needed = list(dict.fromkeys([*outcome, *modelled, *used, *_stored(list(derive), derive)]))
+    participants = _allow_capitals(needed, pieces, participants)
     personal = participants.columns if participants else []
     offered = {name: [piece for piece in pieces if piece.find(name)] for name in needed}
     for name in needed:
@@ -56,12 +88,16 @@ def gather(
     leads.sort(key=lambda name: name not in outcome and name in offered[name][0].keys)
     lead = leads[0] if leads else None
     main = _choose(offered[lead] if lead else pieces, lead, needed, bool(formula.random))
-    gathered = Gathered(*_stack(main, needed))
+    gathered = Gathered(*_stack(main, needed), derive, any(piece.source for piece in main))
     _account(gathered, main, "The rows are those of", lead in outcome)
     for name in needed:
-        if name not in gathered.frame and name not in personal and offered[name]:
+        if name in gathered.frame:
+            gathered.trace(name, main, gathered.frame[_PLACE])
+        elif name not in personal and offered[name]:
             others = _choose(offered[name], name, needed)
-            gathered.frame[name] = _look_up(gathered, others, name, where)
+            found = _look_up(gathered, others, name, where)
+            gathered.frame[name] = found[name]
+            gathered.trace(name, others, found[_PLACE])
             _account(gathered, others, f"{name} comes from", name in outcome)
 
     frame = gathered.frame
@@ -69,7 +105,7 @@ def gather(
         if "subject" not in frame:
             raise _no_ids(main[0])
         frame = participants.join(frame, strict=False)
-    typed = frame
+    gathered.stored = frame
     for name, text in derive.items():
         frame = frame.assign(**{name: evaluate(text, frame)})
     holds = {text: _holds(text, frame) for text in where}
@@ -77,7 +113,8 @@ def gather(
     if participants:
         # A filter on the participants' own columns must not hide that someone has no row.
         general = [holds[text] for text in where if not set(filters[text]) & set(personal)]
-        gathered.warnings += participants.check(typed[np.all([everyone, *general], axis=0)])
+        wanted = np.all([everyone, *general], axis=0)
+        gathered.warnings += participants.check(gathered.stored[wanted])
     kept = np.all([everyone, *holds.values()], axis=0)
     if not kept.any():
         why = f"--where {listed(map(repr, where))} keeps none" if len(frame) else "none is usable"
@@ -85,10 +122,32 @@ def gather(
         raise InputError(" ".join([problem, *dict.fromkeys(gathered.warnings)]))
     if not kept.all():
         gathered.notes.append(f"--where dropped {count((~kept).sum(), 'row')}.")
-    gathered.frame = frame[kept].reset_index(drop=True)
+    gathered.frame = frame[kept]
     _refuse_mixture(gathered.frame, main, lead or formula.response, modelled)
     _refuse_shared_ids(gathered.frame, lead or formula.response, modelled)
     return gathered
+
+
+def _allow_capitals(
+    names: Sequence[str], pieces: Sequence[Piece], participants: Participants | None
+) -> Participants | None:
+    """Let a name that no table has mean the one column that differs from it only in capitals."""
+
+    def spelling(name: str, columns: Sequence[str]) -> str | None:
+        alike = [column for column in columns if str(column).casefold() == name.casefold()]
+        return alike[0] if len(alike) == 1 else None
+
+    personal = participants.columns if participants else []
+    for name in names:
+        if name in (*personal, "table") or any(piece.find(name) for piece in pieces):
+            continue
+        for piece in pieces:
+            if column := spelling(name, list(piece.frame)):
+                piece.spellings[name] = column
+        if participants and (column := spelling(name, personal)):
+            frame = participants.frame.assign(**{name: participants.frame[column]})
+            participants = replace(participants, frame=frame)
+    return participants
 
 
 def _stored(names: Sequence[str], derive: Mapping[str, str]) -> list[str]:
@@ -165,6 +224,7 @@ def _stack(pieces: Sequence[Piece], needed: Sequence[str]) -> tuple[pd.DataFrame
         named = {name: piece.frame[column] for name in needed if (column := piece.find(name))}
         frames.append(piece.frame.assign(**named, table=piece.frame.get("table", piece.table)))
     frame = pd.concat(frames, ignore_index=True)
+    frame[_PLACE] = frame.index
     for name in frame.select_dtypes("object", exclude="str"):
         convert = cells.as_text if name == "subject" else cells.natural
         frame[name] = convert(frame[name])
@@ -192,8 +252,8 @@ def _account(gathered: Gathered, pieces: Sequence[Piece], opening: str, is_outco
                 "readily. Ask that fit itself, with --effect, or fit without --hierarchical."
             )
         gathered.warnings.append(
-            f"{piece.name} is from a hierarchical fit, which drew estimates toward their mean, so "
-            "the sizes of effects here are biased. That fit's --effect estimates them properly."
+            f"{piece.name} is from a hierarchical fit, which drew estimates toward their mean. "
+            "That can be undone only roughly; the fit's own --effect estimates effects properly."
         )
 
 
@@ -203,8 +263,8 @@ def _index(frame: pd.DataFrame, keys: Sequence[str]) -> pd.MultiIndex:
 
 def _look_up(
     gathered: Gathered, pieces: Sequence[Piece], name: str, where: Sequence[str]
-) -> pd.Series:
-    """The value of `name` in `pieces` for each row of the main table."""
+) -> pd.DataFrame:
+    """The value of `name` in `pieces`, and its place there, for each row of the main table."""
     main = gathered.frame
     other, other_keys = _stack(pieces, [name])
     if "subject" not in other or "subject" not in main:
@@ -242,7 +302,8 @@ def _look_up(
             f"No row of {_names(pieces)} has a value of {name} and the {listed(keys)} of a row "
             f"to analyse, such as {cells.listed(ours[0])}. Label them alike in both tables."
         )
-    return rows[name][first].reset_index(drop=True).reindex(positions).set_axis(main.index)
+    found = rows.loc[first, [name, _PLACE]].reset_index(drop=True)
+    return found.reindex(positions).set_axis(main.index)
 
 
 def _several(name: str, rows: pd.DataFrame, keys: list[str], pieces: Sequence[Piece]) -> InputError:

@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from ideomotor.errors import InputError
+from ideomotor.joining.draws import Estimates
 from ideomotor.results import Result, load
 from ideomotor.results.folder import WORK
 from ideomotor.results.record import RECORD, fingerprint, read_record
@@ -37,7 +38,9 @@ class Piece:
     `keys` are the columns that say what a row is about, and `table` is the label of the source.
     `parameter` names the column of estimates, if it has one. `warnings` and `notes` are for the
     user if the piece is used. `shrunken` is None for separate fits; after a hierarchical fit, it
-    says whether estimates were drawn toward values that depend on a group or level.
+    says whether estimates were drawn toward values that depend on a group or level. A piece of
+    estimates has the index of its `source`'s table. `spellings` maps a name to the column that
+    differs from it only in capitals.
     """
 
     frame: pd.DataFrame
@@ -49,6 +52,8 @@ class Piece:
     shrunken: bool | None = None
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    source: Estimates | None = None
+    spellings: dict[str, str] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -57,6 +62,7 @@ class Piece:
 
     def find(self, name: str) -> str | None:
         """The column that `name` means: itself, or what follows the table, part or model."""
+        name = self.spellings.get(name, name)
         for label in ("", self.table, self.part, self.model):
             for spelling in (label, identifier(label)):
                 if label and name.startswith(f"{spelling}."):
@@ -185,7 +191,11 @@ def _sound(
 
 def _parameters(estimates: pd.DataFrame, label: str, result: Result | None) -> Iterator[Piece]:
     """A piece per model and parameter, with a `--vary` level under its modelled column's name."""
-    by = _split_by(estimates)
+    by, estimates = _split_by(estimates), estimates.reset_index(drop=True)
+    sources = {
+        model: Estimates(rows, ["subject", *by], str(model), result)
+        for model, rows in estimates.groupby("model")
+    }
     if "scale" in estimates:
         # A slope is an outcome of its own, as boundary_theta, and no level of its parameter.
         slope = estimates["scale"].fillna("") != ""
@@ -209,7 +219,8 @@ def _parameters(estimates: pd.DataFrame, label: str, result: Result | None) -> I
             effects = not population.loc[modelled, "term"].isin(["mean", "sd"]).all()
             shrunken = effects or bool(by or varied)
         frame, keys = _with_roles(frame, *by, *varied)
-        yield Piece(frame, keys, label, "estimates", model, parameter, shrunken, [], warnings)
+        about = label, "estimates", model, parameter, shrunken
+        yield Piece(frame, keys, *about, warnings=warnings, source=sources[model])
 
 
 def _from_result(result: Result, label: str) -> Iterator[Piece]:

@@ -3,18 +3,21 @@
 import os
 from collections.abc import Mapping, Sequence
 
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from ideomotor.joining import caveats
+from ideomotor.joining.correction import correct
 from ideomotor.joining.gathering import gather
 from ideomotor.joining.sources import Tables, read_sources
-from ideomotor.report.groups import describe_groups
+from ideomotor.report.groups import FromFits, describe_groups
 from ideomotor.report.reading import describe_reading
 from ideomotor.results import Folder, Result, provenance
 from ideomotor.results.record import fingerprint
 from ideomotor.stats.mixed import cautions
 from ideomotor.stats.mixed.analysis import Analysis
 from ideomotor.stats.mixed.model import MixedModel
-from ideomotor.tables import Data
+from ideomotor.tables import Data, make_room
 from ideomotor.tables.formulas.parsing import parse
 from ideomotor.tables.participants import read_participants
 
@@ -30,6 +33,9 @@ def groups(
     overwrite: bool = False,
 ) -> Result:
     """Fit a linear or logistic mixed model by maximum likelihood, and test each of its terms.
+
+    Findings, contrasts and means use cluster-robust errors. A fit's estimates are freed of their
+    priors' pull, and count as much as their precision allows.
 
     Args:
         tables: Files, result folders, DataFrames or Results, joined by person. A fit gives a
@@ -72,10 +78,16 @@ def groups(
     folder = None if out is None else Folder(out, run, overwrite)
     # The matrices are mostly too small for threads to help.
     with threadpool_limits(1 if model.effects.matrix.shape[1] < 2_000 else None):
-        analysis = Analysis(model)
+        corrected = correct(model, gathered)
+        analysis = Analysis(corrected.model)
         results = analysis.tables
+    before = corrected.before.add_suffix("_uncorrected").reset_index(drop=True)
+    results["data"] = pd.concat([make_room(results["data"], list(before)), before], axis=1)
+    rows = corrected.model.values.index
     warnings = [analysis.doubt] * bool(analysis.doubt) + gathered.warnings
+    warnings += caveats.notes(gathered, rows) + corrected.warnings
     warnings += cautions.missing(model, frame) + cautions.cautions(analysis)
-    sections = describe_groups(analysis, warnings)
+    from_fits = FromFits(corrected.outcome, corrected.predictors, caveats.misfits(gathered, rows))
+    sections = describe_groups(analysis, from_fits, list(dict.fromkeys(warnings)))
     result = Result("groups", results, run, sections + describe_reading(run), title=parsed.text)
     return folder.finish(result) if folder else result

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ideomotor.report.common import p_cell
 from ideomotor.report.groups import figures
-from ideomotor.report.groups.findings import findings
+from ideomotor.report.groups.findings import FromFits, findings
 from ideomotor.report.groups.methods import methods
 from ideomotor.sections import Listing, Section
 from ideomotor.stats.mixed.analysis import ROBUST, Analysis
@@ -32,7 +32,9 @@ def _listing(
     return [shown] * (not table.empty)
 
 
-def describe_groups(analysis: Analysis, warnings: Sequence[str]) -> list[Section]:
+def describe_groups(
+    analysis: Analysis, from_fits: FromFits, warnings: Sequence[str]
+) -> list[Section]:
     """Findings, the tests with a plot of each effect, contrasts, the model, and the methods."""
     scale = "" if analysis.model.event is None else " They are in log odds."
     references = "".join(f" {note}" for note in analysis.model.design.notes)
@@ -56,9 +58,10 @@ def describe_groups(analysis: Analysis, warnings: Sequence[str]) -> list[Section
         *listing("tests", trusting, ROBUST, folded=True),
         *listing("fits", "The fit", folded=True),
     ]
+    plots = figures.effects(analysis, bool(from_fits.outcome))
     return [
-        Section("Effects", [*figures.effects(analysis), *tested], findings(analysis), warnings),
+        Section("Effects", [*plots, *tested], findings(analysis, from_fits.misfit), warnings),
         Section("Contrasts", listing("contrasts", contrasts, ("se", "df", "t", "p")) + means),
         Section("The model", [*model, figures.checks(analysis.model)]),
-        methods(analysis),
+        methods(analysis, from_fits),
     ]

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 _MOST_PLOTS, _MOST_LEVELS, _MOST_POINTS, _BINS = 6, 24, 1_500, 10
 
 
-def effects(analysis: Analysis) -> list[Panels]:
-    """A figure for each term that no drawable interaction contains."""
+def effects(analysis: Analysis, corrected: bool) -> list[Panels]:
+    """A figure for each term that no drawable interaction contains; its dots may be `corrected`."""
 
     def drawable(term: Term) -> bool:
         sizes = [len(analysis.levels.get(name, ())) for name in _arranged(analysis, term)]
@@ -30,7 +30,8 @@ def effects(analysis: Analysis) -> list[Panels]:
 
     terms = [term for term in analysis.means if drawable(term)]
     terms = [term for term in terms if not any(set(term) < set(other) for other in terms)]
-    return [_effect(analysis, term, f"effect-{n}") for n, term in enumerate(terms[:_MOST_PLOTS], 1)]
+    numbered = enumerate(terms[:_MOST_PLOTS], 1)
+    return [_effect(analysis, term, f"effect-{n}", corrected) for n, term in numbered]
 
 
 def _arranged(analysis: Analysis, term: Term) -> list[str]:
@@ -38,7 +39,7 @@ def _arranged(analysis: Analysis, term: Term) -> list[str]:
     return sorted(term, key=lambda name: -len(analysis.levels.get(name, range(1_000))))
 
 
-def _effect(analysis: Analysis, term: Term, name: str) -> Panels:
+def _effect(analysis: Analysis, term: Term, name: str, corrected: bool) -> Panels:
     model, names = analysis.model, _arranged(analysis, term)
     grid, means = analysis.means[term]
     # Renamed, since a user's variable may be called `estimate` or `y`.
@@ -82,6 +83,7 @@ def _effect(analysis: Analysis, term: Term, name: str) -> Panels:
     ]
     key = {f"{names[1]} = {level}": shade for level, shade in shades.items() if level}
     caption = f"The model's means of {about}, with 95% intervals. Faint dots are {dots}."
+    caption += " They are pseudo-values, which scatter more where data are few." * corrected
     return Panels(plots, caption, key)
 
 

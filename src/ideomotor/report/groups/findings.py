@@ -2,6 +2,9 @@
 
 import math
 from itertools import combinations, compress
+from typing import NamedTuple
+
+import pandas as pd
 
 from ideomotor.report.common import p_text
 from ideomotor.sections import listed, number
@@ -12,19 +15,48 @@ LEVEL = 0.05
 _MOST_NAMED = 3
 
 
+class FromFits(NamedTuple):
+    """The estimates that were corrected, by role, and whether each row's model is a `misfit`."""
+
+    outcome: list[str]
+    predictors: list[str]
+    misfit: pd.Series
+
+
 def _size(estimate: float, lower: float, upper: float, unit: str = "") -> str:
     return f"{number(estimate)}{unit} (95% interval {number(lower)} to {number(upper)})"
 
 
-def findings(analysis: Analysis) -> list[str]:
+def findings(analysis: Analysis, misfit: pd.Series) -> list[str]:
     """A sentence or two on each term. Claims go by the robust test."""
     tests = analysis.tables["tests"]
     if tests.empty:
         mean = analysis.tables["means"].iloc[0]
         size = _size(mean["estimate"], mean["lower"], mean["upper"])
-        return [f"On average, {analysis.model.explained} is {size}."]
+        return [
+            f"On average, {analysis.model.explained} is {size}.{_misfits(analysis, (), misfit)}"
+        ]
     clear_terms = list(compress(analysis.terms, tests["p_robust"] < LEVEL))
-    return [_finding(analysis, term, clear_terms) for term in analysis.terms]
+    return [
+        _finding(analysis, term, clear_terms) + _misfits(analysis, term, misfit)
+        for term in analysis.terms
+    ]
+
+
+def _misfits(analysis: Analysis, term: Term, misfit: pd.Series) -> str:
+    """How many people the fitted model misfits, in each group of people that the term compares."""
+    people = analysis.model.people
+    if people is None or not misfit.any():
+        return ""
+    factors = analysis.values[[name for name in term if name in analysis.levels]]
+    between = factors.loc[:, factors.groupby(people).nunique().max() == 1]
+    cells = [", ".join(map(repr, cell)) for cell in between.to_numpy()]
+    marked = misfit.groupby([pd.Series(cells, misfit.index), people]).any()
+    counts = [
+        f"{group.sum()} of {len(group)} people" + f" in {cell}" * bool(cell)
+        for cell, group in marked.groupby(level=0)
+    ]
+    return f" The model behind these estimates misfits {listed(counts, 8)}."
 
 
 def _finding(analysis: Analysis, term: Term, clear_terms: list[Term]) -> str:

@@ -1,6 +1,7 @@
 """A methods paragraph for a mixed model, with its citations."""
 
 from ideomotor import __version__
+from ideomotor.report.groups.findings import FromFits
 from ideomotor.sections import Items, Section, count, listed
 from ideomotor.stats.mixed.analysis import Analysis
 
@@ -26,7 +27,7 @@ _SATTERTHWAITE = (
 )
 
 
-def methods(analysis: Analysis) -> Section:
+def methods(analysis: Analysis, from_fits: FromFits) -> Section:
     """What was done, in words that can go into a paper."""
     model, fit = analysis.model, analysis.tables["fits"].iloc[0]
     mixed, linear = bool(model.effects.groupings), model.event is None
@@ -37,6 +38,21 @@ def methods(analysis: Analysis) -> Section:
         f"{count(fit['n_rows'], 'observation')}{people} by maximum likelihood{how}, in ideomotor "
         f"{__version__}."
     ]
+    if from_fits.outcome or from_fits.predictors:
+        said.append(
+            "First, each person's posterior was reweighted from its prior to a normal population "
+            "that followed the formula."
+        )
+    if from_fits.outcome:
+        said.append(
+            f"Estimates of {listed(from_fits.outcome)} then entered the outcome as jackknife "
+            "pseudo-values of that population's regression."
+        )
+    if from_fits.predictors:
+        said.append(
+            f"As predictors, estimates of {listed(from_fits.predictors)} were replaced by their "
+            "posterior means in that population (regression calibration)."
+        )
     floor = "" if analysis.robust.alone else ", or the model's own where those were larger"
     restricted = ", about the restricted maximum likelihood fit" * (mixed and linear)
     said.append(

@@ -27,13 +27,21 @@ class MixedModel:
 
     `people` says whose each row is, if that is known. `values` has the rows used, with a column
     per variable. `event` is the outcome whose chance a logistic model gives, and None in a
-    linear one.
+    linear one. An `outcome` that is given takes the place of the formula's own.
     """
 
-    def __init__(self, formula: Formula, frame: pd.DataFrame, people: pd.Series | None = None):
+    def __init__(
+        self,
+        formula: Formula,
+        frame: pd.DataFrame,
+        people: pd.Series | None = None,
+        outcome: pd.Series | None = None,
+    ) -> None:
         self.formula = formula
         values = formula.values(frame)
-        values.insert(0, formula.response, formula.variables[formula.response].values(frame))
+        if outcome is None:
+            outcome = formula.variables[formula.response].values(frame)
+        values.insert(0, formula.response, outcome)
         labels = {name: formula.variables[name].labels(frame) for name in formula.groupings}
         everything = values.assign(**{n: label for n, label in labels.items() if n not in values})
         self.missing = everything.isna()

@@ -1,0 +1,117 @@
+"""People's posterior draws, reweighted from the prior that they were fitted with to a population.
+
+Person i's d coordinates are θᵢ ~ N(B'xᵢ, Σ). Draws weighted by that density over the prior's give
+the posterior mean mᵢ and covariance Pᵢ under the population, and so the score sᵢ = Σ⁻¹(mᵢ - B'xᵢ)
+and information Σ⁻¹ - Σ⁻¹PᵢΣ⁻¹ of the person's marginal likelihood. Newton's method finds B, and
+expectation maximisation Σ. No likelihood is evaluated, and none is taken to be normal.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, special
+
+_ROUNDS, _SETTLING = 60, 15
+_EFFECTIVE = 50
+"""Draws that each person keeps: where Σ is too narrow for that, it is widened for that person."""
+_DAMPING = 0.1
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """`weights` is (people, draws). `centres` (B'xᵢ), `means` (mᵢ) and `pulls` are (people, d).
+
+    A person's centre plus their pull is a jackknife pseudo-value: least squares on those gives B,
+    and their scatter gives its uncertainty, that of the other coordinates' B included. Precise
+    estimates are their own pseudo-values. `informed` is the least share of a coordinate's B that
+    the data determine, (d,).
+    """
+
+    weights: np.ndarray
+    centres: np.ndarray
+    means: np.ndarray
+    pulls: np.ndarray
+    covariance: np.ndarray
+    informed: np.ndarray
+
+    def pseudo_values(self, given: list[int]) -> np.ndarray:
+        """Pseudo-values whose regression on the `means` of the coordinates `given` has the slopes
+        that Σ implies, and not those of errors that go together within a person."""
+        known = (self.means - self.centres)[:, given]
+        slopes = np.linalg.solve(self.covariance[np.ix_(given, given)], self.covariance[given])
+        return self.centres + known @ slopes + residuals(self.pulls, known)
+
+
+def residuals(values: np.ndarray, design: np.ndarray) -> np.ndarray:
+    """What least squares on the columns of `design`, of any rank, leaves of `values`."""
+    basis = linalg.orth(design)
+    return values - basis @ (basis.T @ values)
+
+
+def basis(covariates: np.ndarray) -> np.ndarray:
+    """Orthogonal columns of mean square 1, which span an intercept and these (people, k)."""
+    centred = covariates - covariates.mean(axis=0)
+    sizes = np.linalg.norm(centred, axis=0)
+    varying = sizes > 1e-11 * np.linalg.norm(covariates, axis=0)
+    columns = linalg.orth(centred[:, varying] / sizes[varying], 1e-8) * len(centred) ** 0.5
+    return np.column_stack([np.ones(len(centred)), columns])
+
+
+def pool(draws: np.ndarray, log_prior: np.ndarray, design: np.ndarray) -> Pooled:
+    """The population behind `draws`, (people, draws, d), made under `log_prior`, (people, draws).
+
+    `design` is a `basis`. A weak prior keeps B finite where the data say nothing. It is worth
+    one person at most, and does not move precise estimates.
+    """
+    origin, unit = draws.mean(axis=(0, 1)), draws.std(axis=(0, 1))
+    draws = (draws - origin) / unit
+    (people, _, size), width = draws.shape, design.shape[1]
+    noise = draws.var(axis=1)[:, :, None] * np.eye(size) + 1e-10 * np.eye(size)
+    typical = np.median(noise, axis=0)
+    penalty = np.kron(np.eye(width), typical.clip(max=1))
+
+    def total(matrices: np.ndarray) -> np.ndarray:
+        """The sum over people of xᵢxᵢ' ⊗ their matrix."""
+        summed = np.einsum("ia,ib,icd->acbd", design, design, matrices, optimize=True)
+        return summed.reshape(penalty.shape)
+
+    effects, covariance = design.T @ draws.mean(axis=1) / people, np.eye(size)
+    widening = np.full((people, 1, 1), 0.3)
+    for left in reversed(range(_ROUNDS)):
+        centres = design @ effects
+        precision = np.linalg.inv(covariance + widening * noise)
+        offsets = draws - centres[:, None]
+        distances = np.vecdot(offsets @ precision, offsets)
+        weights = special.softmax(-distances / 2 - log_prior, axis=1)
+        effective = 1 / (weights**2).sum(axis=1)[:, None, None]
+        shifts = np.vecmat(weights, offsets)
+        offsets -= shifts[:, None]
+        spreads = (offsets.mT * weights[:, None]) @ offsets / (1 - 1 / effective.clip(2))
+        scores, information = (
+            np.matvec(precision, shifts),
+            precision - precision @ spreads @ precision,
+        )
+        values, vectors = np.linalg.eigh(total(information))
+        curvature = (vectors * values.clip(0)) @ vectors.T + penalty
+        inverse = np.linalg.inv(curvature)
+        blocks = inverse.reshape(width, size, width, size)
+        doubt = np.einsum("ia,acbd,ib->icd", design, blocks, design, optimize=True)
+        if not left:
+            break
+        slope = (design.T @ scores).ravel() - penalty @ effects.ravel()
+        step = np.linalg.solve(curvature + _DAMPING * total(precision), slope)
+        effects = effects + step.reshape(effects.shape) / max(np.abs(step).max(), 1)
+        # As in restricted maximum likelihood, Σ allows for B being estimated.
+        gain = scores[:, :, None] * scores[:, None] - information
+        gain += information @ doubt @ information
+        updated = covariance + covariance @ gain.mean(axis=0) @ covariance
+        values, vectors = np.linalg.eigh(updated)
+        covariance = (vectors * values.clip(1e-8)) @ vectors.T
+        if left > _SETTLING:
+            widening = (widening * (_EFFECTIVE / effective).clip(0.3, 3) ** 0.5).clip(1e-3, 2)
+    leverage = (design**2).sum(axis=1, keepdims=True) / people
+    pulls = residuals(np.matvec(doubt, scores) / leverage, design)
+    informed = 1 - np.diag(inverse @ penalty).reshape(width, size).max(axis=0)
+    covariance = (covariance + (widening * noise).mean(axis=0)) * np.outer(unit, unit)
+    centres = origin + unit * centres
+    return Pooled(weights, centres, centres + unit * shifts, unit * pulls, covariance, informed)
