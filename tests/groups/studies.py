@@ -2,6 +2,9 @@
 
 import numpy as np
 import pandas as pd
+import xarray as xr
+
+from ideomotor import Result
 
 
 def crossed(people=12, items=8, seed=0, share=1.0):
@@ -23,3 +26,29 @@ def crossed(people=12, items=8, seed=0, share=1.0):
         }
     )
     return frame.sample(frac=share, random_state=seed).sort_index().reset_index(drop=True)
+
+
+def noisy_fit(rng, truth, errors, correlation=0.0, ids=None):
+    """A fit of `a` and `b` with exact posteriors, whose Normal(0, 1) priors pull toward 0.
+
+    `truth` is (people, 2), and `errors` each person's standard error of both.
+    """
+    ids = ids or [f"s{number:03}" for number in range(len(truth))]
+    noise = np.square(errors)[:, None, None] * np.array([[1, correlation], [correlation, 1]])
+    seen = truth + np.matvec(np.linalg.cholesky(noise), rng.normal(size=truth.shape))
+    covariance = np.linalg.inv(np.linalg.inv(noise) + np.eye(2))
+    means = np.matvec(covariance @ np.linalg.inv(noise), seen)
+    draws = means + np.matvec(np.linalg.cholesky(covariance), rng.normal(size=(1000, *truth.shape)))
+    fits = pd.DataFrame({"subject": ids, "model": "toy", "status": "ok"})
+    estimates = pd.concat(
+        fits[["subject", "model"]].assign(
+            parameter=name, level="", estimate=means[:, at], sd=covariance[:, at, at] ** 0.5
+        )
+        for at, name in enumerate("ab")
+    )
+    dimensions = ("chain", "draw", "subject")
+    variables = {name: (dimensions, draws[None, ..., at]) for at, name in enumerate("ab")}
+    settings = {"models": {"toy": {"priors": dict.fromkeys("ab", "Normal(0, 1)")}}}
+    tables = {"estimates": estimates.reset_index(drop=True), "fits": fits}
+    posterior = {"posterior": xr.Dataset(variables, {"subject": ids})}
+    return Result("fit", tables, {"command": "fit", "settings": settings}, posterior=posterior)

@@ -38,12 +38,16 @@ class _Part(NamedTuple):
 
 @dataclass
 class Corrected:
-    """The `model` of the corrected values, and each changed variable as it was `before`."""
+    """The `model` of the corrected values, and each changed variable as it was `before`.
+
+    `stretches` has the SD of the log of the factor by which a variable's slope was steepened.
+    """
 
     model: MixedModel
     before: pd.DataFrame
     outcome: list[str]
     predictors: list[str]
+    stretches: dict[str, float]
     warnings: list[str]
 
 
@@ -62,6 +66,7 @@ class _Correction:
         if model.event is not None or not gathered.of_estimates:
             self.outcome = []
         self.changed: dict[bool, list[str]] = {True: [], False: []}
+        self.stretches: dict[str, float] = {}
         self.warnings: list[str] = []
 
     def _estimates(self, variables: Sequence[str]) -> list[str]:
@@ -84,7 +89,12 @@ class _Correction:
         moved = [name for name in after if list(after[name]) != list(before[name])]
         outcome_names, predictors = (list(dict.fromkeys(self.changed[r])) for r in (True, False))
         warnings = list(dict.fromkeys(self.warnings))
-        return Corrected(self.model, before[moved], outcome_names, predictors, warnings)
+        stretches = {
+            name: max(self.stretches.get(column, 0) for column in columns)
+            for name in formula.predictors
+            if (columns := self._estimates([name]))
+        }
+        return Corrected(self.model, before[moved], outcome_names, predictors, stretches, warnings)
 
     def _parts(self, as_outcome: bool) -> Iterator[_Part]:
         """A population for each source, and each set of coordinates that rows take from it."""
@@ -141,7 +151,12 @@ class _Correction:
                 continue
             means = np.vecdot(pooled.weights, part.draws[at].natural)
             self.stored.loc[part.rows, name] = means[part.fit]
-            if (pooled.means - pooled.centres)[:, at].var() < pooled.covariance[at, at] / 2:
+            known = ((pooled.means - pooled.centres)[:, at] ** 2).sum()
+            spare = len(means) - part.design.shape[1]
+            reliability = float(np.clip(known / spare / pooled.covariance[at, at], 0.05, 1))
+            stretch = min((2 / spare) ** 0.5 * (1 / reliability - 1), 2)
+            self.stretches[name] = max(stretch, self.stretches.get(name, 0))
+            if reliability < 0.5:
                 self.warnings.append(
                     f"The estimates of {name} are more noise than signal, so the size of its "
                     "effect is rough, and other terms may take up some of that effect."

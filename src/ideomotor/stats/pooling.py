@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, special
 
-_ROUNDS, _SETTLING = 60, 15
+_ROUNDS, _SETTLING = 51, 15
 _EFFECTIVE = 50
 """Draws that each person keeps: where Σ is too narrow for that, it is widened for that person."""
 _DAMPING = 0.1
@@ -57,6 +57,23 @@ def basis(covariates: np.ndarray) -> np.ndarray:
     return np.column_stack([np.ones(len(centred)), columns])
 
 
+def _reweighted(
+    offsets: np.ndarray, log_prior: np.ndarray, precision: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Weights toward a normal about zero, and each person's mean and covariance under them."""
+    weights = special.softmax(-np.vecdot(offsets @ precision, offsets) / 2 - log_prior, axis=1)
+    means = np.vecmat(weights, offsets)
+    centred = offsets - means[:, None]
+    unbiased = 1 - (weights**2).sum(axis=1).clip(max=0.5)[:, None, None]
+    return weights, means, (centred.mT * weights[:, None]) @ centred / unbiased
+
+
+def _total(design: np.ndarray, matrices: np.ndarray) -> np.ndarray:
+    """The sum over people of xᵢxᵢ' ⊗ their matrix."""
+    summed = np.einsum("ia,ib,icd->acbd", design, design, matrices, optimize=True)
+    return summed.reshape(design.shape[1] * matrices.shape[1], -1)
+
+
 def pool(draws: np.ndarray, log_prior: np.ndarray, design: np.ndarray) -> Pooled:
     """The population behind `draws`, (people, draws, d), made under `log_prior`, (people, draws).
 
@@ -66,49 +83,40 @@ def pool(draws: np.ndarray, log_prior: np.ndarray, design: np.ndarray) -> Pooled
     origin, unit = draws.mean(axis=(0, 1)), draws.std(axis=(0, 1))
     draws = (draws - origin) / unit
     (people, _, size), width = draws.shape, design.shape[1]
-    noise = draws.var(axis=1)[:, :, None] * np.eye(size) + 1e-10 * np.eye(size)
-    typical = np.median(noise, axis=0)
-    penalty = np.kron(np.eye(width), typical.clip(max=1))
-
-    def total(matrices: np.ndarray) -> np.ndarray:
-        """The sum over people of xᵢxᵢ' ⊗ their matrix."""
-        summed = np.einsum("ia,ib,icd->acbd", design, design, matrices, optimize=True)
-        return summed.reshape(penalty.shape)
-
+    noise = (draws.var(axis=1)[:, :, None] + 1e-10) * np.eye(size)
+    penalty = np.kron(np.eye(width), np.median(noise, axis=0).clip(max=1))
     effects, covariance = design.T @ draws.mean(axis=1) / people, np.eye(size)
     widening = np.full((people, 1, 1), 0.3)
     for left in reversed(range(_ROUNDS)):
         centres = design @ effects
-        precision = np.linalg.inv(covariance + widening * noise)
         offsets = draws - centres[:, None]
-        distances = np.vecdot(offsets @ precision, offsets)
-        weights = special.softmax(-distances / 2 - log_prior, axis=1)
-        effective = 1 / (weights**2).sum(axis=1)[:, None, None]
-        shifts = np.vecmat(weights, offsets)
-        offsets -= shifts[:, None]
-        spreads = (offsets.mT * weights[:, None]) @ offsets / (1 - 1 / effective.clip(2))
-        scores, information = (
-            np.matvec(precision, shifts),
-            precision - precision @ spreads @ precision,
-        )
-        values, vectors = np.linalg.eigh(total(information))
-        curvature = (vectors * values.clip(0)) @ vectors.T + penalty
-        inverse = np.linalg.inv(curvature)
-        blocks = inverse.reshape(width, size, width, size)
-        doubt = np.einsum("ia,acbd,ib->icd", design, blocks, design, optimize=True)
+        precision = np.linalg.inv(covariance + widening * noise)
+        weights, shifts, spreads = _reweighted(offsets, log_prior, precision)
+        scores = np.matvec(precision, shifts)
+        if not left % 10:
+            # Under a narrow Σ, the information is a small difference of noisy terms. So the
+            # likelihood's curvature is measured under a wider one, which keeps more draws.
+            wider = np.linalg.inv(covariance + (widening + 1) * noise)
+            bends = np.linalg.inv(_reweighted(offsets, log_prior, wider)[2] + 1e-4 * noise) - wider
+            information = precision - precision @ np.linalg.solve(bends + precision, precision)
+            values, vectors = np.linalg.eigh(_total(design, information))
+            curvature = (vectors * values.clip(0)) @ vectors.T + penalty
+            inverse = np.linalg.inv(curvature)
+            blocks = inverse.reshape(width, size, width, size)
+            doubt = np.einsum("ia,acbd,ib->icd", design, blocks, design, optimize=True)
         if not left:
             break
         slope = (design.T @ scores).ravel() - penalty @ effects.ravel()
-        step = np.linalg.solve(curvature + _DAMPING * total(precision), slope)
+        step = np.linalg.solve(curvature + _DAMPING * _total(design, precision), slope)
         effects = effects + step.reshape(effects.shape) / max(np.abs(step).max(), 1)
+        gain = scores[:, :, None] * scores[:, None] - precision + precision @ spreads @ precision
         # As in restricted maximum likelihood, Σ allows for B being estimated.
-        gain = scores[:, :, None] * scores[:, None] - information
         gain += information @ doubt @ information
-        updated = covariance + covariance @ gain.mean(axis=0) @ covariance
-        values, vectors = np.linalg.eigh(updated)
+        values, vectors = np.linalg.eigh(covariance + covariance @ gain.mean(axis=0) @ covariance)
         covariance = (vectors * values.clip(1e-8)) @ vectors.T
         if left > _SETTLING:
-            widening = (widening * (_EFFECTIVE / effective).clip(0.3, 3) ** 0.5).clip(1e-3, 2)
+            shortfall = _EFFECTIVE * (weights**2).sum(axis=1)[:, None, None]
+            widening = (widening * shortfall.clip(0.3, 3) ** 0.5).clip(1e-3, 2)
     leverage = (design**2).sum(axis=1, keepdims=True) / people
     pulls = residuals(np.matvec(doubt, scores) / leverage, design)
     informed = 1 - np.diag(inverse @ penalty).reshape(width, size).max(axis=0)

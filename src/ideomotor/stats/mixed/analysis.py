@@ -1,6 +1,6 @@
 """A mixed model's tables: coefficients, variances, tests of terms, means and contrasts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import combinations, product
 
@@ -31,11 +31,12 @@ class Analysis:
     """Everything that is reported of one model. `fits` holds each fit that a table rests on.
 
     `levels` has each factor's. A number with two values, such as a group coded 0 and 1, is a
-    factor too in means and contrasts; `values` are the model's with those as labels.
+    factor too in means and contrasts; `values` are the model's with those as labels. A variable
+    in `stretches` has a scale that is itself uncertain, with that SD of its logarithm.
     """
 
-    def __init__(self, model: MixedModel) -> None:
-        self.model = model
+    def __init__(self, model: MixedModel, stretches: Mapping[str, float] | None = None) -> None:
+        self.model, self._stretches = model, stretches or {}
         self.terms = [term for term in model.formula.fixed if term]
         self.fits: list[MixedFit] = [model.best]
         self.skipped: list[str] = []
@@ -222,6 +223,8 @@ class Analysis:
                 for cell, pair in cases
             ]
             table = pd.DataFrame(rows, columns=labels).assign(**self._estimate(high - low))
+            if name in self._stretches and name not in levels:
+                table = _stretched(table, self._stretches[name])
             table["t"] = table["estimate"] / table["se"]
             table["p"] = 2 * special.stdtr(table["df"], -table["t"].abs())
             tables.append(table.assign(p_adjusted=holm(table["p"].to_numpy())))
@@ -289,6 +292,15 @@ class Analysis:
             data = pd.concat([model.people, data], axis=1)
         data = make_room(data, ["status", "fitted"])
         return data.assign(fitted=model.best.fitted).reset_index(drop=True)
+
+
+def _stretched(slopes: pd.DataFrame, stretch: float) -> pd.DataFrame:
+    """Intervals that allow for an uncertain factor, which cannot change a sign or a test."""
+    ends, estimate = slopes[["lower", "upper"]].to_numpy(), slopes[["estimate"]].to_numpy()
+    logs = np.log(np.abs(ends / estimate))
+    wider = estimate * np.exp(np.sign(logs) * np.hypot(logs, special.ndtri(0.975) * stretch))
+    lower, upper = np.where(ends * estimate > 0, wider, ends).T
+    return slopes.assign(lower=lower, upper=upper)
 
 
 def _stacked(tables: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
