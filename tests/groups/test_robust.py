@@ -6,6 +6,7 @@ import pytest
 from scipy import linalg, stats
 
 import ideomotor
+from ideomotor.stats.detection import slope_test
 from ideomotor.stats.mixed.analysis import Analysis
 from ideomotor.stats.mixed.model import MixedModel
 from ideomotor.tables.formulas.parsing import parse
@@ -106,3 +107,9 @@ def test_levels_within_people_give_the_greenhouse_geisser_test():
 def test_clusters_are_the_outermost_groupings_with_enough_levels(random, clusters):
     frame = DATA.assign(site=DATA["subject"].str[1:].astype(int) // 2)
     assert analysed(f"y ~ x + {random}", frame).robust.clusters == clusters
+
+
+def test_power_tests_a_slope_as_groups_does():
+    frame = DATA.drop(columns="subject")[:15]
+    expected = ideomotor.groups(frame, "y ~ x").tests["p_robust"][0]
+    assert slope_test(*frame[["x", "y"]].to_numpy().T[:, None]) == pytest.approx([expected])

@@ -186,7 +186,7 @@ class _Correction:
                 if part.pooled.informed[at] < 0.7:
                     self.warnings.append(
                         f"Even together, people's data say little about {name}. Its effects are "
-                        "drawn toward zero, and may be larger than their intervals allow."
+                        "drawn toward zero, and their intervals are rough."
                     )
         values = self._outcome(stored, natural)
         means = np.nanmean(values, axis=1)

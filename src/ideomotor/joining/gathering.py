@@ -17,6 +17,7 @@ from ideomotor.joining.sources import ORDER, Piece, identifier
 from ideomotor.sections import count, listed
 from ideomotor.tables import FILE, Expression, cells, evaluate, public
 from ideomotor.tables.formulas.parsing import Formula
+from ideomotor.tables.formulas.variables import written
 from ideomotor.tables.participants import Participants, disagree, key_text, near_miss
 
 _ORIGINS = ("table", "model")
@@ -311,12 +312,16 @@ def _several(name: str, rows: pd.DataFrame, keys: list[str], pieces: Sequence[Pi
     who = f"{name} has several values for {twins['subject'].iloc[0]!r}"
     for origin in _ORIGINS:
         if origin in twins and twins[origin].nunique() > 1:
-            choices = [f"{identifier(label)}.{name}" for label in twins[origin].unique()]
+            choices = [written(f"{identifier(label)}.{name}") for label in twins[origin].unique()]
             return InputError(f"{who}, one per {origin}. Write {' or '.join(choices)}.")
     finer = [key for key in pieces[0].keys if key not in keys and twins[key].nunique() > 1]
+    choice = " and ".join(f"{written(key)} == {twins[key].tolist()[0]!r}" for key in finer)
+    remedy = (
+        f'Choose one with --where "{choice}"' if finer else "Give a table with one row for each"
+    )
     return InputError(
         f"{who} in {_names(pieces)}{f' (by {listed(finer)})' * bool(finer)}, where the outcome "
-        f"has one for each {listed(keys)}. Give a table with one row for each, or fit with --by."
+        f"has one for each {listed(keys)}. {remedy}."
     )
 
 
@@ -368,8 +373,8 @@ def _refuse_shared_ids(frame: pd.DataFrame, name: str, modelled: Sequence[str]) 
     if len(tables) > 1:
         where = tables
         remedy = (
-            f"Choose one by writing {identifier(str(tables[0]))}.{name}, or compare them by "
-            "putting table in the formula."
+            f"Choose one by writing {written(f'{identifier(str(tables[0]))}.{name}')}, or compare "
+            "them by adding + table + (1 | subject) to the formula."
         )
     raise InputError(
         f"{name} of {twins['subject'].iloc[0]!r} is in {listed(where, 3)}. {remedy} If they are "

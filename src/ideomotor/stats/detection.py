@@ -37,16 +37,28 @@ def difference(pool: np.ndarray, studies: int, people: int, rng: np.random.Gener
     return _two_sided(t, (people - 1) * total**2 / (errors**2).sum(axis=0))
 
 
+def slope_test(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """p of the slope in each row of (studies, people), as `groups` tests it (CR2, here HC2)."""
+    people = x.shape[1]
+    x, y = (values - values.mean(axis=1, keepdims=True) for values in (x, y))
+    x /= np.linalg.norm(x, axis=1, keepdims=True)
+    slope, leverage = np.vecdot(x, y), 1 / people + x**2
+    weights = x**2 / (1 - leverage)
+    variance = np.vecdot(weights, (y - slope[:, None] * x) ** 2)
+    # The sum of wⱼwₖ(I - H)ⱼₖ², where the hat matrix H is 1/n + xx'.
+    wobble = np.vecdot(weights**2, 1 - 2 * leverage) + (weights.sum(axis=1) / people) ** 2
+    wobble += 2 * np.vecdot(weights, x) ** 2 / people + np.vecdot(weights, x**2) ** 2
+    return _two_sided(slope / np.sqrt(variance), 1 / wobble)
+
+
 def association(strength: float) -> StudyTest:
-    """Pearson's test against a score that correlates by `strength` with the true parameter."""
+    """The test of a slope on a score that correlates by `strength` with the true parameter."""
 
     def study(pool: np.ndarray, studies: int, people: int, rng: np.random.Generator) -> np.ndarray:
         true, estimate = np.moveaxis(rng.choice(pool[..., 0], (studies, people)), -1, 0)
         score = strength * true / pool[:, 0].std()
         score += np.sqrt(1 - strength**2) * rng.standard_normal(true.shape)
-        x, y = (values - values.mean(axis=1, keepdims=True) for values in (score, estimate))
-        r = (x * y).sum(axis=1) / np.sqrt((x * x).sum(axis=1) * (y * y).sum(axis=1))
-        return _two_sided(r * np.sqrt((people - 2) / (1 - r**2)), people - 2)
+        return slope_test(score, estimate)
 
     return study
 

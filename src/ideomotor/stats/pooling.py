@@ -118,8 +118,9 @@ def pool(draws: np.ndarray, log_prior: np.ndarray, design: np.ndarray) -> Pooled
             shortfall = _EFFECTIVE * (weights**2).sum(axis=1)[:, None, None]
             widening = (widening * shortfall.clip(0.3, 3) ** 0.5).clip(1e-3, 2)
     leverage = (design**2).sum(axis=1, keepdims=True) / people
-    pulls = residuals(np.matvec(doubt, scores) / leverage, design)
     informed = 1 - np.diag(inverse @ penalty).reshape(width, size).max(axis=0)
+    # The weak prior must not pass for precision.
+    pulls = residuals(np.matvec(doubt, scores) / leverage, design) / informed.clip(0.1, 1)
     covariance = (covariance + (widening * noise).mean(axis=0)) * np.outer(unit, unit)
     centres = origin + unit * centres
     return Pooled(weights, centres, centres + unit * shifts, unit * pulls, covariance, informed)

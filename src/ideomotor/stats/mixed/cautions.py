@@ -12,6 +12,7 @@ from ideomotor.stats.mixed.effects import Grouping
 from ideomotor.stats.mixed.model import MixedModel, varies_within
 from ideomotor.stats.mixed.robust import FEW_LEVELS
 from ideomotor.tables import cells
+from ideomotor.tables.formulas.variables import written
 
 _OUTLYING = 5.0
 _FEW_FREEDOM = 4
@@ -34,10 +35,12 @@ def refuse_repeats(model: MixedModel) -> None:
         _refuse_reused_ids(model)
         return
     rows = model.people.value_counts()
+    fixed = [n for n in model.design.levels if model.formula.variables[n].columns == ["subject"]]
+    remedy = f"Put (1 | subject) in place of {fixed[0]}" if fixed else "Add + (1 | subject) to it"
     raise InputError(
         f"People repeat ({rows.index[0]!r} has {rows.iloc[0]:,} rows), but the formula treats "
-        "every row as a different person, which would make p values too small. Add "
-        "+ (1 | subject) to it, or keep one row per person with --where."
+        "every row as a different person, which would make p values too small. "
+        f"{remedy}, or keep one row per person with --where."
     )
 
 
@@ -81,14 +84,15 @@ def cautions(analysis: Analysis) -> list[str]:
         )
     said += [
         f"{grouping.name} has only {grouping.levels} levels, too few to estimate a variance well."
-        + " Consider making it a fixed term." * (grouping.name not in analysis.robust.clusters)
+        + " Consider making it a fixed term, with factor()."
+        * (grouping.name not in analysis.robust.clusters)
         for grouping in groupings
         if grouping.levels < FEW_LEVELS
     ]
     if model.people is None and not groupings:
         said.append(
             "No column is named as people's ids are, so each row is taken to be a different "
-            "person. If people repeat, add a random term for them, as in (1 | subject)."
+            "person. If people repeat, name their column 'subject' and add + (1 | subject)."
         )
     if fit.singular:
         said.append(
@@ -101,7 +105,7 @@ def cautions(analysis: Analysis) -> list[str]:
         if 2 < len(values) <= 6 and counted and not model.formula.variables[name].function:
             said.append(
                 f"{name} is taken as a quantity, with a straight line through its {len(values)} "
-                f"values. If they are labels, write factor({name})."
+                f"values. If they are labels, write factor({written(name)})."
             )
     if model.event is None:
         far = np.abs(model.outcome - fit.fitted) > _OUTLYING * fit.sigma

@@ -14,6 +14,7 @@ from ideomotor.stats.mixed.logistic import Logistic
 from ideomotor.tables import cells
 from ideomotor.tables.formulas.design import Design, design
 from ideomotor.tables.formulas.parsing import INTERCEPT, Formula, Random, Term, term_name
+from ideomotor.tables.formulas.variables import Variable, written
 
 MOST_CROSSED = 3_000
 """Random effects beyond the largest grouping's. Time grows with the cube of their number."""
@@ -52,7 +53,9 @@ class MixedModel:
                 f"{self.missing.sum().idxmax()!r} is missing most often. Check the tables."
             )
         self.people = None if people is None else people.loc[self.values.index]
-        self.outcome, self.event = _outcome(self.values[formula.response], formula.response)
+        self.outcome, self.event = _outcome(
+            self.values[formula.response], formula.variables[formula.response]
+        )
         self.design = design(formula.fixed, self.values, self.people)
         if not self.design.columns:
             raise InputError("The formula has no fixed term. Keep at least the intercept, 1.")
@@ -127,7 +130,7 @@ class MixedModel:
         if INTERCEPT in names and _spans(self.design.matrix, codes):
             raise InputError(
                 f"{name} is both a fixed and a random term, so its variance cannot be told from "
-                "its effect. Keep one; people within groups need only (1 | subject)."
+                "its effect. Keep one; people, in groups or not, need only (1 | subject)."
             )
         if not varies_within(self.outcome, codes).any():
             raise InputError(
@@ -187,9 +190,10 @@ def _are_codes(values: pd.Series) -> bool:
     return len(values) > 3 and (values % 0.5 == 0).all()
 
 
-def _outcome(values: pd.Series, name: str) -> tuple[np.ndarray, str | None]:
+def _outcome(values: pd.Series, variable: Variable) -> tuple[np.ndarray, str | None]:
     """The outcome as numbers, and the value that counts as 1 if it has two codes."""
-    distinct = values.drop_duplicates().sort_values()
+    name, distinct = variable.name, values.drop_duplicates().sort_values()
+    term = f"({variable.expression})" if variable.function else written(name)
     if len(distinct) < 2:
         raise InputError(f"{name} is {str(distinct.iloc[0])!r} throughout: nothing to explain.")
     if len(distinct) == 2 and _are_codes(values):
@@ -199,12 +203,12 @@ def _outcome(values: pd.Series, name: str) -> tuple[np.ndarray, str | None]:
     if not cells.is_numeric(values):
         raise InputError(
             f"The outcome {name} holds text ({cells.listed(distinct)}). It must be a number or "
-            f"have two values, as from --derive \"chose={name} == '{distinct.iloc[0]}'\"."
+            f"have two values, as I({term} == {str(distinct.iloc[0])!r}) has."
         )
     if values.isin((0, 1)).mean() > 0.9 and len(distinct) <= 4 and (values % 1 == 0).all():
         others = cells.listed([f"{value:g}" for value in distinct if value not in (0, 1)])
         raise InputError(
             f"The outcome {name} is 0 or 1 but for a few rows that hold {others}. Leave those "
-            f'out with --where "{name} in [0, 1]", or recode them with --derive.'
+            f'out with --where "{term} in [0, 1]", or recode them with --derive.'
         )
     return values.to_numpy(float), None

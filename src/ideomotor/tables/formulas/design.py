@@ -169,9 +169,10 @@ def _refuse_group_of_one(name: str, column: pd.Series, people: pd.Series) -> Non
     if pairs["person"].duplicated().any():
         return
     if pairs["level"].is_unique and len(pairs) > 2:
+        instead = " People belong in a random term, as in (1 | subject)."
         raise InputError(
-            f"Each level of {name} is one person. People belong in a random term, as in "
-            "(1 | subject)."
+            f"Each level of {name} is one person, so drop it from the formula."
+            + instead * (len(pairs) < len(column))
         )
     if len(alone := pairs[~pairs["level"].duplicated(keep=False)]):
         level, person = alone.iloc[0]

@@ -64,6 +64,11 @@ class Variable:
         return values
 
 
+def written(name: str) -> str:
+    """A column's name as a formula or an expression takes it."""
+    return name if name.replace(".", "_").isidentifier() else f"`{name}`"
+
+
 def _where(frame: pd.DataFrame, mask: np.ndarray | pd.Series) -> str:
     return f"{place(frame, mask)}: " if FILE in frame else ""
 
@@ -79,7 +84,7 @@ def _refuse_stray_text(frame: pd.DataFrame, name: str) -> None:
         raise InputError(
             f"{_where(frame, stray)}column {name!r} holds numbers, but also "
             f"{column[stray].iloc[0]!r}. Mend or empty that cell; if they are all labels, write "
-            f"factor({name})."
+            f"factor({written(name)})."
         )
 
 
@@ -96,7 +101,7 @@ def _refuse_missing_code(frame: pd.DataFrame, name: str) -> None:
         raise InputError(
             f"{_where(frame, far)}column {name!r} holds {numbers[far].iloc[0]:g}, where its other "
             f"values run from {low:g} to {high:g}. If that stands for no value, empty the cell; "
-            f"if it is real, write I({name})."
+            f"if it is real, write I({written(name)})."
         )
 
 
@@ -108,7 +113,8 @@ def _refuse_codes(values: pd.Series, name: str) -> None:
     if len(codes) > 2 and (codes % 1 == 0).all():
         raise InputError(
             f"{name} holds the numbers {listed([f'{each:g}' for each in codes], 8)}. If they are "
-            f"labels, write factor({name}); for a straight line through them, write I({name})."
+            f"labels, write factor({written(name)}); for a straight line through them, write "
+            f"I({written(name)})."
         )
 
 
