@@ -108,8 +108,8 @@ def test_balanced_designs_give_the_classical_t_tests():
     wide = frame.pivot(index=["group", "subject"], columns="task", values="y")
     groups = [wide.loc[each].mean(axis=1) for each in ("anxious", "control")]
     paired = stats.ttest_rel(wide["hard"], wide["easy"])
-    for row, test in enumerate([stats.ttest_ind(*groups, equal_var=False), paired]):
-        ours = result.contrasts.iloc[row]
+    for term, test in {"group": stats.ttest_ind(*groups, equal_var=False), "task": paired}.items():
+        ours = ideomotor.groups(frame, f"y ~ {term} + (1 | subject)").contrasts.iloc[0]
         expected = [test.statistic, test.df, test.pvalue, *test.confidence_interval()]
         assert list(ours[["t", "df", "p", "lower", "upper"]]) == pytest.approx(expected, rel=1e-4)
     students = [stats.ttest_ind(*groups).pvalue, paired.pvalue]

@@ -136,7 +136,7 @@ def test_groups_takes_a_slope_as_an_outcome_of_its_own():
     for outcome, level in {"mean": "", "mean_theta": "theta"}.items():
         tested = ideomotor.groups([fitted, people], f"{outcome} ~ group")
         rows = fitted.estimates.query(f"parameter == 'mean' and level == '{level}'")
-        assert list(tested.data[outcome]) == list(rows["estimate"])
+        assert list(tested.data[f"{outcome}_uncorrected"]) == list(rows["estimate"])
 
 
 def test_a_users_model_gets_formulas_and_their_recovery():
