@@ -120,3 +120,20 @@ def test_from_passes_on_uncertainty_and_can_be_overruled():
     assert both["sd"] == pytest.approx(50**-0.5, rel=0.1)
     overruled = ideomotor.fit(unlike, Mean, from_result=earlier).estimates.iloc[0]
     assert overruled["estimate"] == pytest.approx(unlike["value"].mean(), abs=0.05)
+
+
+def test_from_never_counts_the_same_evidence_twice():
+    data = study(np.linspace(-0.5, 0.5, 8), 10)
+    earlier = ideomotor.fit(data, Mean, hierarchical=True, workers=1)
+    for again in (data, data[data.index % 10 > 0]):
+        sds = ideomotor.fit(again, Mean, from_result=earlier).estimates["sd"][::2]
+        assert sds.min() > 0.28
+    fresh = ideomotor.fit(study(np.linspace(-0.5, 0.5, 8), 10, seed=1), Mean, from_result=earlier)
+    assert fresh.estimates["sd"][::2].median() == pytest.approx(20**-0.5, rel=0.05)
+
+
+def test_a_nan_on_a_scored_trial_does_not_hide_the_missed_ones():
+    data = pd.DataFrame({"guess": [0.5, np.nan, 0.5, 0.5], "outcome": [1, np.nan, np.nan, 0]})
+    result = ideomotor.fit(data.assign(subject="a"), Forgetting, held={"rate": 0.4})
+    expected = normal(0.5, np.array([0.5, 0.7 * 0.9, 0.7 * 0.81])).sum()
+    assert result.fits["log_likelihood"].item() == pytest.approx(expected)

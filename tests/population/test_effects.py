@@ -190,6 +190,12 @@ def test_failed_people_are_left_out_and_named():
     assert result.posterior["posterior"]["mean.group"].sizes["model"] == 2
 
 
+def test_a_group_whose_fits_all_failed_leaves_no_population():
+    people = PEOPLE.assign(site=["x"] * 3 + ["y"] * 2 + ["z"] * 11)
+    result = fit(Fragile, participants=people, effects="mean ~ site")
+    assert list(result.population["status"]) == ["failed"]
+
+
 def test_too_few_people_left_is_a_failure_that_keeps_their_fits():
     result = fit(Fragile, where="subject == 'p2' or subject == 'p3'", hierarchical=True)
     assert list(result.population["status"]) == ["failed"]
@@ -199,7 +205,7 @@ def test_too_few_people_left_is_a_failure_that_keeps_their_fits():
 
 def test_from_carries_each_persons_posterior_into_the_population():
     earlier = fit()
-    later = DATA.assign(value=DATA["value"] + 0.3 * np.repeat(PATIENT, 24).to_numpy())
+    later = DATA.assign(value=DATA["value"] + 0.1 + 0.3 * np.repeat(PATIENT, 24).to_numpy())
     rows = fit(Offset, later, from_result=earlier, effects="offset ~ group").population
     rows = rows.set_index(["parameter", "term"])
     assert rows.loc[("offset", "group"), "estimate"] == pytest.approx(0.3, abs=0.05)

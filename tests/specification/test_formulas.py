@@ -105,7 +105,6 @@ def test_every_way_of_writing_it_is_the_same():
 
     for one, other in [
         ({"mean": "kind"}, ["mean=kind"]),
-        ({"mean": "kind"}, "mean ~ 0 + kind"),
         ({"mean": "~ theta"}, "mean ~ theta + (theta | subject)"),
     ]:
         pd.testing.assert_frame_equal(estimates(one), estimates(other))
@@ -113,6 +112,15 @@ def test_every_way_of_writing_it_is_the_same():
     assert list(both["level"]) == ["easy", "hard", "theta"]
     raw, scaled = (estimates(f"mean ~ {x}")["best"][1] for x in ("theta", "scale(theta)"))
     assert scaled == pytest.approx(raw * data["theta"].std(), rel=1e-3)
+
+
+def test_each_levels_value_is_that_at_the_average_of_a_score_that_interacts_with_it():
+    data = study(trials=400)
+    data["theta"] += 4 * (data["kind"] == "hard")
+    data["value"] = 2 * (data["theta"] - data["theta"].mean()) * (data["kind"] == "hard")
+    rows = ideomotor.fit(data, Mean, vary=["mean=kind", "mean ~ theta * kind"]).estimates
+    best = rows.query("parameter == 'mean'").set_index("level")["best"].to_dict()
+    assert best == pytest.approx({"easy": 0, "hard": 0, "theta": 0, "theta:kind": 2}, abs=0.01)
 
 
 def test_a_population_of_slopes():
@@ -163,6 +171,7 @@ def test_a_users_model_gets_formulas_and_their_recovery():
         ({"vary": "mean ~ theta + (1 | kind)"}, {}, "random term"),
         ({"vary": ["mean ~ theta", "mean ~ kind"]}, {}, "Two formulas are on mean"),
         ({"vary": "mean ~ thetta"}, {}, "Unknown column 'thetta'"),
+        ({"vary": "mean ~ 0"}, {}, "Keep the intercept"),
         ({"vary": "mean"}, {}, "Write"),
     ],
 )

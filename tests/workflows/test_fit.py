@@ -148,7 +148,7 @@ def test_a_prior_replaces_the_default_and_frees_the_lapse(study):
 
 def test_from_carries_each_persons_own_posterior(study, tmp_path):
     plain = ideomotor.fit(study, "ddm:plain=yes", out=tmp_path)
-    few = study[study["trial"] <= 3]
+    few = study[study["trial"] <= 3].assign(rt=lambda rows: rows["rt"] + 0.001)
     result = ideomotor.fit(few, "dbm-ddm:plain=yes", from_result=tmp_path)
     assert {"stability", "prior_mean", "drift"} <= set(result.estimates["parameter"])
     both = plain.estimates.merge(result.estimates, on=["subject", "parameter"])

@@ -10,10 +10,12 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.errors import InputError
-from ideomotor.inference.people import Person
+from ideomotor.inference.people import POOLED, Person
 from ideomotor.inference.space import Space
+from ideomotor.model import Paradigm, included
 from ideomotor.model.priors import Carried, Prior
 from ideomotor.results import Result, load
+from ideomotor.results.record import as_read, fingerprint
 from ideomotor.sections import listed
 from ideomotor.status import Note, Status, Topic
 
@@ -24,14 +26,15 @@ class Inherited:
     """What `source` found of the parameters of `spaces` that the user has not set.
 
     A posterior is carried over as a prior. An estimate is held as it is where it has no interval
-    or the new model is a recipe, and everywhere if it is to be taken as `exact`. Without a source
-    nothing is inherited.
+    of its own or the new model is a recipe, and everywhere if it is to be taken as `exact`.
+    Without a source nothing is inherited.
     """
 
     def __init__(
         self,
         source: Source | None,
         spaces: Sequence[Space],
+        study: pd.DataFrame,
         people: Sequence[Person],
         exact: bool = False,
     ) -> None:
@@ -40,12 +43,16 @@ class Inherited:
         self._estimates: dict[Any, dict[str, float]] = {}
         self._sources: dict[str, tuple[str, list[str]]] = {s.label: ("", []) for s in spaces}
         self._exact = {space.label for space in spaces}
+        self._repeated: set[str] = set()
         if source is None:
             return
         result = source if isinstance(source, Result) else load(source)
         if result.kind not in ("fit", "reliability"):
             raise InputError(f"--from needs the result of a fit, not of {result.kind}.")
-        estimates = result.estimates
+        # Shrunken estimates have borrowed from each other, so they are not independent evidence.
+        shrunken = "population" in result.tables and (exact or "separate" not in result.tables)
+        estimates = result.tables.get("separate", result.estimates)
+        estimates = result.estimates if shrunken else estimates
         self._keys = keys = list(estimates.columns[: estimates.columns.get_loc("model")])
         fits = result.fits.set_index([*keys, "model"])
         self._fits = fits[fits.columns.intersection(["status", "note"])].to_dict("index")
@@ -56,7 +63,10 @@ class Inherited:
         self._exact = {
             space.label
             for space in spaces
-            if exact or space.model.bare or self._sources[space.label][0] not in uncertain
+            if exact
+            or shrunken
+            or space.model.bare
+            or self._sources[space.label][0] not in uncertain
         }
         if not any(names for _, names in self._sources.values()):
             raise InputError(
@@ -71,6 +81,7 @@ class Inherited:
                 f"The --from result has no fit of {listed(absent)}. Fit them there too, or leave "
                 "them out with --where."
             )
+        self._repeated = _on_the_same_trials(result, study, spaces[0].model.paradigm)
 
     def describe(self) -> dict[str, Any] | None:
         """What `run.json` records: each model's inherited parameters, and a hash of the values."""
@@ -95,13 +106,14 @@ class Inherited:
         label, names = self._sources[space.label]
         key = (*self._key(person), label)
         earlier = self._fits.get(key, {"status": Status.OK, "note": ""})
+        repeated = person.key["subject"] in self._repeated and space.label not in self._exact
         priors, held = dict(space.priors), dict(space.held)
         whole = {p.name for p in space.model.parameters if p.prior.discrete}
         for name in names:
             row = self._estimates.get((*key, name), {"estimate": np.nan, "lower": np.nan})
             if space.label in self._exact:
                 held[name] = np.round(row["estimate"]) if name in whole else row["estimate"]
-            elif np.isfinite(row["lower"]):
+            elif np.isfinite(row["lower"]) and not repeated:
                 priors[name] = _carried(priors[name], row["lower"], row["upper"])
         text = f"in the fit that --from takes this person's values from, {earlier['note']}"
         notes = (
@@ -109,10 +121,35 @@ class Inherited:
             if isinstance(earlier["note"], str) and earlier["note"]
             else []
         )
+        if repeated:
+            text = "the --from fit was of these same trials, so its parameters were fitted again"
+            notes.append(Note(Topic.EARLIER, text))
         return replace(space, priors=priors, held=held), Status(earlier["status"]), notes
 
     def _key(self, person: Person) -> tuple[str, ...]:
         return tuple(person.key[key] for key in self._keys)
+
+
+def _on_the_same_trials(result: Result, study: pd.DataFrame, paradigm: Paradigm) -> set[str]:
+    """The people whose trials `result` has scored already, and which must not count twice."""
+    if result.run.get("table_sha256") == fingerprint([as_read(study)]):
+        return {*study["subject"], POOLED}
+    earlier = result.tables.get("trials", pd.DataFrame())
+    roles = [role.name for role in paradigm.roles if role.name in study]
+    if not set(roles) <= set(earlier):
+        return set()
+    columns = [
+        *study.columns.intersection(earlier.columns).intersection(
+            ["subject", "session", "block", "trial", *roles]
+        )
+    ]
+    old, new = (
+        rows.loc[included(rows), columns].astype(str).drop_duplicates() for rows in (earlier, study)
+    )
+    counts = [rows["subject"].value_counts() for rows in (old.merge(new), old, new)]
+    return set(
+        counts[0].index[counts[0] > 0.9 * np.minimum(*(c[counts[0].index] for c in counts[1:]))]
+    )
 
 
 def _carried(usual: Prior, lower: float, upper: float) -> Carried:

@@ -43,8 +43,10 @@ def arranged(
     gaps = [np.isnan(array).reshape(len(order), -1).any(axis=1) for array in raw.values()]
     if not (missed := np.any(gaps, axis=0) & ~prepared.scored).any():
         return arrays, order
-    low = terms_with(filled(prepared, lambda a: a.min(axis=0)))
-    high = terms_with(filled(prepared, lambda a: a.max(axis=0) + (np.ptp(a, axis=0) == 0)))
+    low = terms_with(filled(prepared, lambda a: np.nanmin(a, axis=0)))
+    high = terms_with(
+        filled(prepared, lambda a: np.nanmax(a, axis=0) + (np.nanstd(a, axis=0) == 0))
+    )
     if _same(low, high):
         return arrays, order
     kept = terms_with(raw)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 from ideomotor.model import level_names
 from ideomotor.tables import cells
 from ideomotor.tables.formulas.design import Column, Design, design
-from ideomotor.tables.formulas.parsing import Formula, Term
+from ideomotor.tables.formulas.parsing import Formula
 from ideomotor.tables.formulas.variables import Variable
 
 
@@ -43,8 +44,9 @@ class Score:
 class Regressors:
     """The `columns` of a `design` that get a coefficient each, less their `means` in the study.
 
-    Since they are centred, the intercept is the value on an average row. `spellings` maps each
-    factor's labels, as typed, to its levels.
+    Since they are centred, the intercept is the value on an average row. Where the factor `crossed`
+    has an intercept for each level, `means` (levels, k) are those of the whole study put at each.
+    `spellings` maps each factor's labels, as typed, to its levels.
     """
 
     variables: Mapping[str, Variable]
@@ -54,6 +56,7 @@ class Regressors:
     columns: tuple[Column, ...]
     means: np.ndarray
     sds: np.ndarray
+    crossed: str = ""
 
     @classmethod
     def code(
@@ -61,9 +64,9 @@ class Regressors:
         formula: Formula,
         study: pd.DataFrame,
         people: pd.Series,
-        given: Sequence[Term] = ((),),
+        crossed: str = "",
     ) -> Self:
-        """Code the fixed terms of `formula`, but for those `given` their coefficients elsewhere.
+        """Code the fixed terms of `formula`, but for the intercept and the factor `crossed`.
 
         A missing value, a constant and a collinear term are each refused by name.
         """
@@ -78,12 +81,14 @@ class Regressors:
             else:
                 spellings[name] = dict(zip(level_names(typed), values[name], strict=True))
         shifted = {name: values[name] - score.origin for name, score in scores.items()}
-        coded = design(formula.fixed, values.assign(**shifted))
-        kept = [term not in given for term in coded.terms]
-        columns = tuple(column for column in coded.columns if column.term not in given)
-        matrix = coded.matrix[:, kept]
-        small = replace(coded, matrix=coded.matrix[:0])  # It travels with every person's task.
-        return cls(variables, scores, spellings, small, columns, matrix.mean(0), matrix.std(0))
+        coded = design(formula.fixed, values := values.assign(**shifted))
+        kept = [term not in ((), (crossed,)) for term in coded.terms]
+        columns = tuple(compress(coded.columns, kept))
+        studies = [values.assign(**{crossed: level}) for level in coded.levels.get(crossed, ())]
+        means = np.array([coded.rows(rows)[:, kept].mean(axis=0) for rows in studies or [values]])
+        sds = coded.matrix[:, kept].std(axis=0)
+        small = replace(coded, matrix=coded.matrix[:0].copy())  # It travels with every task.
+        return cls(variables, scores, spellings, small, columns, means, sds, crossed)
 
     @property
     def names(self) -> list[str]:
@@ -110,7 +115,11 @@ class Regressors:
     def at(self, values: pd.DataFrame | Mapping[str, Sequence[Any]]) -> np.ndarray:
         """The columns, (rows, k), at these `values`; a variable left out is at its average."""
         kept = [column in self.columns for column in self.design.columns]
-        return self.design.rows(values)[:, kept] - self.means
+        means = self.means.mean(axis=0)
+        if self.crossed in values:
+            levels = pd.Index(self.design.levels[self.crossed])
+            means = self.means[levels.get_indexer(values[self.crossed])]
+        return self.design.rows(values)[:, kept] - means
 
     def rows(self, frame: pd.DataFrame) -> np.ndarray:
         """The columns on each row of `frame`. One with a value missing is an average row."""

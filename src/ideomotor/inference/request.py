@@ -245,13 +245,7 @@ def _parse_vary(vary: Vary) -> tuple[dict[str, str], dict[str, Formula]]:
                 f"{name} is given two columns to vary by. For both, write "
                 f'--vary "{name} ~ factor({columns[name]}) * factor({column})".'
             )
-    slopes = {}
-    for name, formula in _by_parameter(formulas, "formulas").items():
-        if len(formula.fixed) == len(formula.fixed[0]) == len(formula.columns) == 1:
-            columns[name] = formula.columns[0]  # R's `0 + condition`: a value per level.
-        else:
-            slopes[name] = formula
-    return columns, slopes
+    return columns, _by_parameter(formulas, "formulas")
 
 
 def _by_parameter(formulas: Iterable[Formula], noun: str) -> dict[str, Formula]:

@@ -57,7 +57,7 @@ class Specification:
         self.requested = request.spaces(frame, people)
         if clash := {name for space in self.requested for name in space.priors} & set(by):
             raise result_column(min(clash))
-        self.inherited = Inherited(from_result, self.requested, people, exact)
+        self.inherited = Inherited(from_result, self.requested, frame, people, exact)
         self.spaces = [self.inherited.shared(space) for space in self.requested]
         if self.hierarchical:
             require_population(self.spaces, people, request.effects)

@@ -60,22 +60,22 @@ def slopes_within(
             )
         variables |= {name: formula.variables[name] for name in changing}
         terms += _only(formula.fixed, changing)
-    levels = {name for name, variable in variables.items() if variable.columns == [by_level]}
+    plain = {name: v for name, v in variables.items() if v.function in ("", "factor")}
+    levels = {name for name, variable in plain.items() if variable.columns == [by_level]}
     if (written := vary or effect) is None or not variables.keys() - levels:
         return None
-    given: list[Term] = [()]
+    crossed = ""
     if by_level:
         # The levels have their own values, so a slope must add something to those.
-        name = min(levels, default=by_level)
+        crossed = min(levels, default=by_level)
         factor = parse(f"_ ~ factor(`{by_level}`)")
-        variables[name] = replace(factor.variables[factor.predictors[0]], name=name)
-        given.append((name,))
-    fixed = _only([*given, *terms], variables)
+        variables[crossed] = replace(factor.variables[factor.predictors[0]], name=crossed)
+    fixed = _only([(), (crossed,), *terms], variables)
     within = replace(written, fixed=fixed, random=(), variables=variables)
     if taken := {"mean", "sd"} & variables.keys():
         raise InputError(f"population.csv has its own term {min(taken)!r}. Rename that column.")
     trials = _scored(study, people, within.columns)
-    regressors = Regressors.code(within, trials, trials["subject"], given)
+    regressors = Regressors.code(within, trials, trials["subject"], crossed)
     _refuse_unidentified(within, trials, people, lenient=effect is not None)
     return regressors
 

@@ -229,7 +229,7 @@ class Carried(Prior):
     usual: Prior
     mean: float
     sd: float
-    DOUBT: ClassVar[float] = 0.2
+    DOUBT: ClassVar[float] = 0.02
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "discrete", self.usual.discrete)

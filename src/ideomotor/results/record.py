@@ -38,14 +38,14 @@ def provenance(
             "seed": seed,
             "versions": versions | {name: version(name) for name in PACKAGES},
             "inputs": table.inputs if table else {},
-            "table_sha256": fingerprint([_as_read(table.frame)]) if table else None,
+            "table_sha256": fingerprint([as_read(table.frame)]) if table else None,
             "columns": table.columns if table else {},
             "notes": table.notes if table else [],
         }
     )
 
 
-def _as_read(frame: pd.DataFrame) -> pd.DataFrame:
+def as_read(frame: pd.DataFrame) -> pd.DataFrame:
     """What a model sees, without the files' places. Their hashes alone would miss a DataFrame, a
     sidecar, and an id taken from a folder's name.
     """

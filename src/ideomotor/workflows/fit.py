@@ -143,7 +143,7 @@ def fit(
         tables["fits"],
         request.models,
         fits.keys,
-        added,
+        added | ({"population": pooled.table} if pooled else {}),
     )
     own = [*paradigm.describe(fitted)] if (tables["fits"]["status"] != Status.FAILED).any() else []
     if warnings:

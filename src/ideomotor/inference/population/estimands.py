@@ -128,11 +128,15 @@ class Regression:
                 label = ":".join(filter(None, ["sd", term, *within]))
                 points = overall + step * np.vstack([sd, -sd])
                 yield Estimand(label, {}, np.array([0.5, -0.5]) / step, points)
+        trial = self.within
+        by_level = trial and any(trial.crossed in column.term for column in trial.columns)
         slopes = [any_trial, *_coefficients(self.within)]
         effects = [anyone, *_coefficients(self.effect.regressors if self.effect else None)]
         for slope, effect in product(slopes, effects):
             if slope.steps or effect.steps:
-                yield from (self._crossed(*place, effect, slope) for place in places)
+                # A slope that differs between the levels already says at which it is.
+                shown = places[:1] if slope.steps and by_level else places
+                yield from (self._crossed(*place, effect, slope) for place in shown)
         for slope, effect, (at, change) in product(slopes, effects, contrasts):
             # A slope is shared by the levels, unless a term of its own says otherwise.
             if not slope.steps or at.keys() <= set(self.by):

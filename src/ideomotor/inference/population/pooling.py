@@ -142,7 +142,9 @@ def pool_people(
         units = {at: Unit(o.likelihood, o.fit) for at, o in enumerate(people) if o.likelihood}
         kept = list(units)
         base = {"model": space.label, "n_people": keys["subject"][kept].nunique()}
-        if base["n_people"] < 2:
+        predictors = {name: matrix[kept] for name, matrix in covariates.items()}
+        # Failed fits may have emptied a group.
+        if base["n_people"] < 2 or any(map(_deficient, predictors.values())):
             failed = base | {"term": "mean", "status": str(Status.FAILED)}
             rows += [failed | {"parameter": name} for name in space.priors]
             draws += [np.full((CHAINS, DRAWS), np.nan)] * len(space.priors)
@@ -150,7 +152,6 @@ def pool_people(
             people[:] = [replace(o, fit=replace(o.fit, draws=np.empty(0))) for o in people]
             continue
         observed = np.array([unit.observed for unit in units.values()])
-        predictors = {name: matrix[kept] for name, matrix in covariates.items()}
         hierarchy = build_hierarchy(space, keys.iloc[kept], observed, predictors, labels.iloc[kept])
         checkpoint = None
         if folder and reproducible(space):
@@ -180,8 +181,13 @@ def pool_people(
     texts = [*by, "level", "scale", "change"]
     table[texts] = table[texts].astype("str").fillna("")
     report = PopulationReport(table, wordings, lines, keys, scores)
-    tables = {"population": table} | {n: pd.DataFrame(part) for n, part in further.items() if part}
+    tables = {"population": table, "separate": fits.estimates()}
+    tables |= {n: pd.DataFrame(part) for n, part in further.items() if part}
     return Pooled(replace(fits, outcomes=outcomes), tables, np.array(draws), report)
+
+
+def _deficient(predictors: np.ndarray) -> bool:
+    return bool(np.linalg.matrix_rank(predictors - predictors.mean(axis=0)) < predictors.shape[1])
 
 
 def _with_fit(outcome: Outcome, fit: PersonFit, settled: bool, apart: float) -> Outcome:

@@ -101,7 +101,7 @@ def curves(regression: Regression, population: PopulationDraws) -> Iterator[Curv
                 continue
             person, trial = regression.centre, regression.average_trial
             pairs = [(row, trial) if between else (person, row) for row in rows]
-            for cell in regression.cells if name != regression.varied else ():
+            for cell in regression.cells if name != regressors.crossed else ():
                 at = dict(zip(regression.factors, cell, strict=True))
                 level = at.get(regression.varied or "", "")
                 if beside.get(regression.varied or "", level) != level:

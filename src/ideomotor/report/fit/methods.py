@@ -110,7 +110,7 @@ def _choices(study: FitTables) -> str:
     if inherited := study.settings.get("from"):
         names = listed({name: None for names in inherited["parameters"].values() for name in names})
         sentences.append(
-            f"Each person's {names} came from an earlier fit: its posterior was mixed 4 to 1 with "
+            f"Each person's {names} came from an earlier fit: its posterior was mixed 49 to 1 with "
             "the usual prior, or its estimate was held where either fit was a recipe."
         )
     if effects := study.settings.get("effects"):

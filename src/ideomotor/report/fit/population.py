@@ -296,7 +296,9 @@ def _warnings(study: FitTables, table: pd.DataFrame, shown: pd.DataFrame) -> lis
     for label, rows in table.groupby("model", sort=False):
         fits = study.fits[(study.fits["model"] == label) & (study.fits["status"] == Status.FAILED)]
         if (rows["status"] == Status.FAILED).all():
-            warnings.append(f"{label} has no population: fewer than two people could be fitted.")
+            warnings.append(
+                f"{label} has no population: too few could be fitted, in all or in a group."
+            )
         elif len(fits):
             warnings.append(
                 f"The population of {label} leaves out the failed fits of {study.who(fits)}."
