@@ -49,7 +49,10 @@ def by_value(column: pd.Series, convert: Callable[[pd.Series], pd.Series]) -> pd
     codes, values = pd.factorize(column)
     if values.dtype != "str":  # Such as categories, which would stay so.
         values = np.asarray(values)
-    converted = convert(pd.Series(values, dtype=None if len(values) else "str"))
+    distinct = pd.Series(values, dtype=None if len(values) else "str")
+    converted = convert(distinct)
+    if column.dtype == "str" and converted.equals(distinct):
+        return column.rename(None)  # Without a copy, which a long time series cannot afford.
     return pd.Series(converted.array.take(codes, allow_fill=True), index=column.index)
 
 
@@ -126,6 +129,8 @@ def as_number(column: pd.Series) -> pd.Series:
     """Finite floats."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return by_value(column, as_number)
+    if column.dtype == float and not np.isinf(column).any():
+        return column.rename(None)
     if is_numeric(column):
         numbers = column.to_numpy(dtype=float, na_value=np.nan)
     else:

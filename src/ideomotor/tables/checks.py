@@ -66,7 +66,7 @@ def cells_are_sound(study: RawStudy, rows: np.ndarray) -> None:
             continue
         if name == "subject":
             refuse(name, values.isna().to_numpy(), "is no id. Fill in the id on every row.")
-            ids = pd.Series(values[counts].unique(), dtype="str")
+            ids = pd.Series((values if counts.all() else values[counts]).unique(), dtype="str")
             twins = ids[ids.str.lower().duplicated()]
             if len(twins) and study.sources(name) and not study.is_named(name):
                 refuse(

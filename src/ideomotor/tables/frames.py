@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from ideomotor.errors import InputError
 from ideomotor.sections import count
 from ideomotor.tables import EXCLUDED, FILE, ROW, RUN, TRIAL, UNSEEN, Role, Table, make_room, place
+from ideomotor.tables.formats import large
 from ideomotor.tables.sequence import changes
 
 MOST_FRAMES = 100_000
@@ -118,8 +118,7 @@ def _described(flaws: np.ndarray, unevenness: float, shortest: float, longest: f
 
 def check_timing(table: Table, names: Sequence[str]) -> None:
     """Refuse a study whose clocks make no sense, and note what is irregular in the rest."""
-    # Arrow keeps the memory that held the files' text, which is as much again as the table.
-    pa.default_memory_pool().release_unused()
+    large.release(len(table.frame))
     people = list(table.frame.groupby("subject", sort=False).indices.values())
     needed = table.frame[["time", *names, TRIAL, EXCLUDED, FILE, ROW]]
     flaws, rates, unevenness, seconds = np.zeros(3, dtype=int), [], 0.0, []

@@ -9,6 +9,7 @@ import pandas as pd
 from ideomotor.errors import InputError
 from ideomotor.sections import count
 from ideomotor.tables import cells, checks, matching, sequence
+from ideomotor.tables.formats import large
 from ideomotor.tables.overview import overview
 from ideomotor.tables.rows import find_trials, in_another_phase
 from ideomotor.tables.schema import (
@@ -49,17 +50,23 @@ def read_table(
     files = gather(data, formats, reshape)
     study = RawStudy(files, _all_roles(roles), instructions or Reading())
     checks.required_columns(study)
+    for name, role in study.roles.items():
+        if role.kind == "clock":  # Judging its unit takes much memory, so before more is held.
+            study.values(name)
     kept = study.kept()
     order = _order(study, kept)
     rows = order.index.to_numpy()
     checks.cells_are_sound(study, rows[kept[rows]])
 
+    large.release(len(rows))
     frame = _assemble(study, rows)
     frame[EXCLUDED] = pd.array(["", Reason.DROPPED], "str").take((~kept[rows]).astype(np.intp))
     frame[FILE] = files.names(study.sheet[rows])
     frame[ROW] = study.row[rows]
     for name in (RUN, UNSEEN, TRIAL):
-        frame[name] = order[name].to_numpy()
+        frame[name] = order[name].set_axis(frame.index)
+    del order, rows
+    large.release(len(frame))
     checks.clock_is_fine(study, frame)
     columns = {name: ", ".join(study.sources(name)) for name in study.roles if name in frame}
     columns = {name: column or FROM_FILE for name, column in columns.items()}
@@ -204,6 +211,7 @@ def _order(study: RawStudy, kept: np.ndarray) -> pd.DataFrame:
             TRIAL: trial,
         },
         index=final,
+        copy=False,
     )
     if study.is_series and not kept[final].all():
         order = order[sequence.within_kept(kept[final], trial) | ~trials["kept"].to_numpy()[trial]]
@@ -257,6 +265,7 @@ def _assemble(study: RawStudy, rows: np.ndarray) -> pd.DataFrame:
             label = set_aside(label, [*study.frame, *columns])
             study.notes.append(f"The files' own column {name!r} is kept as {label!r}.")
         columns[label] = column
+        large.release(len(rows))
     # A copy joins the columns into blocks, without which pandas warns of a wide table.
     return pd.DataFrame(columns, copy=len(columns) > 80)
 

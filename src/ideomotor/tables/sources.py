@@ -17,9 +17,9 @@ import pyarrow.compute as pc
 
 from ideomotor.errors import InputError
 from ideomotor.sections import count
-from ideomotor.tables import formats
+from ideomotor.tables import cells, formats
 from ideomotor.tables.cells import listed
-from ideomotor.tables.formats import SUFFIXES, bids, psychopy, workspaces
+from ideomotor.tables.formats import SUFFIXES, bids, large, psychopy, workspaces
 from ideomotor.tables.formats.typed import from_frame
 from ideomotor.tables.limits import LIMITS, enforce
 from ideomotor.tables.schema import ArrowTable, Data
@@ -192,6 +192,7 @@ def gather(data: Data, loaders: Formats | None = None, reshape: Reshape | None =
             frame = reshape(sheet.table.to_pandas())
             sheet.table, rows = from_frame(frame)
             sheet.rows = sheet.rows if len(rows) == len(sheet.rows) else rows
+    large.release(sum(len(sheet.rows) for sheet in study.sheets))
     study.skip([not len(sheet.table) for sheet in study.sheets])
     if not study.sheets:
         raise InputError(f"No rows of data under a header in {listed(study.skipped)}.")
@@ -221,18 +222,27 @@ def _load_all(files: Sequence[_File], loaders: Formats, study: Sheets) -> None:
     prose = _DOUBTFUL.difference(dict(Counter(map(formats.suffix, paths)).most_common(1)))
     tables_in = Counter(paths)
     people = dict(zip(tables_in, file_people(list(tables_in)), strict=True))
+    is_large = total > 8 * large.PIECE
     for path, wanted, in_folder in files:
-        packed = path.read_bytes()
-        content = formats.unpack(path, packed)
-        enforce("bytes in all", total := total + len(content) - len(packed), str(path))
-        try:
-            table, rows = _load(path, content, wanted, loaders)
-        except InputError:
-            if not (in_folder and formats.suffix(path) in prose):
-                raise
-            study.skipped.append(str(path))
-            continue
-        name, person, digest = str(path), people[path], hashlib.sha256(packed).hexdigest()
+        in_pieces = is_large and not (_ending(path, loaders) or bids.is_table(path))
+        loaded = large.read(path) if in_pieces else None
+        if loaded is None:
+            content = formats.unpack(path, path.read_bytes())
+            enforce("bytes in all", total := total + len(content) - path.stat().st_size, str(path))
+            try:
+                loaded = _load(path, content, wanted, loaders)
+            except InputError:
+                if not (in_folder and formats.suffix(path) in prose):
+                    raise
+                study.skipped.append(str(path))
+                continue
+            table, rows = large.compact(loaded[0]) if is_large else loaded[0], loaded[1]
+        else:
+            table, rows = loaded
+            enforce("bytes in all", total := total + table.nbytes - path.stat().st_size, str(path))
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        name, person = str(path), people[path]
         if tables_in[path] > 1:
             name, person = f"{name}::{wanted}", f"{person}::{wanted}"
         roles = bids.declared_roles(path)
@@ -251,46 +261,58 @@ def stack(sheets: Sequence[Sheet]) -> tuple[pd.DataFrame, np.ndarray, np.ndarray
     """All rows in one frame, with each row's sheet and its number there.
 
     Headings that differ between files only in case become one, in the sheets too. Cells are
-    stripped and empty ones are missing. Empty rows and repeated headers are gone.
+    stripped and empty ones are missing. Empty rows and repeated headers are gone. The sheets keep
+    only their headings, so that no column is held twice.
     """
     spellings: dict[str, str] = {}
-    kinds: dict[str, set[pa.DataType]] = {}
+    waiting: list[dict[str, pa.ChunkedArray]] = []
     for sheet in sheets:
         names = sheet.table.column_names
         if len({name.casefold() for name in names}) == len(names):
             names = [spellings.setdefault(name.casefold(), name) for name in names]
-            sheet.table = sheet.table.rename_columns(names)
-        for name, kind in zip(names, sheet.table.schema.types, strict=True):
-            kinds.setdefault(name, set()).add(kind)
-    lengths = [len(sheet.table) for sheet in sheets]
+        waiting.append(dict(zip(names, sheet.table.columns, strict=True)))
+        sheet.table = sheet.table.rename_columns(names).schema.empty_table()
+    names = list(dict.fromkeys(name for columns in waiting for name in columns))
+    lengths = [len(sheet.rows) for sheet in sheets]
     enforce("rows or samples", sum(lengths), "The data")
-    enforce("columns", len(kinds), "The data")
-    enforce("cells", sum(lengths) * len(kinds), "The data")
-    columns = {}
+    enforce("columns", len(names), "The data")
+    enforce("cells", sum(lengths) * len(names), "The data")
+    columns, integers = {}, []
     empty, header = np.ones(sum(lengths), dtype=bool), np.ones(sum(lengths), dtype=bool)
-    for name, types in kinds.items():
-        numeric = types <= {pa.int64(), pa.float64()}
-        kind = types.pop() if len(types) == 1 else pa.float64()
-        kind = kind if numeric else pa.large_string()
-        parts = [
-            sheet.table[name].cast(kind, safe=False).chunks
-            if sheet.table.schema.get_field_index(name) >= 0
-            else [pa.nulls(len(sheet.table), kind)]
-            for sheet in sheets
-        ]
-        column = pa.concat_arrays([chunk for part in parts for chunk in part])
-        if not numeric:
-            column = pc.utf8_trim(psychopy.without_types(column), " \t\r\n\u00a0\ufeff\u200b")
+    for name in names:
+        column = large.joined(
+            [
+                held.pop(name) if name in held else pa.chunked_array([pa.nulls(length)])
+                for held, length in zip(waiting, lengths, strict=True)
+            ]
+        )
+        if is_text := pa.types.is_large_string(column.type):
+            column = psychopy.without_types(column.combine_chunks())
+            column = pc.utf8_trim(column, " \t\r\n\u00a0\ufeff\u200b")
             blank = pc.equal(column, "")
             column = pc.if_else(blank, None, column) if pc.any(blank).as_py() else column
         if header.any():
-            named = column.is_null() if numeric else pc.equal(column, name).fill_null(True)
+            named = pc.equal(column, name).fill_null(True) if is_text else column.is_null()
             header &= np.asarray(named)
         empty &= np.asarray(column.is_null())
-        columns[name] = column
-    table, keep = pa.table(columns), ~(empty | header)
+        columns[name] = column.to_pandas() if is_text else _as_array(column)
+        integers += [name] * (column.type == pa.int64())
+        del column
+        large.release(len(empty))
+    keep = ~(empty | header)
     if not keep.any():
         raise InputError(f"No rows of data under a header in {listed([s.name for s in sheets])}.")
-    frame = (table if keep.all() else table.filter(keep)).to_pandas()
-    sheet_of = np.repeat(np.arange(len(sheets)), lengths)
-    return frame, sheet_of[keep], np.concatenate([sheet.rows for sheet in sheets])[keep]
+    # A copy joins the columns into blocks, without which pandas warns of a wide table.
+    frame = pd.DataFrame(columns, copy=len(columns) > 80)
+    sheet_of = np.repeat(np.arange(len(sheets), dtype=np.int32), lengths)
+    rows = np.concatenate([sheet.rows for sheet in sheets]) if sheets[1:] else sheets[0].rows
+    if keep.all():
+        return frame, sheet_of, rows
+    frame = frame[keep].reset_index(drop=True)
+    frame[integers] = frame[integers].apply(cells.whole)  # Empty rows had made them floats.
+    return frame, sheet_of[keep], rows[keep]
+
+
+def _as_array(column: pa.ChunkedArray) -> np.ndarray:
+    """Numbers in one array of NumPy's own, which can be written to."""
+    return np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in column.chunks] or [[]])

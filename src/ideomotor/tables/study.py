@@ -11,7 +11,7 @@ from ideomotor.sections import count
 from ideomotor.tables import cells, matching, units
 from ideomotor.tables.cells import listed
 from ideomotor.tables.expressions import Expression
-from ideomotor.tables.formats import lists, psytoolkit
+from ideomotor.tables.formats import large, lists, psytoolkit
 from ideomotor.tables.limits import enforce
 from ideomotor.tables.schema import COMMON_ROLES, Reading, Role
 from ideomotor.tables.sequence import combined
@@ -47,8 +47,6 @@ class RawStudy:
         self.sheets = files.sheets
         self.frame, self.sheet, self.row = stack(self.sheets)
         self._headings = [tuple(sheet.table.column_names) for sheet in self.sheets]
-        for sheet in self.sheets:  # Only the headings are needed from here on.
-            sheet.table = sheet.table.schema.empty_table()
         self._made: list[str] = []
         self._values: dict[str, pd.Series | None] = {}
         self.scales: dict[str, np.ndarray] = {}
@@ -169,6 +167,7 @@ class RawStudy:
                 self._values[name] = self._subjects(raw)
             else:
                 self._values[name] = None if raw is None else self._convert(self.roles[name], raw)
+            large.release(len(self.frame))
         return self._values[name]
 
     def timed_out(self) -> np.ndarray:
@@ -223,7 +222,9 @@ class RawStudy:
         if role.kind not in _TIMES:
             return numbers
         self.scales[role.name] = self._scale(role, numbers)
-        return numbers / self.scales[role.name]
+        if np.ptp(scale := self.scales[role.name]) == 0:  # One number serves every row.
+            self.scales[role.name] = np.broadcast_to(scale[0], len(scale))
+        return numbers if (scale == 1).all() else numbers / scale
 
     def _numbered(self, ids: pd.Series) -> pd.Series:
         """Numbers for trials whose ids are text: the 12 of id0012, or a series' place in order."""

@@ -102,6 +102,12 @@ def load(path: Path, content: bytes, wanted: str | None = None) -> Loaded:
     return delimited.parse(path, text)
 
 
+def is_delimited(path: Path, start: bytes) -> bool:
+    """Whether a file's ending and first bytes are those of plain delimited text."""
+    special = re.match(rb'(\xef\xbb\xbf)?(\*\*\*|"?#INFO|\s*[\[{])', start)
+    return suffix(path) in (".csv", ".tsv", ".txt") and not special and b"\0" not in start[:4096]
+
+
 def tidy_export(table: pa.Table, rows: np.ndarray) -> Loaded:
     """A table as its program's module leaves it; unchanged, if it has none."""
     for program in _PROGRAMS:

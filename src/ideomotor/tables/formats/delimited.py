@@ -62,7 +62,7 @@ def _records(text: str, delimiter: str, strict: bool = False) -> Iterator[list[s
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
-def _dialect(text: str) -> tuple[str, list[list[str]], int]:
+def dialect(text: str) -> tuple[str, list[list[str]], int]:
     """The delimiter that best makes a table of the first rows; those rows; and the header's."""
     head, best = text[: 2**18], []
     for preference, delimiter in enumerate(" |,;\t"):
@@ -81,7 +81,7 @@ def _dialect(text: str) -> tuple[str, list[list[str]], int]:
 
 def parse(path: Path, text: str) -> Loaded:
     """CSV in any dialect. Without a header, the columns are `column_1`, `column_2` and so on."""
-    delimiter, head, start = _dialect(text)
+    delimiter, head, start = dialect(text)
     if not head:
         return pa.table({}), np.arange(0)
     enforce("columns", len(head[start]), str(path))
