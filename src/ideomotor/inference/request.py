@@ -90,7 +90,7 @@ class Request:
             name, (low, high) = parameter.name, parameter.support
             kind = "whole number" if parameter.prior.discrete else "value"
             allowed = f"{name} is a {kind} from {low:g} to {high:g}"
-            if name in self.held or (parameter.held and name not in self.priors):
+            if name in self.held or (parameter.held and name not in {**usual, **self.priors}):
                 value = held[name] = self.held.get(name, parameter.default)
                 if not low <= value <= high or (parameter.prior.discrete and value % 1):
                     raise InputError(f"{allowed}, so it cannot be held at {value:g}.")

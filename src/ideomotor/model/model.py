@@ -82,7 +82,10 @@ class Model(Options):
         return self
 
     def priors_for(self, study: pd.DataFrame) -> Mapping[str, Prior]:
-        """Default priors that depend on the study's design, such as its unit of length."""
+        """Default priors that depend on the study's design, such as its unit of length.
+
+        A prior for a `held` parameter frees it.
+        """
         return {}
 
     def varies(self, study: pd.DataFrame) -> Mapping[str, str]:
