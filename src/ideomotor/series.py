@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 import pandas as pd
+from scipy.ndimage import uniform_filter1d
 
 from ideomotor import plotting
 from ideomotor.model import Fitted, Model, Paradigm, included
@@ -29,6 +30,14 @@ INFERENCE = (
     "The person's belief was integrated out of the likelihood (Schultheis et al., 2021), and "
     "posteriors were widened to the sandwich covariance over trials (Chandler & Bate, 2007)."
 )
+PATH_INFERENCE = (
+    "A trial's samples at about twenty moments were scored together, about the model's path and "
+    "with its covariance, with little weight on fine detail or on a wild trial. Posteriors were "
+    "widened to the sandwich covariance over trials (Chandler & Bate, 2007)."
+)
+_BLUR = 1.0
+_FINEST = 0.001
+"""A path is blurred by these shares of its spread between trials, and of its length."""
 CELL = ("subject", "condition")
 """The columns that tell the rows of `subjects.csv` apart."""
 
@@ -63,6 +72,39 @@ class SeriesModel(Model):
 def transitions(seen: np.ndarray) -> np.ndarray:
     """Whether both ends of each step between frames were `seen`: (trials, frames − 1)."""
     return seen[:, 1:] & seen[:, :-1]
+
+
+def spread(samples: np.ndarray) -> np.ndarray:
+    """An SD over the first axis that neither a wild trial nor a second condition inflates.
+
+    It is the lower quartile of the differences between nearby trials, scaled as for a Gaussian.
+    """
+    distances = range(1, min(len(samples), 13))
+    differences = [np.abs(samples[apart:] - samples[:-apart]) for apart in distances]
+    return 2.22 * np.quantile(np.concatenate(differences or [0 * samples]), 0.25, axis=0)
+
+
+def at_knots(
+    samples: np.ndarray, seen: np.ndarray, counted: np.ndarray, knots: Sequence[int]
+) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+    """What `score_path` needs of `samples` (trials, frames, r): arrays by trial, and shared ones.
+
+    The blur follows the spread of the `counted` trials at each knot and its neighbours. So a moment
+    at which a person varies much has little say, whatever the model makes of that variation. A
+    knot counts if it was `seen`, or both frames beside it were.
+    """
+    frames, kept = np.array(knots), samples[counted]
+    around = np.pad(seen, ((0, 0), (0, 1)))
+    counts = seen[:, frames] | seen[:, frames - 1] & around[:, frames + 1]
+    variance = uniform_filter1d(spread(kept[:, frames]) ** 2, 3, axis=0, mode="nearest").clip(0)
+    # A movement begins anywhere within a frame, which spreads a quick stretch this much at least.
+    timing = np.median(kept[:, frames] - kept[:, frames - 1], axis=0) ** 2 / 12
+    finest = _FINEST * np.maximum(np.median(np.ptp(kept, axis=1), axis=0), 1e-9)
+    arrays = {
+        "path": samples[:, frames].reshape(len(samples), -1),
+        "path_counts": counts.repeat(samples.shape[2], axis=1),
+    }
+    return arrays, {"blur": np.sqrt(_BLUR**2 * variance + timing + finest**2).ravel()}
 
 
 def by_subject(table: Table) -> list[pd.DataFrame]:

@@ -110,10 +110,10 @@ class Files:
     """The paths of a run."""
 
     def __init__(self, out: Path, subject: str, session: str, task: str) -> None:
-        self.out, self.task = out, task
+        self.out, self.task, self.label = out, task, task.replace("-", "")
         person = Path(f"sub-{subject}", f"ses-{session}")
         self._folder, self.source = out / person / "beh", out / "sourcedata" / person
-        self._stem = f"sub-{subject}_ses-{session}_task-{task.replace('-', '')}"
+        self._stem = f"sub-{subject}_ses-{session}_task-{self.label}"
         self.data = self._folder / f"{self._stem}_beh.tsv"
         self.sidecar = self.data.with_suffix(".json")
         self.practice = self.source / f"{self._stem}_desc-practice_beh.tsv"

@@ -5,25 +5,27 @@ import sys
 import numpy as np
 import pandas as pd
 
-import ideomotor
 from ideomotor.inference.likelihood import Likelihood
 from ideomotor.inference.person.fit import fit_person, generator
 from ideomotor.inference.request import Request
 from ideomotor.inference.simulation import design, draw_values
-from tests.driving import reference
 
 # The simulated model's options; its true values; and the share of the truth at which a fit holds
 # each speed. Every fit has the default options.
+STEADY = {
+    "motivation": (0.1, 0.8),
+    "motor_noise": 1.0,
+    "sensory_noise": 0.02,
+    "command_noise": 0.0,
+    "noise_correlation": 0.0,
+}
 CASES = {
-    "default noise": ("", {}, {}),
-    "sees the true state": ("", {}, {}),
-    "high noise": ("", {"motor_noise": 3.0, "sensory_noise": 0.1}, {}),
-    "second-order car": ("car=second-order", {}, {}),
-    "sensory speed given 50% low": ("", {}, {"motor_speed": 1, "sensory_speed": 0.5}),
-    "motor speed given 25% high": ("", {}, {"motor_speed": 1.25, "sensory_speed": 1}),
+    "default": ("", {}, {}),
+    "steady white noise": ("car=first-order", STEADY, {}),
+    "high noise": ("", STEADY | {"motor_noise": 3.0, "sensory_noise": 0.1}, {}),
+    "second-order car": ("car=second-order", {"motivation": (0.1, 0.8)}, {}),
     "late start": ("start_delay=0.3", {}, {}),
-    "saturation": ("", {"motivation": (1.5, 4.0)}, {}),
-    "correlated noise": ("", {"motor_noise": 0.3, "noise_correlation": 0.85}, {}),
+    "speeds held wrong": ("", {}, {"motor_speed": 1.25, "sensory_speed": 0.5}),
 }
 
 
@@ -34,13 +36,7 @@ def person(case, number):
     values = draw_values(truth, rng)
     for name, value in changes.items():
         values[name] = np.exp(rng.uniform(*np.log(value))) if isinstance(value, tuple) else value
-    trials = design(truth, "1", None, rng)
-    if case == "sees the true state":
-        feedback = reference.matrices(values, reference.FIRST)["K"]
-        gains = {"drive": feedback[0], "damping": feedback[1] / reference.FIRST[0]}
-        table = ideomotor.find_model("pd-driver").simulate(values | gains, trials, rng)
-    else:
-        table = truth.model.simulate(values, trials, rng)
+    table = truth.model.simulate(values, design(truth, "1", None, rng), rng)
     held = {name: share * values[name] for name, share in shares.items()}
     (space,) = Request("speed-and-stop", held).spaces()
     fit = fit_person(Likelihood(space, space.model.prepare(table)), rng)

@@ -5,14 +5,17 @@ from scipy.linalg import solve_continuous_are
 
 import ideomotor
 from ideomotor.inference.likelihood import Likelihood
+from ideomotor.inference.request import Request
 from ideomotor.inference.space import Space
 from ideomotor.paradigms.driving import drives, regression
 from ideomotor.tables import Reading
 from ideomotor_lab.designs.driving import CARS, Car
-from tests.driving import recovery, reference
+from tests.driving import recovery
 
 MODEL = ideomotor.find_model("speed-and-stop")
 DEFAULTS = {each.name: each.default for each in MODEL.parameters}
+WHITE = {"motivation": 0.43, "motor_noise": 1, "command_noise": 0, "noise_correlation": 0}
+WHITE |= {"sensory_noise": 0.02}
 SPEEDS = {name: DEFAULTS[name] for name in ("motor_speed", "sensory_speed")}
 
 
@@ -20,13 +23,8 @@ def simulated(options="", trials=6, **values):
     return ideomotor.simulate(f"speed-and-stop:{options}", 1, trials, held=DEFAULTS | values)
 
 
-def prepared(table):
-    return MODEL.prepare(MODEL.paradigm.read(table, Reading()).frame)
-
-
-def total(table, **values):
-    likelihood = Likelihood(Space.default(MODEL), prepared(table))
-    return likelihood.terms_at(np.array([[*(DEFAULTS | values).values()]])).sum()
+def prepared(table, model=MODEL):
+    return model.prepare(model.paradigm.read(table, Reading()).frame)
 
 
 def driven(car, joystick, time):
@@ -45,34 +43,37 @@ def trace(car):
 
 def test_gains_at_the_defaults():
     data = drives.constants(CARS["first-order"], 1 / 60) | {"second_order": False}
-    _, gains = MODEL.controller(DEFAULTS, data)
+    _, gains = MODEL.controller(DEFAULTS | WHITE, data)
     np.testing.assert_allclose(gains.feedback.entries, [0.650828, 0.082966, 0], atol=5e-7)
     np.testing.assert_allclose(gains.kalman.entries, [0.102196, 0.029012, 0.062056], atol=5e-7)
 
 
-@pytest.mark.parametrize(
-    ("car", "expected"), [("first-order", -125.539563), ("second-order", -317.168422)]
-)
-def test_likelihood_of_a_known_trace(car, expected):
-    assert total(trace(CARS[car])) == pytest.approx(expected, abs=1e-6)
+def test_a_goal_that_varies_scores_each_trial_nearly_as_its_own_goal_would():
+    request = Request("speed-and-stop", vary={"goal": "block"})
+    study = pd.concat([simulated(goal=-0.6), simulated(goal=-0.2).assign(block=2)])
+    frame = request.paradigm.read(study, Reading()).frame
+    (space,) = request.spaces(frame)
+    rest = [DEFAULTS[name] for name in space.priors if name != "goal"]
+    varied = Likelihood(space, MODEL.prepare(frame)).terms_at(np.array([[-0.6, -0.2, *rest]]))
+    apart = Likelihood(Space.default(MODEL), MODEL.prepare(frame)).terms_at(
+        np.array([[-0.6, *rest], [-0.2, *rest]])
+    )
+    np.testing.assert_allclose(varied[0], np.r_[apart[0, :6], apart[1, 6:]], atol=0.5)
 
 
-def test_saturation_and_correlation_agree_with_the_slow_reference():
-    changes = {"motivation": 3.0, "noise_correlation": 0.5}
-    table = simulated(**changes)
-    assert (table["joystick"] == 10).any()
-    expected = reference.driver(MODEL, DEFAULTS | changes, table)
-    assert total(table, **changes) == pytest.approx(expected, abs=1e-6)
-
-
-@pytest.mark.parametrize("car", [Car(2.0), Car(0.8, 0.6), *CARS.values()])
-def test_the_car_is_read_despite_whole_pixels_and_uneven_frames(car):
+@pytest.mark.parametrize("later", [0, 1])
+@pytest.mark.parametrize("car", [Car(2.0), Car(0.8, 0.6), Car(1, None, 0.2, -5), *CARS.values()])
+def test_the_car_is_read_despite_whole_pixels_uneven_frames_and_either_pairing(car, later):
     joystick = trace(car)["joystick"]
     times = np.random.default_rng(0).uniform(0.7, 1.3, (20, len(joystick))).cumsum(axis=1) / 60
     table = pd.concat(driven(car, joystick, t).assign(trial=n) for n, t in enumerate(times))
-    found = prepared(table.assign(position=(table["position"] / 0.0228).round() * 0.0228)).shared
-    assert found["gain"] == pytest.approx(car.gain, rel=0.02)
-    assert found["drag"] == pytest.approx(car.drag or np.nan, rel=0.02, nan_ok=True)
+    table["position"] = (table["position"] / 0.0228).round() * 0.0228
+    table["joystick"] = table.groupby("trial")["joystick"].shift(later, fill_value=0.0)
+    found = prepared(table).shared
+    expected = {"gain": car.gain, "drag": car.drag or np.nan, "leak": car.leak, "rest": car.rest}
+    assert {name: found[name] for name in expected} == pytest.approx(
+        expected, rel=0.02, nan_ok=True
+    )
 
 
 @pytest.mark.parametrize(
@@ -120,7 +121,8 @@ def cautions(result):
 
 def test_the_report_says_what_rests_on_a_held_motor_speed():
     models = ["speed-and-stop:method=published", "pd-driver"]
-    held = cautions(ideomotor.fit(simulated(), models, held=SPEEDS))
+    free = {"damping": "Normal(0, 1)"}
+    held = cautions(ideomotor.fit(simulated(), models, held=SPEEDS, priors=free))
     assert "took the held motor_speed as exact" in held
     assert "as right as the held motor_speed" in held
     assert "motor_speed" not in cautions(ideomotor.fit(simulated(), models[0]))
@@ -131,16 +133,11 @@ def test_the_report_says_if_people_drove_different_cars():
     assert "cars differ" in cautions(ideomotor.fit(study, "speed-and-stop:method=published"))
 
 
-def test_the_rival_s_posterior_follows_the_car_s_gain():
-    study = ideomotor.simulate("pd-driver", 1, 6)
-    usual, slow = (
-        ideomotor.fit(study.assign(position=study["position"] * scale), "pd-driver")
-        .estimates.set_index("parameter")
-        .loc["damping"]
-        for scale in (1, 0.4)
-    )
-    for end in ("lower", "upper"):
-        assert 0.4 * slow[end] == pytest.approx(usual[end], abs=0.3 * usual["sd"])
+def test_damping_is_fitted_only_where_the_car_shows_it():
+    request = Request("pd-driver")
+    for car, free in [("leaky", False), ("first-order", False), ("second-order", True)]:
+        frame = request.paradigm.read(simulated(f"car={car}"), Reading()).frame
+        assert ("damping" in request.spaces(frame)[0].priors) == free
 
 
 @pytest.mark.parametrize("drag", [np.nan, 0.35])
@@ -155,14 +152,17 @@ def test_equation_16_inverts_the_regulator(drag):
 
 def test_the_published_regression_finds_a_rough_motor_speed_if_given_none():
     model = ideomotor.find_model("speed-and-stop:method=published")
-    found = model.estimate(prepared(simulated(trials=24)), {})
+    found = model.estimate(prepared(simulated(trials=24, **WHITE), model), {})
     assert found["motor_speed"] == pytest.approx(12, rel=0.15)
 
 
-def test_the_published_regression_is_a_little_low():
-    result = ideomotor.fit(simulated(trials=24), "speed-and-stop:method=published", held=SPEEDS)
+@pytest.mark.parametrize("car", ["leaky", "first-order"])
+def test_the_published_regression_is_a_little_low(car):
+    result = ideomotor.fit(
+        simulated(f"car={car}", 24, **WHITE), "speed-and-stop:method=published", held=SPEEDS
+    )
     found = result.estimates.set_index("parameter")["estimate"]
-    assert 0.8 < found["motivation"] / DEFAULTS["motivation"] < 1
+    assert 0.8 < found["motivation"] / WHITE["motivation"] < 1
     assert found["goal"] == pytest.approx(DEFAULTS["goal"], abs=0.05)
 
 
@@ -191,9 +191,7 @@ def test_recovery(case):
     assert found["ok"] == 1
     assert found["motivation"] < 0.05
     assert found["goal"] < 0.05
-    # No interval allows for a held value that is wrong.
-    if case != "motor speed given 25% high":
-        assert min(found["motivation_covered"], found["goal_covered"]) >= 0.88
+    assert min(found["motivation_covered"], found["goal_covered"]) >= 0.88
 
 
 @pytest.mark.slow

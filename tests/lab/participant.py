@@ -99,11 +99,14 @@ class VirtualStick:
 
 
 class Driver:
-    """Chapter 6's optimal driver, written apart from the model. The state is (x, c, y)."""
+    """Chapter 6's optimal driver, written apart from the model. The state is (x, c, y), less
+    their values at rest at the goal."""
 
     def __init__(self, goal, motivation, rng):
         phi, psi = math.exp(-12 * FRAME), math.exp(-3 * FRAME)
-        a = np.array([[1, CARS["first-order"].gain * FRAME, 0], [0, phi, 0], [1 - psi, 0, psi]])
+        car = CARS["leaky"]
+        a = np.array([[1 - car.leak * FRAME, car.gain * FRAME, 0], [0, phi, 0], [1 - psi, 0, psi]])
+        self.holding = car.leak * (goal - car.rest) / car.gain
         b, c = np.array([[0], [1 - phi], [0]]), np.array([[0, 0, 1.0]])
         cost = solve_discrete_are(a, b, np.diag([motivation, 0, 0]), 1)
         self.gain = (b.T @ cost @ a / (1 + b.T @ cost @ b))[0]
@@ -113,10 +116,11 @@ class Driver:
 
     def start(self):
         self.state = np.array([1.0, 0, 1]) * (-DISTANCE - self.goal)
+        self.state[1] = -self.holding
         self.belief = self.state.copy()
 
     def step(self, position):
-        """The joystick one frame on, when the car is seen at `position`."""
+        """Move the joystick one frame on, when the car is seen at `position`."""
         command = np.clip(-self.gain @ self.belief, -10, 10)
         motor, sensory = self.rng.normal(size=2)
         self.state = self.a @ self.state + self.b * command
@@ -125,7 +129,6 @@ class Driver:
         self.belief = self.a @ self.belief + self.b * command
         seen = self.state[2] + 0.02 / math.sqrt(FRAME) * sensory
         self.belief += self.trust * (seen - self.belief[2])
-        return self.state[1]
 
 
 class Participant:
@@ -288,7 +291,7 @@ class Participant:
         while self.phase == "driving" and self.steps < round(seconds / FRAME):
             self.driver.step(self.car)
             self.steps += 1
-        self.push(self.driver.state[1])
+        self.push(self.driver.state[1] + self.driver.holding)
 
     def glide(self, start, end, share):
         share = min(max(share, 0), 1)

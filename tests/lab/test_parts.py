@@ -1,5 +1,6 @@
 """What needs no window: settings, names, files, schedules and stimuli."""
 
+from importlib import import_module
 from types import SimpleNamespace
 
 import numpy as np
@@ -18,6 +19,8 @@ from ideomotor_lab.sitting import generator
 from ideomotor_lab.tasks import TASKS, dots
 from ideomotor_lab.tasks.moving_dots import MovingDots
 from tests.support import command
+
+running = import_module("ideomotor.lab.run")
 
 
 def planned(task, *identity):
@@ -116,6 +119,29 @@ def test_nor_can_a_link(tmp_path):
 def test_a_mistyped_id_is_not_resumed(tmp_path):
     with pytest.raises(InputError, match="no run to resume"):
         ideomotor.run("motion", 1, tmp_path, resume=True)
+
+
+@pytest.mark.parametrize(
+    ("begun", "car", "fastest"),
+    [(None, "leaky", 0.3), ({"Edition": 2}, "leaky", 0.3), ({"Seed": 0}, "first-order", 3.0)],
+)
+def test_a_study_goes_on_with_the_design_that_it_began_with(
+    tmp_path, monkeypatch, begun, car, fastest
+):
+    shown = []
+    monkeypatch.setattr(running, "interpreter", lambda python: python)
+    monkeypatch.setattr(running, "call", lambda _, show: shown.append(show.args) or ("", []))
+    for task in ("speed-and-stop", "move-and-go"):
+        if begun:
+            first = files.Files(tmp_path, "01", "1", task)
+            first.data.parent.mkdir(parents=True, exist_ok=True)
+            first.data.touch()
+            files.write_json(first.sidecar, begun)
+        ideomotor.run(task, "02", tmp_path)
+    (drives, _, record, *_), (pushes, *_) = shown
+    assert drives.task.car == driving.CARS[car]
+    assert record["Edition"] == drives.task.edition
+    assert max(plan["speed"] for plan in pushes.left) == pytest.approx(fastest)
 
 
 def test_a_failed_write_leaves_whole_trials(tmp_path, monkeypatch):

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import ideomotor
-from ideomotor_lab.designs.driving import CARS
 from tests.lab import screen
 from tests.lab.screen import settings, sidecar, table
 
@@ -128,7 +127,8 @@ def test_a_scripted_driver_gets_goal_and_motivation_back(study):
     samples = table(folder, "speedandstop")
     for _, trial in samples.groupby("trial"):
         steps = np.diff(trial["time"])
-        moved = CARS["first-order"].gain * trial["joystick"][:-1] * steps
+        settled = -3.4167 + 1.402 / 0.35 * trial["joystick"][:-1]
+        moved = (trial["position"][:-1] - settled) * np.expm1(-0.35 * steps)
         np.testing.assert_allclose(np.diff(trial["position"]), moved, atol=3e-5)
         assert trial["time"].iloc[-1] == pytest.approx(10, abs=0.02)
         assert trial["dropped_frames"].iloc[0] - np.sum(np.rint(60 * steps) - 1) in (0, 1)

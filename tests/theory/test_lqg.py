@@ -8,6 +8,7 @@ from ideomotor import InputError, System
 from ideomotor.engine import jax
 from ideomotor.theory import lqg
 from ideomotor.theory.lqg_likelihood import score_hidden, score_recorded
+from ideomotor.theory.lqg_path import expected_path, score_path
 
 FRAMES = 8
 RNG = np.random.default_rng(0)
@@ -82,7 +83,7 @@ def test_simulation_follows_the_equations():
 def test_recorded_states_score_as_one_gaussian():
     gains, counts = lqg.finite_gains(system(), FRAMES, FRAMES), np.ones((1, FRAMES), dtype=bool)
     scored = score_recorded(system(), gains, dict(enumerate(SAMPLES.T[:, None])), START, counts)
-    assert scored.total[0] == pytest.approx(joint_density(PATH, slice(None)), rel=1e-10)
+    assert scored[0] == pytest.approx(joint_density(PATH, slice(None)), rel=1e-10)
 
 
 def test_hidden_states_and_missing_samples_are_integrated_out():
@@ -103,3 +104,29 @@ def test_hidden_states_and_missing_samples_are_integrated_out():
 def test_a_matrix_of_the_wrong_shape_is_named():
     with pytest.raises(InputError, match="control must be 3 rows of 2"):
         system(control=[0, 1, 0])
+
+
+@pytest.mark.parametrize("finite", [True, False])
+def test_a_path_has_the_moments_of_its_frames(finite):
+    knots, states, rho = (1, 2, 5, 8), [0, 2], 0.6
+    own = system(noise_correlation=rho)
+    gains = lqg.finite_gains(own, FRAMES, FRAMES) if finite else lqg.stationary_gains(own)
+
+    def samples(start, draws):
+        paths, _ = lqg.simulate(own, gains, list(start), draws[:, :3, None], draws[:, 3:, None])
+        return paths[:, 0].T[np.ix_(knots, states)].ravel()
+
+    by_start, by_draw = jax.jacfwd(samples, (0, 1))(START, 0 * DRAWS)
+    by_draw = by_draw.reshape(len(by_draw), -1)
+    path = expected_path(own, gains, START, states, knots)
+    np.testing.assert_allclose(path.mean, samples(START, 0 * DRAWS), rtol=1e-9)
+    np.testing.assert_allclose(path.by_start, by_start, rtol=1e-9)
+    np.testing.assert_allclose(path.covariance, by_draw @ by_draw.T, rtol=1e-9, atol=1e-13)
+
+
+def test_a_path_without_blur_scores_as_one_gaussian_until_it_ends():
+    gains = lqg.finite_gains(system(), FRAMES, FRAMES)
+    path = expected_path(system(), gains, START, [1], (2, 5, 8))
+    counts = np.array([[True, True, False]])
+    score = score_path(path, SAMPLES[None, [2, 5, 8], 1], counts, {}, np.zeros(3))
+    assert score[0] == pytest.approx(joint_density(PATH, [4, 13]), rel=1e-10)

@@ -33,13 +33,22 @@ def trial_likelihood(values, states, target_step, step=1 / 60):
 
 
 def log_likelihood(model, values, table):
-    delay = round(60 * model.delay)
+    delay = round(60 * (model.delay or 0))
     trials = [
         np.c_[rows["target"].iloc[: len(rows) - delay], rows["cursor"].iloc[delay:]]
         for _, rows in table.groupby("trial")
     ]
-    step = np.sqrt(np.mean([np.diff(states[:, 0]) ** 2 for states in trials]))
-    return sum(trial_likelihood(values, states, step) for states in trials)
+    step, total = np.sqrt(np.mean([np.diff(states[:, 0]) ** 2 for states in trials])), 0.0
+    for target, cursor in map(np.transpose, trials):
+        frames = np.arange(len(target))
+        late = 60 * values["delay"] if model.delay is None else 0
+        seen = np.interp(frames - late, frames, target)
+        total += trial_likelihood(values, np.c_[seen, cursor], step)
+        total += 0.5 * (np.diff(seen) ** 2 - np.diff(target) ** 2).sum() / step**2
+    return total
 
 
-CASES = [Case("tracking:delay=0.2", log_likelihood, trials=6, people=30, fits=1)]
+CASES = [
+    Case("tracking", log_likelihood, trials=6, people=30, fits=1),
+    Case("tracking:delay=0.2", log_likelihood, trials=6, people=30, fits=1),
+]

@@ -16,7 +16,7 @@ def recording():
     return bonnen.table(shared("tracking/bonnen2015/data.mat"))
 
 
-def likelihood(table, model="tracking", vary=None):
+def likelihood(table, model="tracking:delay=0", vary=None):
     request = Request(model, vary=vary)
     frame = request.paradigm.read(table, Reading()).frame
     (space,) = request.spaces(frame)
@@ -61,7 +61,7 @@ def test_estimates_follow_the_unit_of_length():
     study = ideomotor.simulate("tracking", 1, 6)
     usual = ideomotor.fit(study, "tracking").estimates
     small = ideomotor.fit(study, "tracking", derive={n: f"{n}/100" for n in ("target", "cursor")})
-    scaled = small.estimates["estimate"] * [100, 100, 100, 1]
+    scaled = small.estimates["estimate"] * [100, 100, 100, 1, 1]
     assert (abs(scaled - usual["estimate"]) < 0.2 * usual["sd"]).all()
 
 
@@ -70,7 +70,7 @@ def test_the_correlogram_shows_a_delay():
         ideomotor.measure("tracking", ideomotor.simulate(model, held={"effort_cost": 1e-4}))
         .subjects["lag"]
         .iloc[0]
-        for model in ("tracking", "tracking:delay=0.2")
+        for model in ("tracking:delay=0", "tracking:delay=0.2")
     ]
     assert lags[1] - lags[0] == pytest.approx(0.2, abs=0.02)
 
@@ -110,7 +110,7 @@ def test_measures_by_condition_agree_with_plain_sums():
 
 
 def test_a_wrong_delay_is_pointed_out_and_the_right_one_is_not(recording):
-    models = ["tracking", "tracking:delay=0.2", "tracking:delay=0.4"]
+    models = ["tracking:delay=0", "tracking:delay=0.2", "tracking:delay=0.4"]
     result = ideomotor.fit(recording[recording["trial"] <= 24], models)
     warnings = [text for each in result.sections for text in each.warnings if "responds" in text]
     assert [" later " in text for text in warnings] == [True, False]

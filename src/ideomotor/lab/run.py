@@ -93,6 +93,7 @@ def run(
             earlier = _earlier(files, resume)
             chosen, seed = _agreed(files, earlier, given, seed)
             game, identity = TASKS[name](chosen), (seed, *who, name)
+            game.edition = _edition(files, earlier)
             plans = read_json(files.schedule) if earlier else game.schedule(generator(*identity))
             plans = game.preview(plans) if preview else plans
             sitting = Sitting(game, plans, files, identity)
@@ -149,6 +150,15 @@ def _earlier(files: Files, resume: bool) -> Row:
     return record
 
 
+def _edition(files: Files, earlier: Row) -> int:
+    """The edition of the design with which this run, or else this study's task, began."""
+    if not earlier:
+        tables = sorted(files.out.glob(f"sub-*/ses-*/beh/*_task-{files.label}_beh.tsv"))
+        sidecars = (table.with_suffix(".json") for table in tables)
+        earlier = next((read_json(path) for path in sidecars if path.exists()), {})
+    return earlier.get("Edition", 1) if earlier else Task.edition
+
+
 def _agreed(
     files: Files, earlier: Row, given: Settings | None, seed: int | None
 ) -> tuple[Settings, int]:
@@ -175,5 +185,5 @@ def _sidecar(task: Task, seed: int, settings: Settings) -> Row:
         for name, (meaning, unit) in columns(task).items()
     }
     sections = {key: settings[key] for key in ("screen", "devices", task.name, "wording")}
-    progress = {"Seed": seed, "Sittings": [], "Settings": sections}
+    progress = {"Seed": seed, "Edition": task.edition, "Sittings": [], "Settings": sections}
     return {"TaskName": task.name, "Roles": task.roles} | described | progress

@@ -23,7 +23,7 @@ _CHOICES = {
     "camera_format": ("system", "v4l2", "avfoundation", "dshow", "lavfi"),
     "direction": ("either", "left", "right"),
     "schedule": ("chapter-6", "chapter-5"),
-    "car": ("published", "first-order", "second-order"),
+    "car": ("published", "leaky", "first-order", "second-order"),
 }
 # Narrow enough to catch milliseconds, millimetres and percentages.
 _RANGES = {

@@ -6,19 +6,18 @@
     ŝ′ = (I − LC)(A ŝ + B u) + L z′     their belief; L is the filter-form Kalman gain
 
 ε and η are standard normal, and V, W and R are diagonal. Everything here is differentiable.
-`lqg_likelihood` scores recorded movements under the same equations.
+`lqg_path` and `lqg_likelihood` score recorded movements under the same equations.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from ideomotor.engine import jax, jnp
 from ideomotor.errors import InputError
-from ideomotor.theory.lqg_matrix import Matrix, Number
+from ideomotor.theory.lqg_matrix import Matrix, Number, is_zero
 
 _DOUBLINGS = 17
 """Stationary gains look 2¹⁷ frames ahead: 36 minutes at 60 Hz."""
@@ -40,6 +39,15 @@ class System:
             the person uses stationary gains.
         origin: What a recording shows when the state is 0, such as the goal's position.
         limit: The largest size of a command, if any. The person clips, but does not plan for it.
+        holding: The m commands that hold the state at `origin`, where that takes any. u and its
+            cost count from these, and `limit` applies to the sum.
+        noise_correlation: Of the state noise w from one frame to the next: w′ = ρw + (1 − ρ)ε
+            replaces ε. This smooths the noise, and leaves its effect over long times the same.
+        command_noise: The SD of ξ, where the command that takes effect is u(1 + ξ). The person
+            learns of this error only through their senses.
+        command_correlation: Of ξ from one frame to the next.
+        vigour_spread: The SD across trials of the logarithm of a factor on K, which the person
+            knows.
 
     Example:
         A cart that is pushed every 10 ms, and whose position alone is seen and matters:
@@ -61,6 +69,11 @@ class System:
     final_cost: Any = None
     origin: Sequence[Number] = field(default_factory=list)
     limit: float | None = None
+    holding: Sequence[Number] = field(default_factory=list)
+    noise_correlation: Number = 0.0
+    command_noise: Number = 0.0
+    command_correlation: Number = 0.0
+    vigour_spread: Number = 0.0
 
     def __post_init__(self) -> None:
         n, m, k = len(self.state_noise), len(self.effort_cost), len(self.sensory_noise)
@@ -78,6 +91,15 @@ class System:
         self.origin = list(self.origin) or [0.0] * n
         if len(self.origin) != n:
             raise InputError(f"origin must have {n} entries, like state_noise.")
+        self.holding = list(self.holding) or [0.0] * m
+        if len(self.holding) != m:
+            raise InputError(f"holding must have {m} entries, like effort_cost.")
+
+    @property
+    def linear(self) -> bool:
+        """Whether the command has no limit, and all noise is additive and white."""
+        noises = self.noise_correlation, self.command_noise, self.vigour_spread
+        return self.limit is None and all(map(is_zero, noises))
 
     @property
     def state_covariance(self) -> Matrix:
@@ -89,13 +111,13 @@ class System:
         """The diagonal of WWᵀ."""
         return [sd**2 for sd in self.sensory_noise]
 
-    def command(self, feedback: Matrix, belief: Matrix) -> tuple[Matrix, jax.Array | bool]:
-        """u = −Kŝ within the limit, and whether that clipped nothing."""
-        wanted = feedback * -1 @ belief
-        if self.limit is None:
-            return wanted, True
-        clipped = Matrix.column(jnp.clip(u, -self.limit, self.limit) for u in wanted.entries)
-        return clipped, reduce(jnp.maximum, map(jnp.abs, wanted.entries)) <= self.limit
+    def command(self, feedback: Matrix, belief: Matrix, engaged: Number = 1.0) -> Matrix:
+        """u = −Kŝ within the limit. A person who is not yet `engaged` does nothing at all."""
+        holding = Matrix.column(self.holding)
+        whole = holding - feedback @ belief
+        if self.limit is not None:
+            whole = Matrix.column(jnp.clip(u, -self.limit, self.limit) for u in whole.entries)
+        return whole * engaged - holding
 
     def believe(self, kalman: Matrix, belief: Matrix, command: Matrix, sensed: Matrix) -> Matrix:
         """The next belief ŝ′."""
@@ -110,6 +132,13 @@ class Gains:
     feedback: Matrix
     kalman: Matrix
     vary: bool = False
+
+    def until(self, length: int) -> Gains:
+        """Those of the first `length` frames."""
+        if not self.vary:
+            return self
+        pair = jax.tree.map(lambda entry: entry[:length], (self.feedback, self.kalman))
+        return Gains(*pair, vary=True)
 
     def scan(self, step: Callable[..., Any], start: Any, frames: Any, length: int) -> Any:
         """`jax.lax.scan` of `step(carry, feedback, kalman, frame)`."""
@@ -200,6 +229,27 @@ def per_trial(entries: Sequence[Number], trials: int) -> Matrix:
     return Matrix.column(jnp.broadcast_to(jnp.asarray(entry, float), trials) for entry in entries)
 
 
+def engagement(frame: jax.Array, wait: Number | None) -> Number:
+    """The share of a `frame` that follows a `wait` of so many frames, which need not be whole.
+
+    A negative wait is a head start, which the first frame makes up.
+    """
+    if wait is None:
+        return 1.0
+    return jnp.clip(frame + 1 - wait, 0, jnp.where(frame == 0, jnp.inf, 1))
+
+
+def _correlated(draws: jax.Array, correlation: Number) -> jax.Array:
+    """Standard normal `draws`, correlated along their first axis."""
+    if is_zero(correlation):
+        return draws
+
+    def step(before: jax.Array, draw: jax.Array) -> tuple[jax.Array, jax.Array]:
+        return correlation * before + jnp.sqrt(1 - correlation**2) * draw, before
+
+    return jax.lax.scan(step, draws[0], jnp.roll(draws, -1, axis=0))[1]
+
+
 def simulate(
     system: System,
     gains: Gains,
@@ -208,31 +258,45 @@ def simulate(
     sensory_draws: jax.Array,
     belief: Sequence[Number] | None = None,
     bounds: Sequence[float | None] | None = None,
+    command_draws: jax.Array | None = None,
+    wait: Number | None = None,
+    vigour_draws: Number = 0.0,
 ) -> tuple[jax.Array, jax.Array]:
     """The states (n, trials, frames + 1) as recorded, and the commands (m, trials, frames).
 
-    The draws ε (frames, n, trials) and η (frames, k, trials) are the caller's. `start` and the
-    person's first `belief`, by default the truth, are as recorded. `bounds` clip the states.
+    The draws ε (frames, n, trials), η (frames, k, trials) and, for any command noise, ξ (frames,
+    m, trials) are the caller's, as is one for each trial's vigour. All are white and standard
+    normal. `start` and the person's first `belief`, by default the truth, are as recorded.
+    `bounds` clip the states as recorded. The person does nothing for each trial's `wait`, in
+    frames.
     """
     length, size, trials = state_draws.shape
-    origin = Matrix.column(system.origin)
+    origin, rho = Matrix.column(system.origin), system.noise_correlation
     first = per_trial(start, trials) - origin
+    state_draws = _correlated(state_draws, rho) * ((1 - rho) / (1 + rho)) ** 0.5
+    vigour = jnp.exp(system.vigour_spread * vigour_draws)
+    if command_draws is not None:
+        command_draws = _correlated(command_draws, system.command_correlation)
 
-    def step(carry: tuple, feedback: Matrix, kalman: Matrix, draws: tuple) -> tuple:
-        state, belief = carry
-        command, _ = system.command(feedback, belief)
-        noise = Matrix.diagonal(system.state_noise) @ Matrix.column(draws[0])
-        moved = system.dynamics @ state + system.control @ command + noise
-        pairs = zip(moved.entries, bounds or [None] * size, strict=True)
-        state = per_trial([x if b is None else jnp.clip(x, -b, b) for x, b in pairs], trials)
-        blur = Matrix.diagonal(system.sensory_noise) @ Matrix.column(draws[1])
+    def step(carry: tuple, feedback: Matrix, kalman: Matrix, inputs: tuple) -> tuple:
+        (state, belief), (frame, motor, sensory, error) = carry, inputs
+        engaged, feedback = engagement(frame, wait), feedback * vigour
+        command = done = system.command(feedback, belief, engaged)
+        if error is not None:
+            scales = Matrix.diagonal(list(1 + system.command_noise * error))
+            done = system.command(scales @ feedback, belief, engaged)
+        noise = Matrix.diagonal(system.state_noise) @ Matrix.column(motor)
+        moved = system.dynamics @ state + system.control @ done + noise
+        limits = zip(moved.entries, bounds or [None] * size, system.origin, strict=True)
+        bounded = [x if b is None else jnp.clip(x, -b - zero, b - zero) for x, b, zero in limits]
+        state = per_trial(bounded, trials)
+        blur = Matrix.diagonal(system.sensory_noise) @ Matrix.column(sensory)
         belief = system.believe(kalman, belief, command, system.senses @ state + blur)
-        kept = [jnp.stack(vector.entries) for vector in (state + origin, command)]
+        kept = [jnp.stack(vector.entries) for vector in (state + origin, done)]
         return (state, per_trial(belief.entries, trials)), kept
 
     believed = first if belief is None else per_trial(belief, trials) - origin
-    _, (states, commands) = gains.scan(
-        step, (first, believed), (state_draws, sensory_draws), length
-    )
+    inputs = jnp.arange(length), state_draws, sensory_draws, command_draws
+    _, (states, commands) = gains.scan(step, (first, believed), inputs, length)
     states = jnp.concatenate([jnp.stack((first + origin).entries)[None], states])
     return jnp.moveaxis(states, 0, -1), jnp.moveaxis(commands, 0, -1)

@@ -55,6 +55,8 @@ class Task:
     columns: ClassVar[Columns]
     roles: ClassVar[tuple[str, ...]]
     """The columns that tell a reader which paradigm the file is for."""
+    edition = 2
+    """Of the designs. A study that version 0.2.0 began has 1, and keeps its car and speeds."""
     stage: Stage
 
     def __init__(self, settings: dict[str, Row]) -> None:

@@ -101,10 +101,10 @@ class MoveAndGo(_Driving):
     }
 
     def schedule(self, rng: np.random.Generator) -> list[Row]:
-        return rows(driving.move_and_go_trials(rng, self.design.trials))
+        return rows(driving.move_and_go_trials(rng, self.design.trials, wide=self.edition == 1))
 
     def preview(self, main: list[Row]) -> list[Row]:
-        pairs = zip(super().preview(main), (1.0, 0.05), strict=False)
+        pairs = zip(super().preview(main), (0.3, 0.05), strict=False)
         return [plan | {"speed": speed} for plan, speed in pairs]
 
     def trial(self, plan: Row, rng: np.random.Generator) -> Outcome:
@@ -145,13 +145,20 @@ class SpeedAndStop(_Driving):
     def preview(self, main: list[Row]) -> list[Row]:
         return super().preview(main) + [plan for plan in main if plan["condition"] == "wall"][:1]
 
+    @property
+    def car(self) -> driving.Car:
+        """The one that the settings name, or else the schedule's own."""
+        if self.design.car != "published":
+            return driving.CARS[self.design.car]
+        if self.design.schedule == "chapter-5":
+            return driving.CARS["second-order"]
+        return driving.CARS["first-order" if self.edition == 1 else "leaky"]
+
     def prepare_block(self, first: Row) -> str:
         return self.stage.words(first["condition"].replace("-", "_"))
 
     def trial(self, plan: Row, rng: np.random.Generator) -> Outcome:
-        stage = self.stage
-        published = "first-order" if self.design.schedule == "chapter-6" else "second-order"
-        car = driving.CARS[published if self.design.car == "published" else self.design.car]
+        stage, car = self.stage, self.car
         self._count_down(plan)
         stage.phase = "driving"
         self._draw(plan)

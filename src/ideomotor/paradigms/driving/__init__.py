@@ -3,6 +3,6 @@
 PARADIGMS = {"move-and-go": "paradigm:Pushing", "driving": "paradigm:Driving"}
 MODELS = {
     "move-and-go": "models:MoveAndGoModel",
-    "speed-and-stop": "models:OptimalDriver",
-    "pd-driver": "models:PdDriver",
+    "speed-and-stop": "drivers:OptimalDriver",
+    "pd-driver": "drivers:PdDriver",
 }

@@ -225,26 +225,27 @@ def _title(fitted: Fitted, levels: pd.Series) -> str:
 
 def _cautions(fitted: Fitted) -> list[str]:
     """What a reader of these estimates cannot see in their intervals."""
-    cars, cautions = fitted.fits.reindex(columns=["car_order", "car_gain"]).dropna(), []
+    cars, cautions = fitted.fits.reindex(columns=["car_order", "car_gain", "car_leak"]).dropna(), []
     for label, estimates in fitted.estimates.groupby("model", sort=False):
         free = {*estimates["parameter"]}
         held = {parameter.name for parameter in fitted.models[str(label)].parameters} - free
-        if "motivation" in free and "motor_speed" in held:
+        if "motor_speed" in held and fitted.models[str(label)].bare:
             cautions.append(
                 f"{label} took the held motor_speed as exact. If it is not the speed at which "
-                "people moved in this task, motivation is biased, and any interval too narrow. To "
-                "check, fit speed-and-stop with motor_speed free: leave out --from or --set."
+                "people moved in this task, motivation is badly biased. The default method does "
+                "not depend on it."
             )
         elif {"drive", "damping"} <= free and (cars["car_order"] == 1).any():
             given = "held" if "motor_speed" in held else "prior of"
             cautions.append(
-                f"A first-order car cannot tell {label}'s drive and damping from motor speed, so "
-                f"both are only as right as the {given} motor_speed."
+                f"A first-order car cannot tell {label}'s damping from motor speed, so it and "
+                f"drive are only as right as the {given} motor_speed."
             )
     gains = cars["car_gain"]
-    if cars["car_order"].nunique() > 1 or gains.max() > 1.1 * gains.min():
+    leaks = cars["car_leak"].max() - cars["car_leak"].min()
+    if cars["car_order"].nunique() > 1 or gains.max() > 1.1 * gains.min() or leaks > 0.05:
         cautions.append(
-            "The cars differ between fits (see car_order and car_gain in fits.csv). Motivation, "
+            "The cars differ between fits (see the columns car_… in fits.csv). Motivation, "
             "drive and damping are comparable only within one car."
         )
     return cautions

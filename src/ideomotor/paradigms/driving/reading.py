@@ -47,7 +47,7 @@ DRIVE_ROLES = (
 )
 _NEAREST, _FARTHEST = 1.05, 100.0
 """A car that starts nearer or farther than these is not measured in cm."""
-_PLAIN_SPEED, _LATE = 1.0, 1.2
+_PLAIN_SPEED, _LATE = 0.2, 1.2
 """At this many cm/s or more, over a tenth of a study's pushes come within this many seconds."""
 
 

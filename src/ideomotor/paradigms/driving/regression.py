@@ -27,10 +27,10 @@ def reward_diagonal(dynamics: np.ndarray, control: np.ndarray, feedback: np.ndar
 
 
 def continuous(
-    gain: float, drag: float, motor: float, sensory: float
+    gain: float, drag: float, motor: float, sensory: float, leak: float = 0.0
 ) -> tuple[np.ndarray, np.ndarray]:
     """A and B of equations 7 and 8, with a velocity after the position if there is a `drag`."""
-    car = np.array([[0, gain]] if math.isnan(drag) else [[0, 1, 0], [0, -drag, gain]])
+    car = np.array([[-leak, gain]] if math.isnan(drag) else [[0, 1, 0], [0, -drag, gain]])
     size = len(car) + 2
     dynamics, control = np.zeros((size, size)), np.zeros(size)
     dynamics[:-2, :-1] = car
@@ -51,7 +51,10 @@ def _motor_speed(prepared: Prepared) -> float:
 
 
 def estimate(prepared: Prepared, held: Mapping[str, float]) -> dict[str, float]:
-    """Goal d/(k_x + k_y) and motivation M_xx + M_yy, from u = d − K·(p, [v], c, perceived p)."""
+    """Goal and motivation M_xx + M_yy, from u = d − K·(p, [v], c, perceived p).
+
+    The goal is where that command holds the car still: d/(k_x + k_y) for a car with no leak.
+    """
     arrays, step, counts = prepared.arrays, prepared.shared["step"], prepared.arrays["counts"]
     motor = held.get("motor_speed") or _motor_speed(prepared)
     lag, position, joystick = math.exp(-motor * step), arrays["position"], arrays["joystick"]
@@ -70,10 +73,11 @@ def estimate(prepared: Prepared, held: Mapping[str, float]) -> dict[str, float]:
         minimize_scalar(lambda speed: regress(speed)[1], bounds=(1, 10), options={"xatol": 0.05}).x
     )
     slopes, variance = regress(sensory)
-    matrices = continuous(prepared.shared["gain"], prepared.shared["drag"], motor, sensory)
-    diagonal = reward_diagonal(*matrices, slopes[:-1])
+    gain, drag, leak, rest = (prepared.shared[name] for name in ("gain", "drag", "leak", "rest"))
+    diagonal = reward_diagonal(*continuous(gain, drag, motor, sensory, leak), slopes[:-1])
+    holding = (1 + slopes[-3]) * leak / gain
     return {
-        "goal": slopes[-1] / (slopes[0] + slopes[-2]),
+        "goal": (slopes[-1] + holding * rest) / (slopes[0] + slopes[-2] + holding),
         "motivation": diagonal[0] + diagonal[-1],
         "motor_speed": motor,
         "sensory_speed": sensory,

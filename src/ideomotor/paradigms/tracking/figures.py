@@ -83,7 +83,7 @@ def _correlograms(table: pd.DataFrame) -> list[pd.Series]:
 
 
 def _mistimed(fitted: Fitted, curves: Curves, samples: int) -> list[str]:
-    """A warning for each model whose delay is not the data's, which it mistakes for noise."""
+    """A warning for each model whose given delay is not the data's, which it mistakes for noise."""
     if None not in curves or curves[None].max() * np.sqrt(samples) < _CLEAR:
         return []
     warnings = []
@@ -93,8 +93,8 @@ def _mistimed(fitted: Fitted, curves: Curves, samples: int) -> list[str]:
         if delay is not None and abs(gap) > _MISTIMED:
             warnings.append(
                 f"The cursor responds about {abs(gap):.1f} s {'later' if gap > 0 else 'sooner'} "
-                f"than under {label}, which biases every estimate. Fit again with the option "
-                f"delay={max(delay + gap, 0):.2f}."
+                f"than under {label}, which biases every estimate. Leave out the option delay, so "
+                f"that it is estimated, or give delay={max(delay + gap, 0):.2f}."
             )
     return warnings
 
@@ -113,8 +113,7 @@ def describe_fit(fitted: Fitted) -> list[Section]:
     plots = [trial, _correlogram_plot(curves, colours)]
     caption = (
         f"Left: the first trial. Right: {_CORRELOGRAM.lower()}. Each model tracked the same "
-        "targets from each person's posterior. If the data's curve rises later than a model's, "
-        f"add the difference to the option delay.{some}"
+        f"targets from each person's posterior.{some}"
     )
     key = {"target": plotting.GREY, "data": plotting.INK, **plotting.colours(fitted.models)}
     warnings = _mistimed(fitted, curves, int(included(tables[None]).sum()))

@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from ideomotor.engine import jax
+from ideomotor.engine import jax, jnp
 from ideomotor.errors import InputError
 from ideomotor.model import Arrays, Parameter, Prepared, Values, included
-from ideomotor.model.priors import LogNormal, Prior
+from ideomotor.model.priors import LogNormal, Normal, Prior
 from ideomotor.options import option
 from ideomotor.paradigms.tracking.paradigm import Tracking
 from ideomotor.paradigms.tracking.reading import SERIES
@@ -17,7 +18,7 @@ from ideomotor.series import INFERENCE, SeriesModel, transitions
 from ideomotor.tables import TRIAL, frames
 from ideomotor.theory import lqg
 from ideomotor.theory.lqg_likelihood import score_recorded
-from ideomotor.theory.lqg_matrix import Matrix
+from ideomotor.theory.lqg_matrix import Matrix, Number
 
 STRAUB = (
     "Straub, D., & Rothkopf, C. A. (2022). Putting perception into action with inverse optimal "
@@ -33,6 +34,32 @@ def _priors(target_step: float) -> dict[str, Prior]:
 
 def _noise(name: str, symbol: str, meaning: str) -> Parameter:
     return Parameter(name, meaning, _NOISES[name][0], _priors(1)[name], symbol, "position")
+
+
+_PARAMETERS = (
+    _noise("target_noise", "σ_target", "SD of the target's seen position in one frame"),
+    _noise("cursor_noise", "σ_cursor", "SD of the cursor's seen position in one frame"),
+    _noise("motor_noise", "σ_act", "SD of the cursor's unintended step in one frame"),
+    Parameter(
+        "effort_cost",
+        "Cost of squared velocity, beside squared error",
+        0.05,
+        LogNormal(math.log(0.05), 3),
+        "c",
+        "s²",
+    ),
+)
+_DELAY = Parameter("delay", "How late the target is seen", 0.2, Normal(0.2, 0.2), unit="s")
+
+
+@partial(jax.jit, static_argnums=2)
+def _earlier(target: jax.Array, lag: Number, width: int) -> jax.Array:
+    """`width` frames of `target` (trials, frames) as it was `lag` frames before, which need not be
+    whole or positive. Beyond its ends it stands still."""
+    whole = jnp.floor(lag).astype(int)
+    index = jnp.clip(jnp.arange(-1, width) - whole, 0, target.shape[1] - 1)
+    samples = target.T[index]
+    return (samples[1:] + (lag - whole) * (samples[:-1] - samples[1:])).T
 
 
 def _steps(table: pd.DataFrame) -> pd.Series:
@@ -72,41 +99,35 @@ class OptimalTracker(SeriesModel):
     paradigm = Tracking()
     references = (STRAUB, *SeriesModel.references)
     batch = 10
-    parameters = (
-        _noise("target_noise", "σ_target", "SD of the target's seen position in one frame"),
-        _noise("cursor_noise", "σ_cursor", "SD of the cursor's seen position in one frame"),
-        _noise("motor_noise", "σ_act", "SD of the cursor's unintended step in one frame"),
-        Parameter(
-            "effort_cost",
-            "Cost of squared velocity, beside squared error",
-            0.05,
-            LogNormal(math.log(0.05), 3),
-            "c",
-            "s²",
-        ),
-    )
 
-    delay: float = option(0.0, "Seconds by which the cursor lags for reasons outside the model.")
+    delay: float | None = option(
+        None, "Seconds by which the cursor is shifted back. By default the delay is estimated."
+    )
     skip: float = option(0.0, "Seconds to drop from the start of each trial.")
     target_step: float | None = option(
         None, "The SD of the target's step in one frame; by default the data's."
     )
 
+    @property
+    def parameters(self) -> Sequence[Parameter]:
+        return [*_PARAMETERS, *[_DELAY] * (self.delay is None)]
+
     def validate(self) -> None:
-        if min(self.delay, self.skip) < 0 or max(self.delay / 5, self.skip / 100) > 1:
+        if not (0 <= (self.delay or 0) <= 5 and 0 <= self.skip <= 100):
             raise InputError("delay is 0 to 5 seconds, and skip 0 to 100. Neither is in frames.")
         if self.target_step is not None and self.target_step <= 0:
             raise InputError("target_step must be positive.")
 
     @property
     def observations(self) -> str:
-        return f"frames after {self.skip:g} s, with the cursor {self.delay:g} s later"
+        return f"frames after {self.skip:g} s, with the cursor {self.delay or 0:g} s later"
 
     @property
     def methods(self) -> str:
+        late = "a fitted delay" if self.delay is None else f"the cursor shifted by {self.delay:g} s"
         return (
             "Tracking was modelled as linear-quadratic-Gaussian control with a cost of effort "
-            f"(Straub & Rothkopf, 2022), with the cursor shifted by {self.delay:g} s and the first "
+            f"(Straub & Rothkopf, 2022), with {late} and the first "
             f"{self.skip:g} s of each trial dropped. {INFERENCE}"
         )
 
@@ -116,7 +137,7 @@ class OptimalTracker(SeriesModel):
 
     def _aligned(self, grid: frames.Frames) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Target and cursor after the skip and the delay, and which transitions count."""
-        skip, delay = (round(seconds / grid.clock.step) for seconds in (self.skip, self.delay))
+        skip, delay = (round(time / grid.clock.step) for time in (self.skip, self.delay or 0))
         seen = frames.shifted(grid.seen, skip, False)
         seen &= frames.shifted(grid.seen, skip + delay, False)
         width = frames.padded_width(max(grid.clock.lengths.max() - skip - delay, 2))
@@ -154,13 +175,25 @@ class OptimalTracker(SeriesModel):
             "horizon": np.flatnonzero(counts.any(axis=0))[-1] + 1,
         }
         arrays = {"target": target, "cursor": cursor, "counts": counts}
+        if self.delay is None:
+            arrays["whole_target"] = grid.values["target"]
+            shared["skipped"] = round(self.skip / grid.clock.step)
         return Prepared(trials, arrays, shared, notes=grid.notes, observations=int(counts.sum()))
 
     def log_likelihood(self, values: Values, data: Arrays) -> jax.Array:
-        system, gains = _problem(values, data, data["counts"].shape[1])
-        recorded = {index: data[name] for index, name in enumerate(SERIES)}
-        start, blur = [x[:, 0] for x in recorded.values()], _first_blur(system, gains)
-        return score_recorded(system, gains, recorded, start, data["counts"], blur @ blur.T).total
+        """A fitted delay shifts the target, so the same cursor samples are scored at any delay."""
+        counts, target = data["counts"], data["target"]
+        system, gains = _problem(values, data, counts.shape[1])
+        seen, mended = target, 0.0
+        if self.delay is None:
+            lag = values["delay"] / data["step"] - data["skipped"]
+            seen = _earlier(data["whole_target"], lag, target.shape[1])
+            # The target's own density stays that of its recorded steps.
+            excess = (counts * (jnp.diff(seen) ** 2 - jnp.diff(target) ** 2)).sum(axis=1)
+            mended = 0.5 * excess / data["target_step"] ** 2
+        start, blur = [seen[:, 0], data["cursor"][:, 0]], _first_blur(system, gains)
+        recorded = {0: seen, 1: data["cursor"]}
+        return mended + score_recorded(system, gains, recorded, start, counts, blur @ blur.T)
 
     def starts(self, prepared: Prepared) -> Sequence[Mapping[str, float]]:
         """The cursor's steps are mostly motor noise; the error may be perception's or effort's."""
@@ -178,7 +211,10 @@ class OptimalTracker(SeriesModel):
     def draw_person(self, rng: np.random.Generator) -> dict[str, float]:
         ranges = {"target_noise": (8, 30), "cursor_noise": (8, 30), "motor_noise": (0.3, 0.7)}
         values = {n: rng.uniform(*ends) * (self.target_step or 1) for n, ends in ranges.items()}
-        return values | {"effort_cost": 10 ** rng.uniform(-2.3, -1)}
+        return values | {
+            "effort_cost": 10 ** rng.uniform(-2.3, -1),
+            "delay": rng.uniform(0.15, 0.3),
+        }
 
     def design(self, rng: np.random.Generator, trials: int | None) -> pd.DataFrame:
         table = super().design(rng, trials)
@@ -189,13 +225,16 @@ class OptimalTracker(SeriesModel):
     ) -> pd.DataFrame:
         recorded = table if "cursor" in table else table.assign(cursor=table["target"])
         grid = frames.frames(recorded, SERIES)
-        target, delay = grid.values["target"], round(self.delay / grid.clock.step)
+        target, delay = grid.values["target"], round((self.delay or 0) / grid.clock.step)
         counts = transitions(grid.seen) & included(grid.trials)[:, None]
         data = {
             "step": grid.clock.step,
             "target_step": self._target_step(target, counts),
             "horizon": grid.clock.lengths.max() - 1 - delay,
         }
+        if self.delay is None:
+            lag = np.float64(values["delay"] / grid.clock.step)
+            target = np.asarray(_earlier(target, lag, target.shape[1]))
         draws = rng.standard_normal((target.shape[1], 4, len(target)))
         draws[1:, 0] = np.diff(target).T / data["target_step"]
         start = [target[:, 0], grid.values["cursor"][:, 0]]
