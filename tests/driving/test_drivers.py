@@ -115,6 +115,16 @@ def test_a_messy_late_recording_gives_the_truth_and_says_what_was_wrong():
         assert abs(row.estimate - DEFAULTS[row.parameter]) < 3.5 * row.sd
 
 
+def test_a_driver_who_stops_elsewhere_than_the_model_is_flagged():
+    study = simulated(trials=12)
+    right, wrong = (
+        ideomotor.fit(study, "speed-and-stop", held=DEFAULTS | {"goal": goal}).fits.iloc[0]
+        for goal in (DEFAULTS["goal"], DEFAULTS["goal"] + 0.2)
+    )
+    assert not right["misfit"]
+    assert "misses the median stopping place" in wrong["note"]
+
+
 def cautions(result):
     return " ".join(text for section in result.sections for text in section.warnings)
 

@@ -24,7 +24,7 @@ TITLE = "Chapter 6: sensorimotor speed, goal and motivation"
 
 _TRIALS = 5
 """In a block, where the chapter has 20. People differ far more than even these estimates err."""
-_SWEEPS = {"motor_speed": (2, 4, 12), "goal": (-2, -1, 0), "motivation": (0.05, 0.15, 0.43)}
+_SWEEPS = {"motor_speed": (2, 4, 12), "goal": (-2, -1, 0), "motivation": (0.05, 0.4, 2)}
 _BANDS = list(cohort.BANDS.index)
 
 
@@ -34,7 +34,7 @@ def _numbers(values: Iterable[float]) -> str:
 
 def _drive(**values: float) -> pd.DataFrame:
     """One trial without noise."""
-    quiet = {"motor_noise": 1e-6, "sensory_noise": 2e-8}
+    quiet = {"motor_noise": 1e-6, "sensory_noise": 2e-8, "command_noise": 0.0}
     return cohort.record("speed-and-stop", "1", quiet | values, 0, 1).set_index("time")
 
 
@@ -76,14 +76,14 @@ def _predictions() -> tuple[list[Claim], Panels, pd.DataFrame]:
     stops = {name: [path["position"].iloc[-1] for path in paths] for name, paths in sweeps.items()}
     goals = np.linspace(-1, 0, 5)
     costs = pd.DataFrame(
-        {m: [_cost(goal=goal, motivation=m) for goal in goals] for m in (0.2, 0.4, 0.6)}, goals
+        {m: [_cost(goal=goal, motivation=m) for goal in goals] for m in (1, 2, 3)}, goals
     )
 
     def claim(text: str, figure: str, numbers: list[float], unit: str, sign: int) -> Claim:
         obtained = f"{_numbers(numbers)} {unit}"
         return predicted(text, figure, obtained, (sign * np.diff(numbers) > 0).all())
 
-    effort, by_goal = "joystick²·s", costs[0.4].tolist()[::2]
+    effort, by_goal = "joystick²·s", costs[2].tolist()[::2]
     claims = [
         claim("A faster hand arrives sooner", "figure 6.4", arrivals["motor_speed"], "s", -1),
         claim("The goal sets the stopping position", "figure 6.4", stops["goal"], "cm", 1),
@@ -173,7 +173,7 @@ def run(seed: int, workers: int | None) -> Reproduction:
     driving = fit(
         pd.concat(drives),
         "speed-and-stop",
-        held={"sensory_noise": 0.02, "noise_correlation": 0},
+        held={"sensory_noise": 0.01, "onset_lag": 0},
         vary={"goal": "block"},
         from_result=speeds,
         seed=seed,

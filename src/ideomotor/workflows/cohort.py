@@ -23,7 +23,7 @@ BANDS = pd.DataFrame(
         "highest": [5, 19, 28, 39],
         "movement_time": [0.20, 0.27, 0.29, 0.32],
         "sensory_speed": [4.5, 3.0, 2.6, 2.6],
-        "motivation": [0.45, 0.45, 0.45, 0.25],
+        "motivation": [2.0, 2.0, 2.0, 1.1],
         "goal": [-0.09, -0.20, -0.26, -0.47],
         "change_2": [0.02, 0.0, -0.07, -0.18],
         "change_3": [0.0, 0.0, 0.0, -0.36],
@@ -33,7 +33,8 @@ BANDS = pd.DataFrame(
 """Each band's size, BDI-II range and planted means. A change is in the goal, from block 1.
 
 The chapter prints the sizes, ranges, movement times and the goals' differences. It only draws the
-sensory speeds and motivations, so those are ours, in its directions.
+sensory speeds and motivations, so those are ours: in its directions, and near the values of the one
+real participant whose recording is public.
 """
 BLOCKS = (1, 2, 3)
 
@@ -84,7 +85,7 @@ def recordings(
     for person in people.to_dict("records"):
         subject = person["subject"]
         speeds = {name: person[f"true_{name}"] for name in ("sensory_speed", "motor_speed")}
-        pushes = record("move-and-go", subject, speeds | {"detection_threshold": 0.04}, seed)
+        pushes = record("move-and-go", subject, speeds | {"detection_threshold": 0.016}, seed)
         blocks = []
         for block in BLOCKS:
             motives = {

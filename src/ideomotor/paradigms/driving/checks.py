@@ -8,8 +8,9 @@ from ideomotor.model.checks import along_trials, path_statistics
 from ideomotor.paradigms.driving import pushes
 from ideomotor_lab.designs.driving import FULL
 
-_SHARES = (0.15, 0.3, 0.45, 0.6, 0.8)
-_PATH_MATTERS, _STOP_MATTERS = 0.05, 0.025
+_SHARES = (0.05, 0.1, 0.15, 0.3, 0.6)
+"""Of a trial. Most of the driving is over within its first fifth."""
+_PATH_MATTERS, _STOP_MATTERS = 0.03, 0.01
 """As shares of the distance from the start to the line."""
 _PUSH_MATTERS = 0.1
 """As a share of the joystick's range, or of a push's usual time or speed."""
@@ -23,7 +24,7 @@ def drive_statistics(table: pd.DataFrame) -> list[Statistic]:
     joystick = along_trials(table, "joystick", _SHARES)
     spread = max(_STOP_MATTERS * distance, np.nanstd(stop) / 2)
     return [
-        Statistic("stopping place", stop, _STOP_MATTERS * distance, "cm"),
+        Statistic("median stopping place", stop, _STOP_MATTERS * distance, "cm", quantiles=[0.5]),
         Statistic("spread of stopping places", stop, spread, "cm", spread=True),
         *path_statistics("position", position[:, 1:-1], _SHARES, _PATH_MATTERS * distance, "cm"),
         *path_statistics("joystick", joystick, _SHARES, _PUSH_MATTERS * FULL),

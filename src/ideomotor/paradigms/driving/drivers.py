@@ -43,7 +43,7 @@ DAMPING = Parameter("damping", "Braking per cm/s", 0.0, Normal(0.5, 1), "K_d", "
 MOTOR_NOISE = Parameter(
     "motor_noise", "Steady noise in the joystick", 0.4, symbol="σ_m", unit="joystick/√s"
 )
-SENSORY_NOISE = Parameter(
+SENSORY_NOISE = _nuisance(
     "sensory_noise", "Noise in what is seen", 0.01, symbol="σ_o", unit="cm·√s"
 )
 COMMAND_NOISE = _nuisance(
@@ -230,7 +230,7 @@ class OptimalDriver(Driver):
             GOAL,
             Parameter("motivation", meaning, 1.5, LogNormal(0, 1.5), "M", "joystick²/cm²"),
             MOTOR_SPEED,
-            SENSORY_SPEED,
+            dataclasses.replace(SENSORY_SPEED, nuisance=True),
             MOTOR_NOISE,
             *(dataclasses.replace(parameter, held=self.bare) for parameter in unseen),
             NOISE_CORRELATION,
