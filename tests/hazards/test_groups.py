@@ -10,6 +10,7 @@ import ideomotor
 from ideomotor.stats.mixed.analysis import Analysis
 from ideomotor.stats.mixed.model import MixedModel
 from ideomotor.tables.formulas.parsing import parse
+from tests.hazards.walkers import people
 
 
 def spreads(rng, effect, sizes=(45, 15), sds=(1, 2.5)):
@@ -72,3 +73,44 @@ def test_findings_go_by_the_robust_test():
     result = next(r for r in results if r.tests["p_f"][0] < 0.05 < r.tests["p_robust"][0])
     assert result.findings[0].startswith("There is no clear evidence")
     assert result.contrasts["lower"][0] < 0 < result.contrasts["upper"][0]
+
+
+def differences(model, count, controls, patients, names):
+    """Patients less controls in each parameter: as `groups` finds it, and between estimates."""
+    second = people(count, seed=2, **patients).assign(subject=lambda rows: rows["subject"] + count)
+    study = pd.concat([people(count, seed=1, **controls), second])
+    fit = ideomotor.fit(study, model, workers=1, progress=False)
+    groups = np.repeat(["control", "patient"], count)
+    listing = pd.DataFrame({"subject": range(1, 2 * count + 1), "group": groups})
+    rows = {}
+    for name in names:
+        result = ideomotor.groups(fit, f"{name} ~ group", participants=listing)
+        assert result.ok
+        means = result.data.groupby("group")[f"{name}_uncorrected"].mean()
+        rows[name] = {**result.contrasts.iloc[0], "uncorrected": means.diff().iloc[1]}
+    return pd.DataFrame(rows).T
+
+
+def test_few_trials_make_no_group_differ():
+    names = ["boundary", "nondecision"]
+    found = differences("ddm:plain=yes", 20, {"trials": 400}, {"trials": 40}, names)
+    assert found.loc["boundary", "uncorrected"] > 0.15
+    assert (found["estimate"].abs() < found["uncorrected"].abs() / 3).all()
+    assert (found["p"] > 0.05).all()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("controls", "patients", "limits"),
+    [
+        ({"trials": 400}, {"trials": 40}, {"boundary": 0.365, "nondecision": 0.07}),
+        ({}, {"start": 0.68}, {"drift": 0.32, "boundary": 0.135, "nondecision": 0.02}),
+        ({}, {"lapses": 0.1}, {"drift": 0.34}),
+    ],
+)
+def test_the_default_diffusion_shows_no_false_difference(controls, patients, limits):
+    """`limits` are the false differences that a model gave with its estimates taken as exact."""
+    found = differences("ddm", 60, controls, patients, list(limits))
+    print(found[["uncorrected", "estimate", "lower", "upper"]])
+    assert (found["estimate"].abs() < pd.Series(limits) / 3).all()
+    assert (found["p"] > 0.01).all()

@@ -49,6 +49,7 @@ class Corrected:
     predictors: list[str]
     stretches: dict[str, float]
     warnings: list[str]
+    settled: bool
 
 
 def correct(model: MixedModel, gathered: Gathered) -> Corrected:
@@ -67,6 +68,7 @@ class _Correction:
             self.outcome = []
         self.changed: dict[bool, list[str]] = {True: [], False: []}
         self.stretches: dict[str, float] = {}
+        self.settled = True
         self.warnings: list[str] = []
 
     def _estimates(self, variables: Sequence[str]) -> list[str]:
@@ -94,7 +96,9 @@ class _Correction:
             for name in formula.predictors
             if (columns := self._estimates([name]))
         }
-        return Corrected(self.model, before[moved], outcome_names, predictors, stretches, warnings)
+        return Corrected(
+            self.model, before[moved], outcome_names, predictors, stretches, warnings, self.settled
+        )
 
     def _parts(self, as_outcome: bool) -> Iterator[_Part]:
         """A population for each source, and each set of coordinates that rows take from it."""
@@ -142,6 +146,7 @@ class _Correction:
             return None
         draws, log_prior = drawn
         pooled = pooling.pool(np.stack([d.free for d in draws], axis=-1), log_prior, design)
+        self.settled &= pooled.settled
         return _Part(taken.index, fit, places, draws, design, pooled)
 
     def _calibrate(self, part: _Part) -> None:

@@ -220,9 +220,9 @@ def describe_power(tables: Tables, run: Mapping[str, Any]) -> list[Section]:
         f"At each number of trials, {settings['simulations']} {unit} were simulated from "
         f"{listed(settings['models'])} and fitted. Then 10,000 studies of each size were "
         f"drawn from them with replacement, and their estimates put to a two-sided "
-        f"{'Welch' if grouped else 'robust slope'} test at α = {settings['alpha']:g}. The Monte Carlo "
-        "error includes that of the simulated people, by the bootstrap. The answer is only as good "
-        "as the assumed spread between people, which --population sets."
+        f"{'Welch' if grouped else 'robust slope'} test at α = {settings['alpha']:g}. The Monte "
+        "Carlo error includes that of the simulated people, by the bootstrap. The answer is only "
+        "as good as the assumed spread between people, which --population sets."
     )
     warnings = _unsound(tables["fits"], "Those that failed are left out.")
     content: list[Block] = [curves, Listing(shown, caption, "power.csv", printed=True)]

@@ -24,7 +24,7 @@ class Pooled:
     A person's centre plus their pull is a jackknife pseudo-value: least squares on those gives B,
     and their scatter gives its uncertainty, that of the other coordinates' B included. Precise
     estimates are their own pseudo-values. `informed` is the least share of a coordinate's B that
-    the data determine, (d,).
+    the data determine, (d,). B is `settled` if it is within a standard error of its optimum.
     """
 
     weights: np.ndarray
@@ -33,6 +33,7 @@ class Pooled:
     pulls: np.ndarray
     covariance: np.ndarray
     informed: np.ndarray
+    settled: bool
 
     def pseudo_values(self, given: list[int]) -> np.ndarray:
         """Pseudo-values whose regression on the `means` of the coordinates `given` has the slopes
@@ -86,7 +87,7 @@ def pool(draws: np.ndarray, log_prior: np.ndarray, design: np.ndarray) -> Pooled
     noise = (draws.var(axis=1)[:, :, None] + 1e-10) * np.eye(size)
     penalty = np.kron(np.eye(width), np.median(noise, axis=0).clip(max=1))
     effects, covariance = design.T @ draws.mean(axis=1) / people, np.eye(size)
-    widening = np.full((people, 1, 1), 0.3)
+    widening, step, pace = np.full((people, 1, 1), 0.3), np.zeros(len(penalty)), 1.0
     for left in reversed(range(_ROUNDS)):
         centres = design @ effects
         offsets = draws - centres[:, None]
@@ -98,17 +99,19 @@ def pool(draws: np.ndarray, log_prior: np.ndarray, design: np.ndarray) -> Pooled
             # likelihood's curvature is measured under a wider one, which keeps more draws.
             wider = np.linalg.inv(covariance + (widening + 1) * noise)
             bends = np.linalg.inv(_reweighted(offsets, log_prior, wider)[2] + 1e-4 * noise) - wider
-            information = precision - precision @ np.linalg.solve(bends + precision, precision)
-            values, vectors = np.linalg.eigh(_total(design, information))
-            curvature = (vectors * values.clip(0)) @ vectors.T + penalty
-            inverse = np.linalg.inv(curvature)
-            blocks = inverse.reshape(width, size, width, size)
-            doubt = np.einsum("ia,acbd,ib->icd", design, blocks, design, optimize=True)
+        information = precision - precision @ np.linalg.solve(bends + precision, precision)
+        values, vectors = np.linalg.eigh(_total(design, information))
+        curvature = (vectors * values.clip(0)) @ vectors.T + penalty
+        inverse = np.linalg.inv(curvature)
+        blocks = inverse.reshape(width, size, width, size)
+        doubt = np.einsum("ia,acbd,ib->icd", design, blocks, design, optimize=True)
+        slope = (design.T @ scores).ravel() - penalty @ effects.ravel()
         if not left:
             break
-        slope = (design.T @ scores).ravel() - penalty @ effects.ravel()
+        # Where the curvature is too low, a step overshoots and the slope turns against it.
+        pace = pace / 2 if slope @ step < 0 else min(1.3 * pace, 1)
         step = np.linalg.solve(curvature + _DAMPING * _total(design, precision), slope)
-        effects = effects + step.reshape(effects.shape) / max(np.abs(step).max(), 1)
+        effects = effects + pace * step.reshape(effects.shape) / max(np.abs(step).max(), 1)
         gain = scores[:, :, None] * scores[:, None] - precision + precision @ spreads @ precision
         # As in restricted maximum likelihood, Σ allows for B being estimated.
         gain += information @ doubt @ information
@@ -123,4 +126,5 @@ def pool(draws: np.ndarray, log_prior: np.ndarray, design: np.ndarray) -> Pooled
     pulls = residuals(np.matvec(doubt, scores) / leverage, design) / informed.clip(0.1, 1)
     covariance = (covariance + (widening * noise).mean(axis=0)) * np.outer(unit, unit)
     centres = origin + unit * centres
-    return Pooled(weights, centres, centres + unit * shifts, unit * pulls, covariance, informed)
+    means, settled = centres + unit * shifts, bool(slope @ inverse @ slope < 1)
+    return Pooled(weights, centres, means, unit * pulls, covariance, informed, settled)

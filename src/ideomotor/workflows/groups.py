@@ -79,7 +79,7 @@ def groups(
     # The matrices are mostly too small for threads to help.
     with threadpool_limits(1 if model.effects.matrix.shape[1] < 2_000 else None):
         corrected = correct(model, gathered)
-        analysis = Analysis(corrected.model, corrected.stretches)
+        analysis = Analysis(corrected.model, corrected.stretches, corrected.settled)
         results = analysis.tables
     before = corrected.before.add_suffix("_uncorrected").reset_index(drop=True)
     results["data"] = pd.concat([make_room(results["data"], list(before)), before], axis=1)

@@ -32,11 +32,14 @@ class Analysis:
 
     `levels` has each factor's. A number with two values, such as a group coded 0 and 1, is a
     factor too in means and contrasts; `values` are the model's with those as labels. A variable
-    in `stretches` has a scale that is itself uncertain, with that SD of its logarithm.
+    in `stretches` has a scale that is itself uncertain, with that SD of its logarithm. `settled`
+    is false if the search that corrected the model's values did not converge.
     """
 
-    def __init__(self, model: MixedModel, stretches: Mapping[str, float] | None = None) -> None:
-        self.model, self._stretches = model, stretches or {}
+    def __init__(
+        self, model: MixedModel, stretches: Mapping[str, float] | None = None, settled: bool = True
+    ) -> None:
+        self.model, self._stretches, self._settled = model, stretches or {}, settled
         self.terms = [term for term in model.formula.fixed if term]
         self.fits: list[MixedFit] = [model.best]
         self.skipped: list[str] = []
@@ -75,6 +78,11 @@ class Analysis:
     def doubt(self) -> str:
         """Why the fits made so far cannot be trusted, or nothing."""
         model = self.model
+        if not self._settled:
+            return (
+                "The estimates' priors could not be taken out, so the results may be wrong. Ask a "
+                "hierarchical fit instead, with --effect."
+            )
         if not all(fit.converged for fit in self.fits):
             return "A fit did not converge, so the results may be wrong. Try fewer random terms."
         spread = max(map(np.linalg.norm, model.effects.factors(model.best.point)), default=0)
