@@ -64,7 +64,7 @@ WRONG = {
     LOGISTIC: (answers_extremes, {}),
     "move-and-go": (two_speeds, {}),
     "pd-driver": (stops_short, {"held": {"goal": 0}}),
-    "tracking": (lags, {}),
+    "tracking": (lags, {"held": {"delay": 0}}),
     "reach": (guesses, {}),
     "min-variance:variant=van-beers": (slow_eyes, {"held": {"noise_ratio": 200}}),
 }
