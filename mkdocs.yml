@@ -25,7 +25,7 @@ validation:
   anchors: warn
 nav:
   - index.md
-  - Start: [first-analysis.md, data.md, fitting.md, results.md]
+  - Start: [first-analysis.md, data.md, fitting.md, checks.md, results.md]
   - Paradigms: [two-choice.md, search.md, driving.md, tracking.md, reach.md, eye.md, faces.md]
   - Studies: [hierarchy.md, groups.md, trust.md, lab.md, cluster.md]
   - Your own models: [own-model.md, lqg.md, ilqg.md]
