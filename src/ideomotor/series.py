@@ -48,7 +48,7 @@ type Tables = Mapping[str | None, pd.DataFrame]
 class SeriesParadigm(Paradigm):
     """An experiment whose trials are sampled frame by frame."""
 
-    replicates = 4
+    replicates = 3
 
     def read(self, data: Data, instructions: Reading) -> Table:
         table = super().read(data, instructions)

@@ -78,3 +78,16 @@ def path_statistics(
             f"spread of {name}", paths, np.maximum(matters, spread / 2), unit, at, spread=True
         ),
     ]
+
+
+def shape_statistic(name: str, values: ArrayLike, counted: np.ndarray) -> Statistic:
+    """The share of `values` in each quarter of the way from their 10% to their 90% quantile.
+
+    This shows a second hump, where a quantile that falls between the two is too unsure to.
+    """
+    values = np.where(counted, np.asarray(values, float), np.nan)[:, None]
+    known = values[~np.isnan(values)]
+    edges = np.linspace(*np.quantile(known if len(known) else [0], [0.1, 0.9]), 5)
+    within = np.where(np.isnan(values), np.nan, (values >= edges[:-1]) & (values < edges[1:]))
+    at = [f"in the {place} quarter of their range" for place in ("1st", "2nd", "3rd", "4th")]
+    return Statistic(f"share of {name}", within, 0.1, at=at, split=False)

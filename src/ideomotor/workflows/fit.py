@@ -157,6 +157,8 @@ def fit(
         for name, group in ((pooled or fits).posterior() or {}).items()
     }
     asked = {"held": request.held, "priors": request.priors, "vary": vary, "effects": effects}
+    if type(request.paradigm).__module__.startswith("ideomotor.paradigms."):
+        asked["paradigm"] = request.paradigm.label  # Its options are not in the models' labels.
     study = keep_study(specification, fits, asked)
     result = Result("fit", tables, run, sections, draws, title, study)
     return folder.finish(result) if folder else result

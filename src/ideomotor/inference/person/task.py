@@ -135,12 +135,14 @@ def _outcome(task: FitTask, prepared: Prepared) -> Outcome:
             count, rng = max(wanted, task.replicates), generator(task.seed, *names, "checks")
             points = space.constrain(fit.draws[:count]) if fit.draws.size else [fit.best] * count
             runs = simulate_draws(given, np.array(points), task.table, rng)
+            seen = model.statistics(task.table)
             # The runs that a paradigm draws are the first of those that are checked.
             if shown := list(islice(runs, task.replicates)):
-                predicted, responses = stacked(shown), observables(model, task.table, shown)
+                predicted = stacked(shown)
+                responses = observables(model.paradigm, task.table, seen, shown)
             if not fit.checks:
                 runs = islice(chain(shown, runs), wanted)
-                checks = check(model, task.table, prepared, runs, task.splits)
+                checks = check(model, task.table, seen, prepared, runs, task.splits)
                 fit = dataclasses.replace(fit, checks=checks)
     if words := misfit_words(fit.checks):
         notes.append(Note(Topic.MISFIT, words))

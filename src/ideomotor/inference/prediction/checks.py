@@ -27,14 +27,15 @@ NUMBERS = ("observed", "predicted", "lower", "upper", "matters", "p")
 def check(
     model: Model,
     table: pd.DataFrame,
+    seen: Sequence[Statistic],
     prepared: Prepared,
     runs: Iterable[pd.DataFrame],
     splits: Splits,
 ) -> Checks:
-    """Compare `table` with simulated `runs` of it, in the trials that `prepared` scores."""
+    """Compare the statistics `seen` in `table` with its simulated `runs`, in the scored trials."""
     runs = iter(runs)
     statistics: usual.Statistics = model.statistics
-    if not (seen := statistics(table)):
+    if not seen:
         # A few runs, since by chance one may repeat an accurate person's every answer.
         first = list(islice(runs, 3))
         names = usual.responses(model.paradigm, table, first)

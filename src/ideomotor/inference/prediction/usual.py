@@ -8,7 +8,7 @@ import pandas as pd
 
 from ideomotor.inference.people import ordered_levels
 from ideomotor.model import Model, Paradigm, Statistic, included, level_names
-from ideomotor.model.checks import along_trials, path_statistics
+from ideomotor.model.checks import along_trials, path_statistics, shape_statistic
 from ideomotor.tables import EXCLUDED, TRIAL, cells, public
 
 type Statistics = Callable[[pd.DataFrame], Sequence[Statistic]]
@@ -70,14 +70,20 @@ def _answers(name: str, answers: Sequence[str], table: pd.DataFrame) -> list[Sta
 
 
 def _quantiles(name: str, matters: float, unit: str, table: pd.DataFrame) -> list[Statistic]:
-    return [Statistic(name, table[name], matters, unit, quantiles=_QUANTILES)]
+    shape = shape_statistic(f"values of {name}", table[name], included(table))
+    return [Statistic(name, table[name], matters, unit, quantiles=_QUANTILES), shape]
 
 
-def observables(model: Model, table: pd.DataFrame, runs: Sequence[pd.DataFrame]) -> list[str]:
-    """What ArviZ is given of each trial: its responses, or of a time series its statistics."""
-    if any(role.series for role in model.paradigm.roles) and (named := model.statistics(table)):
+def observables(
+    paradigm: Paradigm,
+    table: pd.DataFrame,
+    named: Sequence[Statistic],
+    runs: Sequence[pd.DataFrame],
+) -> list[str]:
+    """What ArviZ is given of each trial: its responses, or a time series' `named` statistics."""
+    if named and any(role.series for role in paradigm.roles):
         return [s.name for s in named if not s.spread and s.minus is None]
-    return responses(model.paradigm, table, runs)
+    return responses(paradigm, table, runs)
 
 
 def per_trial(

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from ideomotor.model import Statistic
-from ideomotor.model.checks import along_trials, path_statistics
+from ideomotor.model import Statistic, included
+from ideomotor.model.checks import along_trials, path_statistics, shape_statistic
 from ideomotor.paradigms.driving import pushes
 from ideomotor_lab.designs.driving import FULL
 
@@ -40,4 +40,8 @@ def push_statistics(table: pd.DataFrame) -> list[Statistic]:
         matters = _PUSH_MATTERS * values.quantile(list(_QUANTILES)).to_numpy()
         return Statistic(words, values, matters, unit, quantiles=_QUANTILES)
 
-    return [quantiles("reaction_time", "s"), quantiles("push_speed", "1/s")]
+    return [
+        quantiles("reaction_time", "s"),
+        quantiles("push_speed", "1/s"),
+        shape_statistic("push speeds", trials["push_speed"], included(trials)),
+    ]

@@ -18,7 +18,7 @@ class Reaching(Paradigm):
     design = staticmethod(design.dots_design)
     describe = staticmethod(predictions.describe_fit)
     statistics = staticmethod(checks.statistics)
-    replicates = 4
+    replicates = 3
 
     smoothing: float = option(0.0, "the SD in seconds of a Gaussian filter on the paths")
     rest: float | None = option(None, "the distance from the start that counts as not yet moving")

@@ -9,7 +9,7 @@ from ideomotor.series import transitions
 from ideomotor.tables import frames
 
 _LAGS = (0.1, 0.2, 0.4, 0.8)
-_MATTERS = 0.2
+_MATTERS = 0.15
 """As a share of the person's own error or step, or of a step of the target."""
 
 

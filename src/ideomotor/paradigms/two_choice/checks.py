@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ideomotor.model import Statistic, included
+from ideomotor.model.checks import shape_statistic
 from ideomotor.paradigms.two_choice.measures import PATTERNS, history
 
 QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
@@ -33,6 +34,7 @@ def statistics(table: pd.DataFrame) -> list[Statistic]:
         Statistic("accuracy", correct, _ACCURACY_MATTERS),
         times("time when correct", correct == 1),
         times("time of errors", correct == 0),
+        shape_statistic("times", rt, included(table)),
         cost("repetition benefit", repetition == 0, repetition == 1),
         cost("cost of breaking a run of repetitions", *after("RRRA", "RRRR")),
         cost("cost of breaking a run of alternations", *after("AAAR", "AAAA")),

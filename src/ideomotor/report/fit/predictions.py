@@ -1,5 +1,6 @@
 """Whether each model reproduces the data: the findings and figures of the predictive checks."""
 
+import re
 from functools import partial
 from textwrap import fill
 from typing import TYPE_CHECKING
@@ -20,6 +21,7 @@ TITLE = "Checks against the data"
 _NAMED_MODELS = 3
 _LEVELS_ACROSS = 6
 _MOST_PLOTS = 16
+_NEEDLESS = "^in the | quantile$| of their range$"
 _CELL = ["family", "unit", "level", "point"]
 
 
@@ -127,7 +129,7 @@ def _draw(title: str, unit: str, rows: pd.DataFrame, colours: dict[str, str], ax
     plotting.observed(axes, seen["x"], seen["observed"])
     if len(slots) == 1 and len(points) > 1:
         names = [
-            fill(plotting.shorten(point.removesuffix(" quantile")), 10) for point in seen["point"]
+            fill(plotting.shorten(re.sub(_NEEDLESS, "", point)), 10) for point in seen["point"]
         ]
         axes.set_xticks(seen["x"], names)
         axes.set_xlabel("Quantile" * points[0].endswith("quantile"))
