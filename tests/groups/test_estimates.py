@@ -121,3 +121,16 @@ def test_a_fits_notes_and_misfits_travel(table):
     assert "'s031'" in warning
     assert "'s001'" not in warning
     assert "misfits 0 of 19 people in 'control' and 3 of 20 people in" in result.findings[0]
+
+
+def test_the_estimate_column_is_corrected_like_its_parameter():
+    fit, people = study(np.where(PATIENT, 0.6, 0.15))
+    named = difference(fit, "a ~ group", people)
+    long = difference(fit, "estimate ~ group", people, where="parameter == 'a'")
+    assert [long.estimate, long.se] == pytest.approx([named.estimate, named.se])
+
+
+def test_bands_are_those_of_the_fitted_estimates():
+    fit, people = study(0.6, sd=0)
+    data = ideomotor.groups(fit, "y ~ cut(a, 1)", participants=people.assign(y=range(40))).data
+    assert list(data["cut(a, 1)"] == "over 1") == list(fit.estimates["estimate"][:40] > 1)

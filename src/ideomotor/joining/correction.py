@@ -62,7 +62,12 @@ class _Correction:
         self.first = self.model = model
         self.gathered, self.rows = gathered, model.values.index
         self.stored = gathered.stored.loc[self.rows].copy()
-        self.predictors = self._estimates(model.formula.predictors)
+        names, values = model.formula.predictors, model.values
+        # Bands of an estimate are those of its fitted value, which the user can see.
+        banded = self._estimates(
+            [n for n in names if n in model.design.levels or values[n].nunique() == 2]
+        )
+        self.predictors = [name for name in self._estimates(names) if name not in banded]
         self.outcome = self._estimates([model.formula.response])
         if model.event is not None or not gathered.of_estimates:
             self.outcome = []
@@ -112,11 +117,9 @@ class _Correction:
             taken = taken.reindex(self.model.values.index).dropna().astype(int)
             # Another source's predictors are calibrated by now, and can be covariates.
             covariates = self._covariates(set(names if as_outcome else self.predictors))
-            levels = [
-                source.table.loc[taken[name], "level"].astype("str").fillna("").to_numpy()
-                for name in names
-            ]
-            for _, rows in taken.groupby(levels):
+            keys = source.table[["parameter", "level"]].astype("str").fillna("")
+            coordinates = keys.groupby(list(keys)).ngroup()
+            for _, rows in taken.groupby([coordinates[taken[name]].to_numpy() for name in names]):
                 if part := self._pool(source, rows, covariates.loc[rows.index], role):
                     self.changed[as_outcome] += [name for name in names if name in role]
                     yield part

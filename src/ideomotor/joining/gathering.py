@@ -58,7 +58,7 @@ class Gathered:
         start = 0
         for piece in pieces:
             within = places[places.between(start, start + len(piece.frame) - 1)].astype(int)
-            if piece.source and piece.find(name) == piece.parameter:
+            if piece.source and piece.find(name) == (piece.parameter or "estimate"):
                 taken = pd.Series(piece.frame.index[within - start], index=within.index)
                 self.origins.setdefault(name, {})[piece.source] = taken
             start += len(piece.frame)
@@ -254,7 +254,7 @@ def _account(gathered: Gathered, pieces: Sequence[Piece], opening: str, is_outco
             )
         gathered.warnings.append(
             f"{piece.name} is from a hierarchical fit, which drew estimates toward their mean. "
-            "That can be undone only roughly; the fit's own --effect estimates effects properly."
+            "That can be undone only roughly; ask that fit itself, with --effect."
         )
 
 

@@ -189,13 +189,17 @@ def _sound(
     return frame[~ours.isin(theirs)], [warning]
 
 
+def _sources(estimates: pd.DataFrame, result: Result | None) -> dict[str, Estimates]:
+    """Each model's share of the estimates."""
+    keys = ["subject", *_split_by(estimates)]
+    shares = estimates.groupby("model")
+    return {str(model): Estimates(rows, keys, str(model), result) for model, rows in shares}
+
+
 def _parameters(estimates: pd.DataFrame, label: str, result: Result | None) -> Iterator[Piece]:
     """A piece per model and parameter, with a `--vary` level under its modelled column's name."""
     by, estimates = _split_by(estimates), estimates.reset_index(drop=True)
-    sources = {
-        model: Estimates(rows, ["subject", *by], str(model), result)
-        for model, rows in estimates.groupby("model")
-    }
+    sources = _sources(estimates, result)
     if "scale" in estimates:
         # A slope is an outcome of its own, as boundary_theta, and no level of its parameter.
         slope = estimates["scale"].fillna("") != ""
@@ -220,14 +224,16 @@ def _parameters(estimates: pd.DataFrame, label: str, result: Result | None) -> I
             shrunken = effects or bool(by or varied)
         frame, keys = _with_roles(frame, *by, *varied)
         about = label, "estimates", model, parameter, shrunken
-        yield Piece(frame, keys, *about, warnings=warnings, source=sources[model])
+        yield Piece(frame, keys, *about, warnings=warnings, source=sources[str(model)])
 
 
 def _from_result(result: Result, label: str) -> Iterator[Piece]:
     tables = {name: frame for name, frame in result.tables.items() if "subject" in frame}
     by: list[str] = []
+    sources: dict[str, Estimates] = {}
     if set(tables.get("estimates", ())) >= _ESTIMATES:
-        by = _split_by(tables["estimates"])
+        tables["estimates"] = tables["estimates"].reset_index(drop=True)
+        by, sources = _split_by(tables["estimates"]), _sources(tables["estimates"], result)
         yield from _parameters(tables["estimates"], label, result)
     for name in sorted(tables, key=lambda name: (*ORDER, name).index(name)):
         frame = tables[name].assign(**{key: cells.natural(tables[name][key]) for key in by})
@@ -245,5 +251,6 @@ def _from_result(result: Result, label: str) -> Iterator[Piece]:
                 rows = rows[~out]
             # A model's share of a table has no values in the columns of other models.
             rows, keys = _with_roles(rows.dropna(axis=1, how="all") if len(rows) else rows, *by)
+            source = sources.get(model) if name == "estimates" else None
             pooled = name == "estimates" and "population" in result.tables
-            yield Piece(rows, keys, label, name, model, "", pooled or None, notes, warnings)
+            yield Piece(rows, keys, label, name, model, "", pooled or None, notes, warnings, source)
