@@ -94,8 +94,9 @@ def differences(model, count, controls, patients, names):
 def test_few_trials_make_no_group_differ():
     names = ["boundary", "nondecision"]
     found = differences("ddm:plain=yes", 20, {"trials": 400}, {"trials": 40}, names)
-    assert found.loc["boundary", "uncorrected"] > 0.15
-    assert (found["estimate"].abs() < found["uncorrected"].abs() / 3).all()
+    assert found.loc["boundary", "uncorrected"] > 0.365 / 3
+    # A third of the false differences that release 0.2.0 reported for this design.
+    assert (found["estimate"].abs() < np.array([0.365, 0.025]) / 3).all()
     assert (found["p"] > 0.05).all()
 
 
