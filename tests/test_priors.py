@@ -14,12 +14,13 @@ from ideomotor import (
     Normal,
     Uniform,
 )
-from ideomotor.model.priors import ShiftedLogNormal, parse_prior
+from ideomotor.model.priors import LogitNormal, ShiftedLogNormal, parse_prior
 
 PAIRS = [
     (Normal(1, 2), stats.norm(1, 2)),
     (LogNormal(0.3, 0.7), stats.lognorm(0.7, scale=math.exp(0.3))),
     (ShiftedLogNormal(0.3, 0.7, -1), stats.lognorm(0.7, -1, math.exp(0.3))),
+    (LogitNormal(-1, 1.5), stats.johnsonsb(1 / 1.5, 1 / 1.5)),
     (HalfNormal(1.5), stats.halfnorm(scale=1.5)),
     (Uniform(-1, 10), stats.uniform(-1, 11)),
     (Beta(0.5, 20), stats.beta(0.5, 20)),

@@ -13,7 +13,7 @@ def simulate(bench: Bench, people: int = PEOPLE, trials: int = TRIALS) -> str:
     """Write a simulated study, and give its file's name."""
     name = f"study-{people}x{trials}.csv"
     size = f"--subjects {people} --trials {trials}"
-    bench.ideomotor(f"simulate --model dbm-ddm {size} --seed 1 --out {name}")
+    bench.ideomotor(f"simulate --model dbm-ddm:plain=yes {size} --seed 1 --out {name}")
     return name
 
 

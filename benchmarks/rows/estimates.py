@@ -1,7 +1,7 @@
 """Our whole cold `fit` of 42 simulated people of 240 trials, beside PyDDM's point estimates.
 
-Ours is the process `ideomotor fit --model dbm-ddm --workers 1` with an empty compilation cache:
-imports, reading, compiling, five parameters' posteriors, evidence, the result folder and the
+Ours is the process `ideomotor fit --model dbm-ddm:plain=yes --workers 1` with an empty compilation
+cache: imports, reading, compiling, five parameters' posteriors, evidence, the result folder and the
 report.
 
 PyDDM has less to do. It is handed each trial's belief at our best fit, in 5 bins of equal count,
@@ -96,6 +96,8 @@ def _compare(bench: Bench, mine: Cost, bins: int) -> Comparison:
 
 
 def run(bench: Bench) -> list[Comparison]:
-    mine = bench.ideomotor(f"fit {simulate(bench)} --model dbm-ddm --workers 1 --out fitted")
+    mine = bench.ideomotor(
+        f"fit {simulate(bench)} --model dbm-ddm:plain=yes --workers 1 --out fitted"
+    )
     require((bench.folder / "fitted/report.html").exists(), "Our fit wrote no report.")
     return [_compare(bench, mine, bins) for bins in (5, 20, 50)]

@@ -33,9 +33,11 @@ def ours(path: str) -> dict[str, Any]:
     from ideomotor.inference.request import Request
 
     held = {"stability": 0.7, "prior_mean": 0.5}
-    result, time = timed(lambda: fit(path, "dbm-ddm", held=held, hierarchical=True, workers=1))
+    result, time = timed(
+        lambda: fit(path, "dbm-ddm:plain=yes", held=held, hierarchical=True, workers=1)
+    )
     result.trials.to_csv("trials.csv")
-    (space,) = Request("dbm-ddm", held).spaces()
+    (space,) = Request("dbm-ddm:plain=yes", held).spaces()
     moments, priors = {}, {}
     for at, (name, prior) in enumerate(space.priors.items()):
         draws = result.posterior["posterior"]

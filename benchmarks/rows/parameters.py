@@ -28,7 +28,7 @@ def ours(path: str, model: str, cells: int) -> dict[str, Any]:
 
 def run(bench: Bench) -> list[Limit]:
     study, limits = simulate(bench, 3, 480), []
-    for model in ("ddm", "dbm-ddm"):
+    for model in ("ddm:plain=yes", "dbm-ddm:plain=yes"):
         few, many = (bench.call(ours, path=study, model=model, cells=cells) for cells in (3, 12))
         require(few["ok"] and many["ok"], f"A fit of {model} was not ok.")
         ratio = many["time"][0] / few["time"][0]

@@ -1,9 +1,10 @@
 """Effective posterior draws per second, beside HSSM sampling with NumPyro.
 
 The study is 42 simulated people of 240 trials. Both sides fit one model, with the same priors and
-lapses: `dbm-ddm` with stability held at 0.7 and prior mean at 0.5, which leaves drift, boundary and
-non-decision time. HSSM is handed each trial's belief, and its analytical likelihood gets the start
-that follows from it. Each posterior mean must agree within 0.2 SD, and each SD within 15%.
+lapses: `dbm-ddm:plain=yes` with stability held at 0.7 and prior mean at 0.5, which leaves drift,
+boundary and non-decision time. HSSM is handed each trial's belief, and its analytical likelihood
+gets the start that follows from it. Each posterior mean must agree within 0.2 SD, and each SD
+within 15%.
 
 - **Ours.** The time of one `ideomotor.fit` of everyone on one worker, with an empty compilation
   cache. It includes compiling, learning the beliefs, the evidence and the predictions. Effective
@@ -38,7 +39,7 @@ def ours(path: str) -> dict[str, Any]:
     from ideomotor import fit
 
     held = {"stability": 0.7, "prior_mean": 0.5}
-    result, time = timed(lambda: fit(path, ["dbm-ddm"], held=held, workers=1))
+    result, time = timed(lambda: fit(path, ["dbm-ddm:plain=yes"], held=held, workers=1))
     result.trials.to_csv("trials.csv")
     rows = result.estimates.itertuples()
     moments = {f"{row.subject} {row.parameter}": [row.estimate, row.sd] for row in rows}

@@ -22,7 +22,7 @@ def _alternating(model, count, first, second):
 
 
 def two_humps(count):
-    study = ideomotor.simulate("ddm", count, 600)
+    study = ideomotor.simulate("ddm:plain=yes", count, 600)
     late = np.random.default_rng(0).random(len(study)) < 0.4
     return study.assign(rt=study["rt"] + 0.6 * late)
 

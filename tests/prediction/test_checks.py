@@ -32,13 +32,13 @@ def test_summaries_and_their_errors_are_those_of_repeated_samples(kind, referenc
 
 
 def test_a_misfit_is_told_wherever_its_model_is_favoured(tmp_path):
-    result = fit(people.two_humps(2), ["ddm", "fbm-ddm"], out=tmp_path)
+    result = fit(people.two_humps(2), ["ddm:plain=yes", "fbm-ddm:plain=yes"], out=tmp_path)
     assert result.fits["misfit"].all() and result.ok
     assert (result.notes["topic"] == "misfit").sum() == 4
     assert result.fits["note"].str.contains(r"time when correct \(.* s in the data").all()
     praise = [text for text in result.findings if "favours" in text or "best" in text]
     assert praise and all("misfits 2 of 2 people" in text for text in praise)
-    assert "ddm misfits 2 of 2 people" in ideomotor.load(tmp_path).summary()
+    assert "ddm:plain=yes misfits 2 of 2 people" in ideomotor.load(tmp_path).summary()
 
 
 def test_the_manuals_model_is_checked_against_its_cue_with_no_added_line():

@@ -15,20 +15,23 @@ pytestmark = pytest.mark.filterwarnings("ignore:Variables .* look", "ignore:Esti
 
 
 def test_arviz_takes_the_posterior_as_it_is(tmp_path):
-    study = ideomotor.simulate("fbm-ddm", 2, 80).assign(cue=np.arange(160) % 2)
-    result = fit(study, ["ddm", "fbm-ddm"], vary="drift=cue", out=tmp_path)
+    study = ideomotor.simulate("fbm-ddm:plain=yes", 2, 80).assign(cue=np.arange(160) % 2)
+    result = fit(study, ["ddm:plain=yes", "fbm-ddm:plain=yes"], vary="drift=cue", out=tmp_path)
     loaded = ideomotor.load(tmp_path)
     draws = loaded.posterior
     assert "importance resampling" in draws["posterior"].attrs["sampling_method"]
     assert len(draws["posterior"].mean("draw").to_dataframe()) == 8
-    assert "boundary[1, ddm]" in az.summary(draws).index
-    loos = {name: az.loo(draws, var_name=name, pointwise=True) for name in ("ddm", "fbm-ddm")}
+    assert "boundary[1, ddm:plain=yes]" in az.summary(draws).index
+    loos = {
+        name: az.loo(draws, var_name=name, pointwise=True)
+        for name in ("ddm:plain=yes", "fbm-ddm:plain=yes")
+    }
     for row in result.comparison.itertuples():
         assert loos[row.model].elpd == pytest.approx(row.elpd_loo, abs=1)
     errors = az.compare(loos, round_to="none")["dse"]
     assert errors.max() == pytest.approx(result.comparison["elpd_difference_se"].max(), rel=0.2)
-    np.testing.assert_allclose(draws["observed_data"]["rt (ddm)"], study["rt"], rtol=1e-6)
-    assert az.plot_ppc_dist(draws, var_names="rt (ddm)", num_samples=2)
+    np.testing.assert_allclose(draws["observed_data"]["rt (ddm:plain=yes)"], study["rt"], rtol=1e-6)
+    assert az.plot_ppc_dist(draws, var_names="rt (ddm:plain=yes)", num_samples=2)
     predicted = result.predict(draws=3)
     assert len(predicted) == 2 * 3 * len(study) and set(predicted["draw"]) == {0, 1, 2}
     assert predicted["stimulus"][:80].tolist() == study["stimulus"][:80].tolist()

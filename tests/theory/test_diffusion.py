@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 
 from ideomotor.engine import jax
-from ideomotor.theory import diffusion
+from ideomotor.theory import diffusion, diffusion_integrals
 from tests.theory import slow_diffusion
 
 log_density = jax.jit(diffusion.log_density)
@@ -87,3 +87,27 @@ def test_sampled_passages_follow_the_density(process):
     assert lower_mass[-1] + upper_mass[-1] == pytest.approx(1, abs=1e-6)
     lower, total = np.interp(time, grid, lower_mass), np.interp(time, grid, upper_mass)
     assert stats.kstest(np.where(upper, lower_mass[-1] + total, lower), "uniform").pvalue > 0.001
+
+
+@pytest.mark.parametrize(
+    ("early", "late", "drift", "boundary", "start"),
+    [
+        (-0.1, 0.1, 2.0, 1.4, 0.5),
+        (0.1, 0.3, -2.0, 1.4, 0.3),
+        (0.05, 0.6, 0.0, 1.0, 0.9),
+        (0.3, 0.4, -9.0, 2.5, 0.05),
+        (4.0, 4.001, 3.0, 0.8, 0.6),
+    ],
+)
+def test_integrals_over_time_match_quadrature(early, late, drift, boundary, start):
+    def lower(time):
+        return float(slow_diffusion.density(time, drift, boundary, start)) if time > 2e-4 else 0.0
+
+    def ended(time):
+        return float(chance_ended(time, drift, boundary, start))
+
+    passage = early, late, drift, boundary, start
+    chance = integrate.quad(lower, max(early, 0.01), late, epsabs=0)[0]
+    assert diffusion_integrals.chance_between(*passage) == pytest.approx(chance, rel=1e-6, abs=0)
+    area = integrate.quad(ended, max(early, 0), late)[0]
+    assert diffusion_integrals.time_ended(*passage) == pytest.approx(area, abs=1e-7)

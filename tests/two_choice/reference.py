@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import integrate, special
 
+from ideomotor.tables import Reason
 from tests.conformance.cases import Case
 from tests.theory import slow_belief
 
@@ -83,7 +84,8 @@ def diffusions(model, values, scored):
         yield trial, [(drift, values["boundary"], start), (-drift, values["boundary"], 1 - start)]
 
 
-def wide_log_likelihood(model, values, scored):
+def wide_log_likelihood(model, values, scored, dropped):
+    """Any trials that were `dropped` were faster than the rest, and of the only condition."""
     lapse, guess, delay = values["lapse"], values["guess"], values["nondecision"]
     knee, slowest = 5 * scored["rt"].median(), scored["rt"].max()
 
@@ -125,8 +127,12 @@ def wide_log_likelihood(model, values, scored):
             else:
                 total -= math.log(densities.sum())
         if model.cutoff != "no":
+            count = len(cell) - 1
+            share = 1 - all_slower ** (1 / (count - 1))
             whole = densities.sum() / ended(high, *bounds) * all_slower
-            total += math.log(whole / 2 + (1 - all_slower) / (4 * low * (len(cell) - 1)))
+            whole *= math.comb(count + dropped, dropped) * share**dropped
+            limit = (1 - all_slower) * math.exp(-((share / 0.3) ** 4)) / (2 * low * count)
+            total += math.log((whole + limit) / 2)
     return total
 
 
@@ -139,7 +145,9 @@ def log_likelihood(model, values, table):
         values = {**values, "boundary": boundary, "nondecision": scored["rt"].min(), "lapse": 0}
         scored = scored[scored["rt"] > scored["rt"].min()]
     elif model.plain == "no":
-        return wide_log_likelihood(model, values, scored)
+        return wide_log_likelihood(
+            model, values, scored, table["excluded"].eq(Reason.DROPPED).sum()
+        )
     total = 0.0
     for trial, bounds in diffusions(model, values, scored):
         density = trial_density(values, trial.rt, *bounds[int(trial.correct)])

@@ -21,6 +21,6 @@ def test_the_report_of_people_who_expect_alternation(split):
     assert "Alternations were faster" in said
     lean = "6 of 6 estimates lean" if "by" in split else "a bias"
     assert f"{lean} toward alternation" in said
-    assert any('Add models="ddm"' in each for each in result.warnings)
+    assert any('Add models="ddm:plain=yes"' in each for each in result.warnings)
     for figure in ("after each pattern, data beside each model", "How likely a repetition seemed"):
         assert figure in result.report

@@ -218,11 +218,11 @@ def test_awkward_people_are_fitted_and_a_hopeless_one_stops_nobody(study):
         "plain": base,
     }
     table = pd.concat([each.assign(subject=name) for name, each in people.items()])
-    result = ideomotor.fit(table, ["dbm-ddm", "ddm"])
+    result = ideomotor.fit(table, ["dbm-ddm:plain=yes", "ddm:plain=yes"])
     assert result.fits.query("status != 'ok'")["subject"].tolist() == ["absent"] * 2
     assert not result.ok
     assert np.isfinite(result.estimates[["estimate", "sd", "best"]]).all(axis=None)
-    times = result.estimates.query("parameter == 'nondecision' and model == 'ddm'")
+    times = result.estimates.query("parameter == 'nondecision' and model == 'ddm:plain=yes'")
     times = times.set_index("subject")["estimate"]
     assert times["anticipates"] == pytest.approx(times["plain"], abs=0.005)
     assert result.comparison["n_people"].tolist() == [5, 5]
@@ -245,7 +245,7 @@ def test_learning_models_refuse_rows_that_were_sorted_by_the_answer(study, colum
 
 
 def test_models_of_different_trials_are_not_compared(study):
-    result = ideomotor.fit(one(study), ["ddm", "ddm:method=published"])
+    result = ideomotor.fit(one(study), ["ddm:plain=yes", "ddm:method=published"])
     assert "comparison" not in result.tables
     assert any("not comparable" in warning for warning in result.warnings)
     assert result.fits["n_trials"].tolist() == [240, 239]

@@ -18,22 +18,23 @@ _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(24)
 _TAYLOR = [(-1) ** (power // 2) / math.factorial(power) for power in range(22)]
 _ERFCX = np.polynomial.chebyshev.cheb2poly(
     np.polynomial.chebyshev.chebinterpolate(
-        lambda u: special.erfcx(8 / (1 + u) - 4) * 8 / (1 + u), 16
+        lambda u: special.erfcx(8 / (1 + u) - 4) * 8 / (1 + u), 13
     )
 )
 
 
 @jax.custom_jvp
 def erfcx(x: Array) -> jax.Array:
-    """exp(x²)·erfc(x) for x ≥ 0, to a relative 1e-11, at a fraction of the cost of JAX's.
+    """exp(x²)·erfc(x) for x ≥ 0, to a relative 1e-9, at a fraction of the cost of JAX's.
 
     Times x + 4, it is close to a polynomial in (4 − x)/(4 + x).
     """
     inverse = 1 / (x + 4)
-    u, total = 8 * inverse - 1, 0.0
-    for coefficient in _ERFCX[::-1]:
-        total = total * u + coefficient
-    return jnp.asarray(total * inverse)
+    u = 8 * inverse - 1
+    odd, even = 0.0, 0.0  # Two short chains of multiplications run side by side.
+    for first, second in zip(_ERFCX[::-2], _ERFCX[-2::-2], strict=True):
+        odd, even = odd * u**2 + first, even * u**2 + second
+    return jnp.asarray((odd * u + even) * inverse)
 
 
 # Differentiating the polynomial term by term would take far longer to compile.

@@ -30,7 +30,7 @@ NONDECISION_RANGE = Parameter(
     "nondecision_range",
     "Width of the uniform spread of non-decision times across trials",
     default=0.1,
-    prior=LogNormal(math.log(0.12), 1.2),
+    prior=LogNormal(math.log(0.1), 1.0),
     symbol="sₜ",
     unit="s",
     per_term=True,

@@ -6,8 +6,8 @@ from the distribution between them. That holds exactly, at any number of trials,
 anything was cut.
 
 The slowest time is simply taken as given. The fastest says too much about the non-decision time to
-be given up, so it is scored as either the fastest that the person made, or a limit that somebody
-set. Where `--where` is seen to have dropped faster ones, it is taken as given too.
+be given up, so it is scored as either where the person's own times had got to, or a limit that
+somebody set. The two accounts are averaged, so that neither has to be detected.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,14 +15,17 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
-from ideomotor.engine import jax, jnp, padded_length
+from ideomotor.engine import jax, jnp, padded
 from ideomotor.model import Arrays, included
 from ideomotor.model.priors import Numbers
 from ideomotor.tables import EXCLUDED, Reason
 
 FEWEST_TRIALS = 10
 """A smaller condition shares a window, since little would be left between its own edges."""
+_MOST_CUT = 0.3
+"""About the largest share of a person's responses that anyone would cut off as too fast."""
 _LEAST_KEPT = 1e-6
 """Below this, the chance of falling in the window is too inexact to divide by."""
 
@@ -30,7 +33,7 @@ _LEAST_KEPT = 1e-6
 class Window(NamedTuple):
     """Each trial's `cell`, its `earliest` and `latest` time (s), and whether it is an `edge`.
 
-    `fastest` marks the lower edges whose time is scored.
+    `fastest` marks the lower edges, and `dropped` counts the times that `--where` cut from below.
     """
 
     cell: np.ndarray
@@ -38,6 +41,7 @@ class Window(NamedTuple):
     latest: np.ndarray
     edge: np.ndarray
     fastest: np.ndarray
+    dropped: np.ndarray
 
 
 def kept_window(table: pd.DataFrame, columns: Sequence[str]) -> Window:
@@ -53,18 +57,20 @@ def kept_window(table: pd.DataFrame, columns: Sequence[str]) -> Window:
     edge, fastest = (earliest == latest) & included(table), np.zeros(len(rt), dtype=bool)
     edge[first] = edge[last] = fastest[first] = True
     dropped = (table[EXCLUDED] == Reason.DROPPED).to_numpy() if EXCLUDED in table else False
-    trimmed = np.isin(cell, cell[dropped & (rt < earliest)])
-    return Window(cell, earliest, latest, edge, fastest & ~trimmed & (earliest < latest))
+    below = np.bincount(cell, dropped & (rt < earliest))
+    # Where trials inside the window went too, the faster ones were not dropped for their times.
+    below[cell[dropped & (rt > earliest) & (rt < latest)]] = 0
+    return Window(cell, earliest, latest, edge, fastest & (earliest < latest), below[cell])
 
 
 def up_to_slowest(table: pd.DataFrame) -> Window:
     """Any time up to the slowest that was scored, with no edges."""
     zeros, slowest = np.zeros(len(table), dtype=int), table["rt"][included(table)].max()
-    return Window(zeros, zeros * 0.0, zeros + slowest, zeros > 0, zeros > 0)
+    return Window(zeros, zeros * 0.0, zeros + slowest, zeros > 0, zeros > 0, zeros)
 
 
 def window_arrays(
-    window: Window, alike: Sequence[np.ndarray | pd.Series] | None
+    window: Window, scored: np.ndarray, alike: Sequence[np.ndarray | pd.Series]
 ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
     """The window as `Prepared` arrays: those with an entry per trial, and those that are shared.
 
@@ -76,17 +82,18 @@ def window_arrays(
     if window.edge.any():
         place = np.where(window.edge, np.cumsum(window.edge) - 1, -1)
         arrays |= {"edge": place, "cell": window.cell, "fastest": window.fastest}
+        between = np.bincount(window.cell, scored & ~window.edge)[window.cell]
+        ways = -special.betaln(between + 2, window.dropped + 1)
+        arrays |= {
+            "dropped": window.dropped,
+            "log_ways": ways - np.log(between + window.dropped + 2),
+        }
         lists["edges"] = np.flatnonzero(window.edge)
-    if alike is not None:
-        codes = np.column_stack([window.cell, *map(_codes, alike)])
-        _, lists["examples"], arrays["kind"] = np.unique(
-            codes, axis=0, return_index=True, return_inverse=True
-        )
-    # Lists are padded to four or more, so that most people share a compiled program.
-    return arrays, {
-        name: trials.take(range(padded_length(max(len(trials), 4))), mode="clip")
-        for name, trials in lists.items()
-    }
+    codes = np.column_stack([window.cell, *map(_codes, alike)])
+    _, lists["examples"], arrays["kind"] = np.unique(
+        codes, axis=0, return_index=True, return_inverse=True
+    )
+    return arrays, padded(lists)
 
 
 def given_window(
@@ -96,12 +103,13 @@ def given_window(
 
     `by_limits` (2, trials) is the chance of a response by its earliest and latest time. `log_any`
     gives the log density of any response at the times of some trials. An edge scores its response
-    given its time. The fastest of n, at time L, adds the mean of two densities for that time:
+    given its time. Let the fastest time be L, with n trials between the edges, a chance c that one
+    of them would have come before L, and k faster ones dropped. L adds the mean of two densities:
 
-        f(L)/F(U) · exp(−m)             nothing was cut, and the others were slower
-        (1 − exp(−m)) / 2L(n − 1)       a limit, even in its logarithm, lay just below L
+        C(n + 1 + k, k) cᵏ (1 − c)ⁿ f(L)/F(U)             no others were faster
+        (1 − (1 − c)ⁿ) exp(−(c/0.3)⁴) / 2L(n + 1)         an unseen limit lay just below L
 
-    where exp(−m) is the chance that none of the others between the edges would come before L.
+    The second takes a limit to be evenly spread in its logarithm, and unlikely to cut very many.
     """
     log_ended = jnp.log(jnp.maximum(by_limits[1], _LEAST_KEPT))
     log_kept = jnp.log(jnp.maximum(by_limits[1] - by_limits[0], _LEAST_KEPT))
@@ -109,11 +117,15 @@ def given_window(
         return terms - log_kept
     edges = data["edges"]
     others = (data["cell"] == data["cell"][edges, None]) & (data["edge"] < 0) & data["scored"]
-    missing = jnp.maximum(others @ jnp.where(data["scored"], log_ended - log_kept, 0.0), 1e-12)
+    count, dropped = others.sum(axis=1), data["dropped"][edges]
+    log_none = jnp.minimum(others @ jnp.where(data["scored"], log_kept - log_ended, 0.0), -1e-12)
+    share = -jnp.expm1(log_none / jnp.maximum(count, 1))
     density = log_any(edges)
-    whole = density - log_ended[edges] - missing
-    limit = -jnp.expm1(-missing) / (2 * data["limits"][edges, 0] * (others.sum(axis=1) + 1))
-    time = jnp.where(data["fastest"][edges], jnp.logaddexp(whole, jnp.log(limit)) - np.log(2), 0.0)
+    whole = density - log_ended[edges] + log_none + dropped * jnp.log(share)
+    whole += data["log_ways"][edges]
+    limit = jnp.log(-jnp.expm1(log_none) / (2 * data["limits"][edges, 0] * (count + 1)))
+    limit -= (share / _MOST_CUT) ** 4
+    time = jnp.where(data["fastest"][edges], jnp.logaddexp(whole, limit) - np.log(2), 0.0)
     at_edges = jnp.dot(time - density, data["edge"] == jnp.arange(len(edges))[:, None])
     return terms + jnp.where(data["edge"] < 0, -log_kept, at_edges)
 

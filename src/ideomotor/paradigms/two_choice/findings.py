@@ -112,9 +112,11 @@ def missing_baseline(fitted: Fitted) -> list[str]:
     names = {model.name for model in fitted.models.values()}
     if not {"dbm-ddm", "fbm-ddm"} <= names or "ddm" in names:
         return []
+    plain = all(getattr(model, "plain", "no") == "yes" for model in fitted.models.values())
     return [
         "Beating fbm-ddm does not show that people track the sequence: at a stability of 0, "
-        "dbm-ddm stops learning, which fbm-ddm cannot. Add --model ddm, which has no belief."
+        "dbm-ddm stops learning, which fbm-ddm cannot. "
+        f"Add --model {'ddm:plain=yes' if plain else 'ddm'}, which has no belief."
     ]
 
 
@@ -144,11 +146,13 @@ def beliefs(fitted: Fitted, labels: list[str]) -> list[str]:
     good = fitted.fits[(fitted.fits["model"] == label) & (fitted.fits["status"] == Status.OK)]
     rows = fitted.estimates.merge(good[[*fitted.person, "model"]]).dropna(subset="lower")
     estimates = dict(list(rows.groupby("parameter")))
-    sentences = [_stability(estimates["stability"])] if "stability" in estimates else []
+    # A population is stated elsewhere. A median of its people's own estimates would contradict it.
+    medians = "population" not in fitted.tables
+    sentences = [_stability(estimates["stability"])] if "stability" in estimates and medians else []
     # With other options, prior_mean is about something else, or a gain may reverse its effect.
     plain = (getattr(model, "tracks", "repetition"), getattr(model, "bias", "start"))
     if "prior_mean" in estimates and plain == ("repetition", "start"):
-        sentences.append(_expectation(estimates["prior_mean"]))
+        sentences.append(_expectation(estimates["prior_mean"], medians))
     if not sentences:
         return []
     sentences[0] = f"Under {label}, {sentences[0][0].lower()}{sentences[0][1:]}"
@@ -177,16 +181,20 @@ def _stability(rows: pd.DataFrame) -> str:
     )
 
 
-def _expectation(rows: pd.DataFrame) -> str:
+def _expectation(rows: pd.DataFrame, median: bool) -> str:
     below, above = int((rows["upper"] < 0.5).sum()), int((rows["lower"] > 0.5).sum())
     if len(rows) == 1:
         lean = f"a bias toward {'alternation' if below else 'repetition'}"
         lean = lean if below or above else "no clear bias"
         return f"The expected rate of repetition is {_one(rows)}: {lean}."
     nouns = ("person", "people") if rows["subject"].is_unique else ("estimate",)
+    leans = (
+        f"{below:,} of {count(len(rows), *nouns)} lean toward alternation, {above:,} toward "
+        f"repetition, and {len(rows) - below - above:,} neither way."
+    )
+    if not median:
+        return f"By their 95% intervals for the expected rate of repetition (prior_mean), {leans}"
     return (
         f"The expected rate of repetition (prior_mean) has a median of "
-        f"{rows['estimate'].median():.2f}. By their 95% intervals, {below:,} of "
-        f"{count(len(rows), *nouns)} lean toward alternation, {above:,} toward repetition, and "
-        f"{len(rows) - below - above:,} neither way."
+        f"{rows['estimate'].median():.2f}. By their 95% intervals, {leans}"
     )

@@ -30,7 +30,7 @@ from ideomotor.paradigms.two_choice.parameters import (
     TYPICAL,
     TYPICAL_NUISANCES,
 )
-from ideomotor.paradigms.two_choice.passage import Passage
+from ideomotor.paradigms.two_choice.passage import START_LIMITS, Differences, Passage
 from ideomotor.paradigms.two_choice.plausibility import check_errors_are_kept, disorder
 from ideomotor.paradigms.two_choice.reading import SIDE
 from ideomotor.tables import EXCLUDED, FILE, public
@@ -80,8 +80,6 @@ class Ddm(Model):
     paradigm = TwoChoice()
     references: ClassVar[Sequence[str]] = (NAVARRO,)
     derived_units = MappingProxyType({"nondecision": "s"})
-    _alike: ClassVar[bool] = True
-    """Whether trials with the same stimulus and conditions have the same diffusion."""
 
     plain: Literal["no", "yes"] = option(
         "no",
@@ -133,19 +131,27 @@ class Ddm(Model):
         return self._wide and self.cutoff != "no"
 
     @property
+    def _differences(self) -> Differences:
+        return "none"
+
+    @property
     def _columns(self) -> list[str]:
         return [name.strip() for name in self.conditions.split("+") if name.strip()]
 
     def adapted(self, study: pd.DataFrame, columns: Sequence[str]) -> Self:
-        if not self._wide:
-            return self
         if absent := [name for name in self._columns if name not in study]:
             raise unknown("column", absent[0], public(study).columns)
+        if not self._wide:
+            return self
         return replace(
             self,
             split=tuple(name for name in dict.fromkeys(columns) if name in study),
             response_bias=self.response_bias if {"response", "stimulus"} & {*study} else "no",
         )
+
+    @property
+    def effective_draws(self) -> int:
+        return 1000 if self._wide else super().effective_draws
 
     @property
     def observations(self) -> str:
@@ -225,8 +231,9 @@ class Ddm(Model):
             fastest = included(table) & (rt == shared["fastest"])
             table = table.assign(**{EXCLUDED: table[EXCLUDED].mask(fastest, "fastest trial")})
         if window := self._window(table):
-            alike = [arrays["lean"], arrays["strength"], *(table[name] for name in self.split)]
-            per_trial, shared = window_arrays(window, alike if self._alike else None)
+            alike = [arrays["strength"], *(table[name] for name in self.split)]
+            alike += [arrays["lean"]] if self._differences == "none" else []
+            per_trial, shared = window_arrays(window, included(table), alike)
             arrays |= per_trial
             arrays["lapses_by"] = lapses.chance_by(arrays["limits"])
             if not self._wide and self.cutoff == "auto":
@@ -261,7 +268,7 @@ class Ddm(Model):
     def _process(self, values: Values, data: Arrays) -> Process:
         start = 0.5 + data["lean"] * (values.get("start_bias", 0.5) - 0.5)
         drift = values["drift"] * data["strength"]
-        return {"start": jnp.clip(start, 0.02, 0.98), "trial_drift": drift}
+        return {"start": jnp.clip(start, 0.001, 0.999), "trial_drift": drift}
 
     def _diffusion(self, values: Values, data: Arrays) -> tuple[Values, Process, Passage]:
         """Every value, a recipe's included; the process; and each trial's diffusion."""
@@ -274,7 +281,7 @@ class Ddm(Model):
         values, _, trials = self._diffusion(values, data)
         # Kinds of trial tell apart only the columns that this model was told of.
         known = bool(self.split) or not any(jnp.ndim(value) for value in values.values())
-        return passage.log_likelihood(values, trials, data, self._alike and known)
+        return passage.log_likelihood(values, trials, data, self._differences if known else "any")
 
     def latents(self, values: Values, data: Arrays) -> Mapping[str, jax.Array]:
         values, process, trials = self._diffusion(values, data)
@@ -302,9 +309,10 @@ class Ddm(Model):
         ]
 
     def remarks(self, best: Values, trials: pd.DataFrame) -> Sequence[str]:
-        if (share := trials["lapse_probability"].mean()) > 0.5:
+        stray = trials["lapse_probability"] + (trials["guess_probability"] if self._wide else 0)
+        if (share := stray.mean()) > 0.5:
             return [
-                f"most responses ({share:.0%}) are explained as lapses, so the estimates say "
+                f"most responses ({share:.0%}) are explained as random, so the estimates say "
                 "little; check that any held or prior time is in seconds"
             ]
         errors = trials["lapse_probability"][(trials["correct"] == 0) & included(trials)]
@@ -349,7 +357,6 @@ class FbmDdm(Ddm):
     name = "fbm-ddm"
     summary = "A fixed belief about the sequence biases the diffusion"
     references = (HUANG, YU, NAVARRO)
-    _alike = False
     _learning: ClassVar[Sequence[Parameter]] = (PRIOR_MEAN,)
     _learner = "a fixed belief model, in which the rate never changes within a block"
 
@@ -361,6 +368,10 @@ class FbmDdm(Ddm):
     bias: Literal["start", "drift", "both"] = option(
         "start", "What the belief shifts. Drift shifts by drift_gain times the belief's log odds."
     )
+
+    @property
+    def _differences(self) -> Differences:
+        return "start" if self.bias == "start" else "any"
 
     @property
     def parameters(self) -> Sequence[Parameter]:
@@ -406,7 +417,7 @@ class FbmDdm(Ddm):
             if self._wide:
                 scale = jnp.sqrt(jnp.sqrt(scale**4 + _LEAST_SCALE**4))
             shift = log_odds / jnp.maximum(scale, 1e-12)
-            process["start"] = jnp.clip(process["start"] + shift, 0.02, 0.98)
+            process["start"] = jnp.clip(process["start"] + shift, *START_LIMITS)
         if self.bias != "start":
             process["trial_drift"] += values["drift_gain"] * log_odds
         defined = jnp.where(data["outcomes"].sum(axis=1) > 0, chance, jnp.nan)

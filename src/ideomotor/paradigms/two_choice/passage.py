@@ -1,6 +1,6 @@
 """The diffusion as a timed rule, and the likelihood of trials that it decides."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,15 @@ from ideomotor.theory import diffusion, diffusion_integrals
 from ideomotor.timed import responses, window
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(6)
+
+START_LIMITS = (0.02, 0.98)
+"""A belief moves the start no closer to a bound than this."""
+_CHEBYSHEV = np.polynomial.chebyshev.chebpts1(32)
+_STARTS = np.interp(_CHEBYSHEV, (-1, 1), START_LIMITS)
+_TO_COEFFICIENTS = np.linalg.inv(np.polynomial.chebyshev.chebvander(_CHEBYSHEV, 31))
+
+type Differences = Literal["none", "start", "any"]
+"""What may differ between the diffusions of trials that are of one kind."""
 
 
 class Passage(NamedTuple):
@@ -55,28 +64,48 @@ def sources(values: Values, passage: Passage, data: Arrays) -> responses.Sources
     return responses.sources(values, given, data["rt"], data["lapse_density"])
 
 
-def log_likelihood(values: Values, passage: Passage, data: Arrays, by_kind: bool) -> jax.Array:
-    """Each trial's log density, given any window that `data` has.
-
-    With `by_kind`, trials of one kind have the same diffusion, so that their chance of falling in
-    the window is worked out once.
-    """
+def log_likelihood(
+    values: Values, passage: Passage, data: Arrays, differences: Differences
+) -> jax.Array:
+    """Each trial's log density, given any window that `data` has."""
     terms = sources(values, passage, data).total
     if "limits" not in data:
         return terms
 
-    def at(trials: Numbers, inputs: Numbers) -> Numbers:
-        return jax.tree.map(lambda array: array[..., trials] if jnp.ndim(array) else array, inputs)
-
     def log_any(trials: Numbers) -> jax.Array:
         both = {"correct": np.array([[0.0], [1.0]])}
         both |= {name: data[name][trials] for name in ("rt", "lapse_density")}
-        return jax.nn.logsumexp(sources(*at(trials, (dict(values), passage)), both).total, axis=0)
+        return jax.nn.logsumexp(sources(*_at(trials, (dict(values), passage)), both).total, axis=0)
 
+    return window.given_window(terms, _by_limits(values, passage, data, differences), log_any, data)
+
+
+def _at(trials: Numbers, inputs: Numbers) -> Numbers:
+    """Every array among `inputs` at some `trials`, which are its last axis."""
+    return jax.tree.map(lambda array: array[..., trials] if jnp.ndim(array) else array, inputs)
+
+
+def _by_limits(
+    values: Values, passage: Passage, data: Arrays, differences: Differences
+) -> jax.Array:
+    """Each trial's chance of a response by its window's two limits, shape (2, trials).
+
+    This is the dearest part of the likelihood, so it is worked out once for each kind of trial. If
+    their starts differ, it is interpolated between Chebyshev points, to about 1e-7.
+    """
     inputs = dict(values), passage, data["limits"].T, data["lapses_by"].T
-    if by_kind:
-        chances = responses.chance_by(*at(data["examples"], inputs))
-        by_limits = jax.lax.optimization_barrier(chances)[:, data["kind"]]
-    else:
-        by_limits = responses.chance_by(*inputs)
-    return window.given_window(terms, by_limits, log_any, data)
+    examples, kind = data["examples"], data["kind"]
+    if differences == "none":
+        return jax.lax.optimization_barrier(responses.chance_by(*_at(examples, inputs)))[:, kind]
+    if differences == "any" or len(examples) > min(8, len(kind) // (2 * len(_STARTS))):
+        return responses.chance_by(*inputs)
+    usual, example, *limits = _at(jnp.repeat(examples, len(_STARTS)), inputs)
+    example = example._replace(start=np.tile(_STARTS, len(examples)))
+    chances = responses.chance_by(usual, example, *limits).reshape(2, len(examples), -1)
+    coefficients = jnp.tensordot(_TO_COEFFICIENTS, chances, (1, 2))[..., None]
+    x = (passage.start - 0.5) / (START_LIMITS[1] - 0.5)
+    last = before = 0.0
+    for coefficient in coefficients[:0:-1]:  # Clenshaw's recurrence.
+        last, before = 2 * x * last + (coefficient - before), last
+    by_kind = x * last + (coefficients[0] - before)
+    return jnp.where(kind == jnp.arange(len(examples))[:, None], by_kind, 0.0).sum(axis=1)
