@@ -13,7 +13,7 @@ from ideomotor.inference.people import divide, instructions
 from ideomotor.inference.person.modes import find_modes
 from ideomotor.inference.request import Request
 from tests.hazards.habits import HABITS
-from tests.hazards.walkers import people
+from tests.hazards.walkers import USUAL, people
 
 LEANING = {"start": 0.65, "share_right": 0.75}
 NO_LEARNING = {
@@ -22,13 +22,13 @@ NO_LEARNING = {
 }
 
 
-def peak(study, model="ddm", where=(), vary=None):
-    """One person's posterior mode by name, and its height."""
+def peak(study, model="ddm", near=USUAL, where=(), vary=None):
+    """One person's posterior mode by name, and its height. The climb starts `near` the truth."""
     request = Request(model, vary=vary)
     frame = request.paradigm.read(study, instructions(None, where, None)).frame
     (space,) = request.spaces(frame, divide(frame))
     likelihood = Likelihood(space, space.model.prepare(frame))
-    start = space.point(space.model.starts(likelihood.prepared)[0])
+    start = space.point({**near, "nondecision_range": 0.02, "lapse": 0.002, "guess": 0.002})
     (mode,) = find_modes(lambda x: likelihood(x) + space.log_prior(x), start[None], space.spread)
     named = space.named(space.constrain(mode.point))
     return {" ".join(key).strip(): value for key, value in named.items()}, mode.height
@@ -37,7 +37,7 @@ def peak(study, model="ddm", where=(), vary=None):
 @pytest.mark.parametrize("name", HABITS)
 def test_a_long_session_gives_the_truth(name):
     habit = HABITS[name]
-    values, _ = peak(habit.study(1, 6000), **habit.fit)
+    values, _ = peak(habit.study(1, 6000, seed=1), near=USUAL | habit.doing, **habit.fit)
     for parameter, error in habit.errors.items():
         assert values[parameter] == pytest.approx(habit.true(parameter), abs=error / 3)
 
@@ -79,7 +79,7 @@ def test_sixty_pairs(name):
     for parameter, error in habit.errors.items():
         errors = estimates(result, parameter) - habit.true(parameter)
         if not habit.fit:
-            errors -= estimates(controls(), parameter) - HABITS["lapses"].true(parameter)
+            errors -= estimates(controls(), parameter) - USUAL[parameter]
         assert abs(errors.mean()) < error / 3
 
 

@@ -87,13 +87,14 @@ def diffusions(model, values, scored):
 def wide_log_likelihood(model, values, scored, dropped):
     """Any trials that were `dropped` were faster than the rest, and of the only condition."""
     lapse, guess, delay = values["lapse"], values["guess"], values["nondecision"]
-    knee, slowest = 5 * scored["rt"].median(), scored["rt"].max()
+    slowest = scored["rt"].max()
+    knee = min(10 * scored["rt"].median(), scored["rt"].nlargest(1 + len(scored) // 200).min())
 
     def area(shape, end):
-        return integrate.quad(shape, 0, end, points=[delay, min(knee, end)])[0]
+        return integrate.quad(shape, 0, end, points=[delay, min(knee, end)], epsabs=1e-12)[0]
 
     def lapsing(time):
-        return min(1, (knee / time) ** 2)
+        return min(1, (knee / time) ** 8)
 
     def guessing(time):
         return special.expit(12 * (1 - time / delay))

@@ -34,6 +34,12 @@ def total(likelihood):
     return likelihood.terms_at(np.array([natural])).sum()
 
 
+def slow(name, table):
+    model = ideomotor.find_model(name)
+    values = {parameter.name: VALUES[parameter.name] for parameter in model.parameters}
+    return reference.log_likelihood(model, values, table)
+
+
 @pytest.fixture(scope="module")
 def study():
     return people(1, 30, guesses=0.1, lapses=0.1).assign(block=1, half=np.arange(30) // 15)
@@ -43,9 +49,7 @@ def study():
 def test_each_condition_has_its_own_window(study, model):
     table = study.rename(columns={"half": "condition"})
     table.loc[3, "rt"] = 40  # Far beyond the lapses' knee.
-    model = ideomotor.find_model(model)
-    values = {parameter.name: VALUES[parameter.name] for parameter in model.parameters}
-    expected = reference.log_likelihood(model, values, read(table))
+    expected = slow(model, read(table))
     assert total(likelihood(model, table)) == pytest.approx(expected, abs=1e-5)
 
 
@@ -65,9 +69,8 @@ def test_small_conditions_share_a_window(study):
 
 
 def test_times_that_where_cut_from_below_are_counted(study):
-    frame, model = read(study, ["rt > 0.45"]), ideomotor.find_model("ddm")
-    values = {parameter.name: VALUES[parameter.name] for parameter in model.parameters}
-    expected = reference.log_likelihood(model, values, frame)
+    frame = read(study, ["rt > 0.45"])
+    expected = slow("ddm", frame)
     assert total(likelihood(model, study, where=["rt > 0.45"])) == pytest.approx(expected, abs=1e-5)
     assert kept_window(frame, []).dropped[0] == (study["rt"] <= 0.45).sum() > 2
     assert not kept_window(read(study, ["rt > 0.45 and trial % 3 > 0"]), []).dropped.any()
@@ -83,8 +86,9 @@ def test_accuracy_alone_has_no_response_bias(study):
     marks = study[["subject", "rt"]].assign(correct=study["stimulus"] == study["response"])
     assert likelihood("ddm", marks).space.held == {"start_bias": 0.5}
     answers = study[["subject", "rt", "response"]]
-    expected = likelihood("ddm", study.assign(stimulus="right"))
-    assert total(likelihood("ddm", answers)) == pytest.approx(total(expected))
+    second = study.assign(stimulus="right", correct=study["response"] == "right", excluded="")
+    expected = slow("ddm", second)
+    assert total(likelihood("ddm", answers)) == pytest.approx(expected, abs=1e-5)
 
 
 def test_simulations_keep_to_each_window_and_match_independent_walks():
@@ -99,6 +103,6 @@ def test_simulations_keep_to_each_window_and_match_independent_walks():
 
 
 def test_lapses_are_drawn_as_they_are_scored():
-    lapses, times = Lapses(2.0, 30.0), np.array([1.0, 2.0, 5.0, 30.0])
+    lapses, times = Lapses(2.0, 30.0), np.array([1.0, 2.0, 2.3, 30.0])
     drawn = lapses.draw(np.random.default_rng(0), 20_000)
     np.testing.assert_allclose((drawn < times[:, None]).mean(1), lapses.chance_by(times), atol=0.01)

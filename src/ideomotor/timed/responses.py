@@ -58,8 +58,8 @@ GUESS = Parameter(
 _GUESS_FADE = 1 / 12
 """Guesses die out along a logistic curve of this width, as a share of t₀."""
 _GUESS_AREA = math.log1p(math.exp(1 / _GUESS_FADE))
-_EVEN_MEDIANS = 5
-"""Lapses are even up to this many times the median response time."""
+_EVEN_MEDIANS = 10
+"""Lapses are even up to no more than this many times the median response time."""
 _NARROWEST = 1e-5
 """In seconds. Differences across a narrower spread would be lost to rounding."""
 _MOST_ROUNDS = 200
@@ -79,10 +79,10 @@ class Rule(Protocol):
 
 
 class Lapses(NamedTuple):
-    """When lapses come: evenly up to the `knee`, then as 1/t² up to the `slowest` time.
+    """When lapses come: evenly up to the `knee`, then as t⁻⁸ up to the `slowest` time.
 
-    Without the knee, one response after a long break would spread the lapses too thinly to
-    explain any other.
+    The knee leaves out the slowest response in 200. Otherwise one that came after a long break
+    would spread the lapses too thinly to explain any other.
     """
 
     knee: Numbers
@@ -91,15 +91,17 @@ class Lapses(NamedTuple):
     @classmethod
     def among(cls, times: np.ndarray, even: bool = False) -> Lapses:
         """For a person with these response times. If `even`, there is no knee."""
-        slowest = times.max()
-        return cls(slowest if even else min(slowest, _EVEN_MEDIANS * np.median(times)), slowest)
+        times = np.sort(times)
+        knee = min(times[-1 - len(times) // 200], _EVEN_MEDIANS * np.median(times))
+        return cls(times[-1] if even else knee, times[-1])
 
     def _area(self, time: Numbers) -> Numbers:
-        return np.minimum(time, self.knee) + self.knee * (1 - 1 / np.maximum(time / self.knee, 1))
+        beyond = np.maximum(time / self.knee, 1)
+        return np.minimum(time, self.knee) + self.knee * (1 - beyond**-7) / 7
 
     def density(self, time: Numbers) -> Numbers:
         """Per second."""
-        return np.maximum(time / self.knee, 1) ** -2 / self._area(self.slowest)
+        return np.maximum(time / self.knee, 1) ** -8 / self._area(self.slowest)
 
     def chance_by(self, time: Numbers) -> Numbers:
         """The share of lapses that have come by `time`."""
@@ -108,7 +110,7 @@ class Lapses(NamedTuple):
     def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
         """Times of lapses."""
         area = self._area(self.slowest) * (1 - rng.random(count))
-        return np.where(area < self.knee, area, self.knee**2 / (2 * self.knee - area))
+        return np.where(area < self.knee, area, self.knee * (8 - 7 * area / self.knee) ** (-1 / 7))
 
 
 class Sources(NamedTuple):

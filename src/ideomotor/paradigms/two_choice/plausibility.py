@@ -179,10 +179,11 @@ def _check_accuracy(table: Table) -> None:
             if column
             else 'If the labels are swapped, add --derive "correct=response != stimulus".'
         )
-        raise InputError(
-            f"{frame[FILE].iloc[0]}: only {correct.mean():.0%} of responses are right, "
-            f"which is below chance. {remedy}"
-        )
+        below = f"{correct.mean():.0%} of responses are right, which is below chance. {remedy}"
+        # A misleading condition can pull a study a little below chance, and the drift has a sign.
+        if correct.mean() < 0.4:
+            raise InputError(f"{frame[FILE].iloc[0]}: only {below}")
+        table.notes.append(f"Only {below}")
     by_person = correct.groupby(frame["subject"], sort=False)
     leads, trials = above_chance(by_person), by_person.count()
     given = frame.reindex(columns=["response"])["response"]
