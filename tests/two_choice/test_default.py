@@ -71,7 +71,7 @@ def test_small_conditions_share_a_window(study):
 def test_times_that_where_cut_from_below_are_counted(study):
     frame = read(study, ["rt > 0.45"])
     expected = slow("ddm", frame)
-    assert total(likelihood(model, study, where=["rt > 0.45"])) == pytest.approx(expected, abs=1e-5)
+    assert total(likelihood("ddm", study, where=["rt > 0.45"])) == pytest.approx(expected, abs=1e-5)
     assert kept_window(frame, []).dropped[0] == (study["rt"] <= 0.45).sum() > 2
     assert not kept_window(read(study, ["rt > 0.45 and trial % 3 > 0"]), []).dropped.any()
 
