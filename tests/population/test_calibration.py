@@ -62,9 +62,11 @@ def test_a_planted_difference_and_slope_are_recovered():
         effects=["drift ~ group", "boundary ~ score"],
         workers=1,
     )
-    rows = result.population.set_index("term")
-    difference = rows.loc["group", ["natural", "natural_lower", "natural_upper"]].to_numpy(float)
-    slope = rows.loc["score", ["estimate", "lower", "upper"]].to_numpy(float)
+    rows = result.population.set_index(["parameter", "term"])
+    difference = rows.loc[
+        ("drift", "group"), ["natural", "natural_lower", "natural_upper"]
+    ].to_numpy(float)
+    slope = rows.loc[("boundary", "score"), ["estimate", "lower", "upper"]].to_numpy(float)
     print(f"\ndifference {difference.round(2)}, slope {slope.round(4)}")
     assert result.ok
     assert difference[1] < -0.6 < difference[2] < 0
@@ -80,8 +82,9 @@ def test_null_effects_are_seldom_found():
         data = simulated(space, typical(space, 16, rng), 96, rng, **columns)
         data["side"] = rng.choice(["left", "right"], len(data))
         effects = ["drift ~ group", "boundary ~ score"]
-        table = pooled(data, space, effects, {"drift": "side"}, seed)[0].table
-        rows = table[(table["change"] != "") & ~table["_in_cell"].astype(bool)].set_index("term")
+        report = pooled(data, space, effects, {"drift": "side"}, seed)[0].report
+        told = [bool(w.steps) and w.asked and not w.in_cell for w in report.wordings]
+        table, rows = report.table, report.table[told].set_index("term")
         found.append((rows["lower"] > 0) | (rows["upper"] < 0))
         unreliable += (table["status"] != "ok").any()
     counts = pd.DataFrame(found).sum()
@@ -105,14 +108,18 @@ def test_simulation_based_calibration():
     for seed in range(STUDIES):
         rng = np.random.default_rng([3, seed])
         mean = rng.normal(space.centre, space.spread)
-        sd = space.spread * np.abs(rng.standard_t(4, space.size))
-        effect = rng.normal(0, space.spread[drift] / group.std())
-        people = rng.normal(mean, sd, (12, space.size))
-        people[:, drift] += effect * (group - 0.5)
+        scale = 2 * space.spread * np.abs(rng.standard_normal(space.size))
+        covariance = stats.invwishart(3 + space.size, np.diag(scale**2)).rvs(random_state=rng)
+        sd, effects = np.sqrt(np.diag(covariance)), rng.normal(0, space.spread / group.std())
+        ratios = np.exp(np.outer(group - 0.5, rng.normal(0, 0.5 * 2**0.5, space.size)))
+        ordinary = ratios * rng.multivariate_normal(0 * mean, covariance, 12)
+        outlying = rng.normal(0, space.spread, ordinary.shape)
+        people = np.where(rng.random((12, 1)) < gibbs.OUTLIERS, outlying, ordinary)
+        people += mean + np.outer(group - 0.5, effects)
         values = pd.DataFrame(space.constrain(people), columns=names)
         data = simulated(space, values, 96, rng, group=group)
         result = pooled(data, space, ["drift ~ group"], seed=seed)[0]
-        truth = {"drift.group": effect}
+        truth = {"drift.group": effects[drift]}
         for at, name in enumerate(names):
             truth[f"{name}.mean"], truth[f"{name}.sd"] = space.constrain(mean)[at], sd[at]
             truth[name] = values.loc[0, name]

@@ -274,7 +274,7 @@ def _mostly_prior(study: FitTables, shown: pd.DataFrame) -> list[str]:
     sentences = []
     groups = shown.dropna(subset="lower").groupby(["model", "parameter"], sort=False)
     for (label, name), rows in groups:
-        if name not in study.choices(label, "priors"):
+        if name not in study.choices(label, "priors") or study.is_nuisance(label, name):
             continue
         prior = parse_prior(study.choices(label, "priors")[name])
         draws = np.sort(prior.constrain(prior.draw(np.random.default_rng(0), 20_000)))

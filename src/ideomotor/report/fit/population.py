@@ -91,6 +91,13 @@ def describe(study: FitTables, population: PopulationReport) -> Section:
     rank = rows["model"].map(study.ranked.index)
     shown = rows[rank == rank.groupby(rows["parameter"]).transform("min")]
     wordings = population.wordings
+    of_interest = shown.loc[
+        [
+            at
+            for at, label, name in shown[["model", "parameter"]].itertuples()
+            if wordings[at].asked and not study.is_nuisance(label, name)
+        ]
+    ]
 
     def sentences(rows: pd.DataFrame) -> list[str]:
         return [_sentence(study, row, wordings[at]) for at, row in rows.iterrows()]
@@ -100,11 +107,8 @@ def describe(study: FitTables, population: PopulationReport) -> Section:
     effects = effects.drop(unasked.index)
     whole = effects.loc[[at for at in effects.index if not wordings[at].in_cell]]
     named = whole["parameter"].isin(list(study.settings.get("effects", {})))
-    minor = [
-        study.is_nuisance(*key) for key in zip(whole["model"], whole["parameter"], strict=True)
-    ]
-    whole = pd.concat([whole[named], whole[~named & ~np.array(minor, dtype=bool)]])
-    findings = [*sentences(whole.head(MOST_FINDINGS)), *_typical(study, shown)]
+    whole = pd.concat([whole[named], whole[~named & whole.index.isin(of_interest.index)]])
+    findings = [*sentences(whole.head(MOST_FINDINGS)), *_typical(study, of_interest)]
     if len(whole) > MOST_FINDINGS:
         findings.append(f"{len(whole) - MOST_FINDINGS:,} more effects are in {SOURCE}.")
 
@@ -137,17 +141,16 @@ def describe(study: FitTables, population: PopulationReport) -> Section:
     every = rows[columns].assign(ess=rows["ess"].round(), r_hat=rows["r_hat"].map("{:.3f}".format))
     caption = "Every population quantity. SDs and effects are on the scale named."
     content.append(Listing(every.loc[:, (every != "").any()], caption, SOURCE, folded=True))
-    return Section("Population", content, findings, _warnings(study, table, shown))
+    return Section("Population", content, findings, _warnings(study, table, of_interest))
 
 
 def _typical(study: FitTables, shown: pd.DataFrame) -> list[str]:
-    """The population's medians, for the parameters of interest."""
+    """The population's medians."""
     overall = (shown["term"] == "mean") & (shown[["level", *study.by]] == "").all(axis=1)
     parts = [
         f"{row.parameter} {number(row.estimate)} {unit_of(study, row.model, row.parameter)}".strip()
         + f" ({span(row.lower, row.upper)})"
         for row in shown[overall & (shown["status"] == Status.OK)].itertuples()
-        if not study.is_nuisance(row.model, row.parameter)
     ]
     return [f"The population's medians, with 95% intervals, are {listed(parts, 8)}."] * bool(parts)
 
