@@ -78,9 +78,10 @@ def _threshold(held: bool = True) -> Parameter:
 
 def _motor(default: float, typical: float) -> list[Parameter]:
     noise = "the SD that the hand adds at mid-movement"
+    stray = "the share of reaches straight to a random side"
     return [
         Parameter("motor_noise", noise, default, LogNormal(log(typical), 1), unit="targets"),
-        Parameter("lapse", "the share of reaches straight to a random side", 0.004, Beta(1, 40)),
+        Parameter("lapse", stray, 0.004, Beta(1, 40), nuisance=True),
     ]
 
 

@@ -163,7 +163,7 @@ def _difference(data: _Profile, lines: Mapping[str, pd.DataFrame], key: Mapping[
     def draw(axes: Axes) -> None:
         _against_data(axes, means.loc[high] - means.loc[low], error, predicted, key, "Difference")
 
-    names = (plotting.shorten(spoken(cell), 12) for cell in (high, low))
+    names = (plotting.shorten(spoken(cell), 13) for cell in (high, low))
     return titled(draw, " − ".join(names), "paths-difference")
 
 
