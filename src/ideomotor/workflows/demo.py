@@ -10,7 +10,7 @@ from ideomotor.workflows.simulate import simulate
 def demo(
     out: str | os.PathLike[str] | None = None, *, seed: int = 0, overwrite: bool = False
 ) -> Result:
-    """Fit the three two-choice models to 16 simulated `dbm-ddm` people of 480 trials each.
+    """Fit the three two-choice models to 8 simulated `dbm-ddm` people of 240 trials each.
 
     `trials.csv` has each person's true parameters, as `true_stability` and so on.
 
@@ -22,5 +22,5 @@ def demo(
     Example:
         >>> ideomotor.demo("demo").comparison
     """
-    study = simulate("dbm-ddm", subjects=16, trials=480, seed=seed)
+    study = simulate("dbm-ddm", subjects=8, trials=240, seed=seed)
     return fit(study, ["dbm-ddm", "fbm-ddm", "ddm"], seed=seed, out=out, overwrite=overwrite)

@@ -16,7 +16,8 @@ STABILITY = Parameter(
 )
 PRIOR_MEAN = Parameter(
     "prior_mean",
-    "Chance of a repeat expected before any evidence (tracks=stimulus: of the second stimulus)",
+    "Chance of a repeat expected before any evidence (tracks=stimulus: of the stimulus that "
+    "calls for the second response)",
     default=0.5,
     prior=Uniform(0, 1),
     symbol="e",
