@@ -10,6 +10,7 @@ import pandas as pd
 
 from ideomotor import plotting
 from ideomotor.model import Fitted, included
+from ideomotor.model.paradigm import REPLICATE
 from ideomotor.paradigms.reach.design import cell_names, has_dots
 from ideomotor.paradigms.reach.figures import (
     BAND,
@@ -21,11 +22,7 @@ from ideomotor.paradigms.reach.figures import (
     spoken,
     titled,
 )
-from ideomotor.paradigms.reach.measures import (
-    by_person,
-    over_people,
-    standard_errors,
-)
+from ideomotor.paradigms.reach.measures import by_person, over_people, standard_errors
 from ideomotor.paradigms.reach.movements import WRONG_SIDE, Approach, Movements
 from ideomotor.paradigms.reach.paths import STEPS
 from ideomotor.report.common import data_key
@@ -42,13 +39,15 @@ _POSITION = "Mean position"
 class _Profile:
     """By cell and person: the mean `paths`, their sampling `variance` over time, and `rates`.
 
-    `errors` are the standard errors of each cell's mean path.
+    `errors` are the standard errors of each cell's mean path. `runs` has the mean position over
+    people in each cell (row) and simulation (column); the data have one column.
     """
 
     paths: pd.DataFrame
     variance: pd.Series
     rates: pd.DataFrame
     errors: pd.DataFrame
+    runs: pd.DataFrame
 
     @classmethod
     def of(cls, movements: Movements, people: pd.Series, cells: pd.Series) -> _Profile:
@@ -66,7 +65,10 @@ class _Profile:
             rates = rates.join(times.drop(columns="Correct (%)", errors="ignore"))
         paths = by_person(movements.x, people, cells)
         variance = paths.var().mean(axis=1) / paths.size()
-        return cls(paths.mean(), variance, rates, standard_errors(paths))
+        run = trials.get(REPLICATE, pd.Series(0, trials.index))
+        positions = pd.Series(values[_POSITION], trials.index).groupby([cells, run, people]).mean()
+        runs = positions.groupby(level=[0, 1]).mean().unstack()
+        return cls(paths.mean(), variance, rates, standard_errors(paths), runs)
 
     @property
     def extremes(self) -> tuple[str, str]:
@@ -74,10 +76,11 @@ class _Profile:
         positions = over_people(self.rates[_POSITION])
         return positions.idxmax(), positions.idxmin()
 
-    def effect(self, high: str, low: str) -> float:
-        """The mean position in one cell less that in another."""
-        positions = over_people(self.rates[_POSITION]).reindex([high, low])
-        return positions.iloc[0] - positions.iloc[1]
+    def effect(self, high: str, low: str) -> str:
+        """The mean position in one cell less that in another, with the simulations' error."""
+        effects = self.runs.reindex([low, high]).diff().iloc[1]
+        error = f" (simulation error {number(effects.sem())})" if effects.count() > 1 else ""
+        return number(effects.mean()) + error
 
     def gap(self, data: _Profile) -> tuple[float, float]:
         """The root mean square difference from the data's mean paths, and that due to chance."""
@@ -129,11 +132,9 @@ def _effects(data: _Profile, models: Mapping[str, _Profile]) -> list[str]:
     high, low = data.extremes
     if high == low:
         return []
-    predictions = [
-        f"{label} predicts {number(model.effect(high, low))}" for label, model in models.items()
-    ]
+    predictions = [f"{label} predicts {model.effect(high, low)}" for label, model in models.items()]
     return [
-        f"The mean position is {number(data.effect(high, low))} of the way to a target higher for "
+        f"The mean position is {data.effect(high, low)} of the way to a target higher for "
         f"{spoken(high)} than for {spoken(low)}; {listed(predictions)}."
     ]
 
