@@ -183,6 +183,12 @@ def test_eprime_trials_at_any_level(level):
     assert_same(frame, ONE)
 
 
+def test_eprime_levels_survive_empty_rows_and_capitals(tmp_path):
+    rows = eprime_rows(LEVELS["Block, with one Trial"][0]).rename(columns=str.upper)
+    (tmp_path / "a.csv").write_text(rows.to_csv(index=False).replace("\n", "\n\n", 3))
+    assert checked(tmp_path)[RUN].nunique() == 1
+
+
 def test_eprime_parts_of_a_trial_count_once():
     rows = eprime_rows(LEVELS["Trial"][0])
     parts = pd.concat(rows.assign(SubTrial=part) for part in (1, 2, 3)).sort_index(kind="stable")
@@ -309,6 +315,15 @@ def test_trials_may_have_text_for_ids():
     clean = samples()
     raw = clean.assign(trial=clean["trial"].map({1: "dog", 2: "cat", 3: "ant"}))
     pd.testing.assert_frame_equal(read(raw, SERIES).frame[list(clean)], clean)
+
+
+def test_a_total_or_a_row_of_units_is_no_sample():
+    clean = samples()
+    named = clean.assign(trial="id" + clean["trial"].astype(str))
+    total = pd.DataFrame({"subject": ["a"], "trial": "Total", "time": 9.0, "x": 9.0})
+    assert len(read(pd.concat([named, total]), SERIES).frame) == len(clean)
+    units = pd.DataFrame({"subject": ["-"], "time": "-", "x": "-"})
+    assert len(read(pd.concat([units, clean[:12].drop(columns="trial")]), SERIES).frame) == 12
 
 
 def test_numpys_types_in_cells():

@@ -5,7 +5,7 @@ import pandas as pd
 from ideomotor.errors import InputError
 from ideomotor.tables.schema import RUN
 
-STRUCTURED = "bytes in a spreadsheet or JSON file"
+STRUCTURED = "bytes in a spreadsheet, JSON file or saved workspace"
 LIMITS = {
     "files": 100_000,
     "bytes in a file": 2**30,

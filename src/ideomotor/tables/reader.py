@@ -129,9 +129,17 @@ def _samples(study: RawStudy, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     """The rows that are samples, each trial's together, and whether each begins a trial."""
     if study.listed:
         return np.arange(len(kept)), changes(study.sheet, study.row)
-    rows, numbers = np.arange(len(kept)), study.values("trial")
-    if numbers is not None and numbers.notna().any():
-        rows = rows[numbers.notna().to_numpy()]
+    series = (study.raw(name) for name, role in study.roles.items() if role.series)
+    is_sample = np.zeros(len(kept), dtype=bool)
+    for column in (column for column in series if column is not None):
+        if not is_sample.all():
+            numbers = cells.as_number(column)
+            is_sample |= numbers.notna().to_numpy() | cells.unreadable(column, numbers)
+    trials = study.values("trial")
+    if trials is not None and trials.notna().any():
+        is_sample &= trials.notna().to_numpy()
+    if not len(rows := np.flatnonzero(is_sample)):
+        return rows, is_sample[rows]
     key = combined(study.sheet, study.key("subject", "session", "block", "trial"))[rows]
     begins = changes(key)
     if begins.sum() > max(len(rows) / 3, len(np.unique(key[begins]))):

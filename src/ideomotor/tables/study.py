@@ -228,6 +228,8 @@ class RawStudy:
 
     def _numbered(self, ids: pd.Series) -> pd.Series:
         """Numbers for trials whose ids are text: the 12 of id0012, or a series' place in order."""
+        if self.is_series:  # One row is no time series, but may be a total.
+            ids = ids.where(ids.duplicated(keep=False))
         parts = pd.Series(ids.dropna().unique(), dtype="str").str.extract(r"^(\D*)(\d{1,15})$")
         if len(parts) and parts[0].notna().all() and parts[0].nunique() == 1:
             return cells.as_number(ids.str.removeprefix(parts[0][0]))

@@ -56,15 +56,15 @@ def reshape(frame: pd.DataFrame) -> pd.DataFrame:
         flags = cells.as_flag(frame[errors[0]])
         if flags.notna().any() and not cells.unreadable(frame[errors[0]], flags).any():
             frame = frame.assign(correct=1 - flags)
-    if "mt_id" in frame:
-        frame = _from_mousetrap(frame)
+    if ids := matching.spelled("mt_id", headings):
+        frame = _from_mousetrap(frame, ids[0])
     return _from_events(frame) if _EVENTS in frame else frame
 
 
-def _from_mousetrap(frame: pd.DataFrame) -> pd.DataFrame:
+def _from_mousetrap(frame: pd.DataFrame, ids: str) -> pd.DataFrame:
     """`mt_id` tells trials apart. The wide export has a column per sample, such as `xpos_12`."""
     if not matching.candidates(TRIAL_ROLE, tuple(frame))[1]:
-        frame = frame.assign(trial=frame["mt_id"])
+        frame = frame.assign(trial=frame[ids])
     for name in ("timestamps", "xpos", "ypos", "zpos"):
         wide = [heading for heading in frame if re.fullmatch(rf"{name}_\d+", heading)]
         if len(wide) > 1 and name not in frame:

@@ -69,7 +69,7 @@ def _marked_stops(table: Table, delays: list[str]) -> tuple[np.ndarray, str] | N
         words = labels.dropna().unique()
         stops = [word for word in words if re.search("(?<![a-z])stop", word.lower())]
         stops = [word for word in stops if not re.match("no", word.lower())]
-        if stops and (delays or any(word.lower().startswith("go") for word in words)):
+        if stops and (delays or any(re.match("go(?![a-z])", word.lower()) for word in words)):
             return labels.isin(stops).to_numpy(), f"{quoted} not in {stops}"
         if _SIGNAL.fullmatch(cells.simplified(name)) and delays:
             flags = cells.as_flag(column) == 1

@@ -95,7 +95,7 @@ def load(path: Path, content: bytes, wanted: str | None = None) -> Loaded:
     text = decode(path, content)
     if text.startswith("*** Header Start ***"):
         return eprime.read_log(path, text)
-    if re.match(r'"?#INFO\b', text):
+    if re.match(r'(sep=.\s+)?"?#INFO\b', text):
         return imotions.read(path, text)
     if ending in (".json", ".jsonl") or re.match(r'[\s\[]*\{\s*"', text):
         return _guarded(path, "JSON", jspsych.read, path, text)
@@ -112,7 +112,9 @@ def tidy_export(table: pa.Table, rows: np.ndarray) -> Loaded:
     """A table as its program's module leaves it; unchanged, if it has none."""
     for program in _PROGRAMS:
         if len(table) and program.wrote(table.column_names):
-            frame = program.tidy(table.to_pandas())
+            frame = table.to_pandas()
+            text = frame.astype("str").fillna("").apply(lambda column: column.str.strip())
+            frame = program.tidy(frame[((text != "") & (text != frame.columns)).any(axis=1)])
             return typed.from_frame(frame)[0], rows[frame.index]
     return table, rows
 

@@ -51,8 +51,9 @@ def read_log(path: Path, text: str) -> Loaded:
 
 def wrote(headings: list[str]) -> bool:
     """Whether these are the columns of a log, or of an export from E-DataAid."""
-    lists = any(re.fullmatch(r"(Procedure|Running)(\[\w+\])?", name) for name in headings)
-    return lists and "Block" in headings
+    names = list(map(str.lower, headings))
+    lists = any(re.fullmatch(r"(procedure|running)(\[\w+\])?", name) for name in names)
+    return lists and "block" in names and any(".rt" in name for name in names)
 
 
 def tidy(frame: pd.DataFrame) -> pd.DataFrame:
@@ -60,6 +61,8 @@ def tidy(frame: pd.DataFrame) -> pd.DataFrame:
 
     A row's trial is at the deepest level where it has siblings, and its block is their list.
     """
+    usual = {name.lower(): name for name in ("Subject", *_LEVELS) if name not in frame}
+    frame = frame.rename(columns=lambda name: usual.pop(name.lower(), name))
     levels = [name for name in _LEVELS[1:] if name in frame]
     who = [name for name in ("Subject", "Session") if name in frame]
 
@@ -67,7 +70,7 @@ def tidy(frame: pd.DataFrame) -> pd.DataFrame:
         return combined(np.zeros(len(frame)), *(frame[name] for name in who + levels[:depth]))
 
     # A level within which no time varies lists a trial's parts, and repeats its response.
-    timed = [name for name in frame if re.search(r"\.RT(\[\w+\])?$", name)]
+    timed = [name for name in frame if re.search(r"\.RT(\[\w+\])?$", name, re.IGNORECASE)]
     while len(levels) > 1 and (frame[timed].nunique() > 2).any():
         parent = nodes(len(levels) - 1)
         if (frame[timed].groupby(parent).nunique() > 1).any(axis=None):
