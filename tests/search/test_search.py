@@ -235,7 +235,7 @@ def test_to_maximise_where_the_rates_never_move_is_no_spatial_bias():
 
 def test_an_outcome_that_may_be_a_reward_is_refused_until_explained():
     clean = predictions(lambda *_: 0.7, people=1)
-    with pytest.raises(InputError, match="whether the choice won"):
+    with pytest.raises(InputError, match="what the choice won"):
         ideomotor.check("search", named := clean.rename(columns={"target": "outcome"}))
     rewards = named.assign(outcome=1 * (clean["target"] == clean["choice"]))
     for checked in (
