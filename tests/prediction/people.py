@@ -51,7 +51,7 @@ def lags(count):
 
 
 def guesses(count):
-    return ideomotor.simulate("reach-conflict", count, 320)
+    return ideomotor.simulate("reach-conflict", count, 320, held={"guess": 2.5})
 
 
 def slow_eyes(count):
