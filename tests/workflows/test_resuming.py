@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import ideomotor
+from ideomotor.paradigms import find_model, model_names
 from ideomotor.paradigms.eye import measures
 from ideomotor.results import Folder
 from ideomotor.runner import Runner
@@ -44,3 +45,13 @@ def test_answers_come_back_as_they_were(tmp_path):
     (frame, text, array), redone = resuming(Runner(1), folder)(str, [0, 1])
     pd.testing.assert_frame_equal(frame, table)
     assert (text, list(array), redone) == ("truncated", [0, 1, 2], "1")
+
+
+@pytest.mark.parametrize("paradigm", ["driving", "move-and-go", "tracking", "eye"])
+def test_every_persons_measures_can_be_kept(paradigm, tmp_path, monkeypatch):
+    model = next(name for name in model_names() if find_model(name).paradigm.name == paradigm)
+    kept = []
+    monkeypatch.setattr(Folder, "keep", lambda self, key, record: kept.append(key))
+    study = ideomotor.simulate(model, subjects=2, trials=4)
+    ideomotor.measure(paradigm, study, out=tmp_path, workers=1)
+    assert len(kept) == 2

@@ -1,6 +1,8 @@
 """Keeping each measured person or video in the output folder, so that a run can resume."""
 
+import dataclasses
 import itertools
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -37,7 +39,7 @@ def resuming(runner: Runner, folder: Folder | None) -> Spread:
 
 
 def _packed(value: object) -> dict[str, Any]:
-    """Tables, arrays and JSON values, in dicts, lists and tuples, as what a folder can keep."""
+    """Tables, arrays and JSON values, in containers and our own records, as a folder keeps them."""
     if type(value) is pd.DataFrame:
         table, sink = pa.Table.from_pandas(value), pa.BufferOutputStream()
         with pa.ipc.new_stream(sink, table.schema) as writer:
@@ -50,7 +52,12 @@ def _packed(value: object) -> dict[str, Any]:
         return {"dict": [_packed(pair) for pair in value.items()]}
     if type(value) is list or type(value) is tuple:
         return {type(value).__name__: [_packed(item) for item in value]}
-    if value is None or isinstance(value, str | int | float | np.ndarray):
+    if type(value) is pd.Series:
+        return {"series": [_packed(value.name), _packed(value.to_frame("values"))]}
+    if (kind := type(value)) is _record(kind.__module__, kind.__name__):
+        fields = value if isinstance(value, tuple) else vars(value).values()
+        return {"record": [_packed(part) for part in (kind.__module__, kind.__name__, *fields)]}
+    if value is None or isinstance(value, str | int | float | np.ndarray | np.generic):
         return {"value": value}
     raise TypeError(f"A {type(value).__name__} cannot be kept.")
 
@@ -61,4 +68,18 @@ def _unpacked(packed: dict[str, Any]) -> Any:
         return pa.ipc.open_stream(content.tobytes()).read_pandas().copy()
     if kind == "value":
         return content
-    return {"dict": dict, "list": list, "tuple": tuple}[kind](map(_unpacked, content))
+    parts = list(map(_unpacked, content))
+    if kind == "series":
+        return parts[1]["values"].rename(parts[0])
+    if kind == "record" and (record := _record(*parts[:2])):
+        return record(*parts[2:])
+    return {"dict": dict, "list": list, "tuple": tuple}[kind](parts)
+
+
+def _record(module: str, name: str) -> Callable[..., object] | None:
+    """A paradigm's dataclass or named tuple. A folder can name no other code to run."""
+    if not module.startswith("ideomotor.paradigms."):
+        return None
+    kind = getattr(sys.modules.get(module), name, None)
+    is_record = dataclasses.is_dataclass(kind) or hasattr(kind, "_fields")
+    return kind if isinstance(kind, type) and is_record and kind.__module__ == module else None
