@@ -14,6 +14,7 @@ from ideomotor.inference.person.modes import Mode
 from ideomotor.inference.person.robust import Rescaling
 from ideomotor.inference.space import Space
 from ideomotor.paradigms.two_choice.models import Ddm
+from ideomotor.paradigms.two_choice.reading import SIDE
 from ideomotor.theory import diffusion
 from tests.inference import toys
 
@@ -62,7 +63,7 @@ def test_twelve_cells_of_a_diffusion_match_quadrature():
     table = pd.DataFrame(
         {"stimulus": stimulus, "response": np.where(correct, stimulus, 1 - stimulus), "rt": rt}
     ).assign(subject=1, cell=[f"c{index // trials:02}" for index in range(count)])
-    model = Ddm(cutoff="no")
+    model = Ddm(plain="yes", cutoff="no")
     priors = Space.default(model).priors
     row, estimates = fit(model, table, vary=dict.fromkeys(priors, "cell"))
 
@@ -161,8 +162,8 @@ def test_chains_that_never_mix_stop_and_say_so():
 
 
 def test_the_gradient_matches_differences_through_links_and_widening():
-    model = Ddm(cutoff="no")
-    table = pd.DataFrame({"rt": [0.5, 0.7, 0.9], "correct": [1.0, 0.0, 1.0]})
+    model = Ddm(plain="yes", cutoff="no")
+    table = pd.DataFrame({"rt": [0.5, 0.7, 0.9], "correct": [1.0, 0.0, 1.0], SIDE: 1.0})
     space, rng = Space.default(model), np.random.default_rng(0)
     likelihood = Likelihood(space, model.prepare(table))
     rescaling = Rescaling(space.centre, 0.7 * np.eye(3) + rng.normal(0, 0.1, (3, 3)))

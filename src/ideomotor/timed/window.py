@@ -56,10 +56,12 @@ def kept_window(table: pd.DataFrame, columns: Sequence[str]) -> Window:
     earliest, latest = rt[first][cell], rt[last][cell]
     edge, fastest = (earliest == latest) & included(table), np.zeros(len(rt), dtype=bool)
     edge[first] = edge[last] = fastest[first] = True
-    dropped = (table[EXCLUDED] == Reason.DROPPED).to_numpy() if EXCLUDED in table else False
+    reasons = table[EXCLUDED].to_numpy() if EXCLUDED in table else np.full(len(rt), "")
+    dropped = reasons == Reason.DROPPED
     below = np.bincount(cell, dropped & (rt < earliest))
-    # Where trials inside the window went too, the faster ones were not dropped for their times.
-    below[cell[dropped & (rt > earliest) & (rt < latest)]] = 0
+    # That count says nothing where trials inside the window were set aside too.
+    inside = dropped & (rt > earliest) & (rt < latest)
+    below[cell[inside | (reasons == Reason.HELD_OUT)]] = 0
     return Window(cell, earliest, latest, edge, fastest & (earliest < latest), below[cell])
 
 
@@ -116,9 +118,14 @@ def given_window(
     if "edges" not in data:
         return terms - log_kept
     edges = data["edges"]
-    others = (data["cell"] == data["cell"][edges, None]) & (data["edge"] < 0) & data["scored"]
-    count, dropped = others.sum(axis=1), data["dropped"][edges]
-    log_none = jnp.minimum(others @ jnp.where(data["scored"], log_kept - log_ended, 0.0), -1e-12)
+    between = (data["edge"] < 0) & data["scored"]
+
+    def over_cell(array: Numbers) -> jax.Array:
+        sums = jax.ops.segment_sum(jnp.where(between, array, 0.0), data["cell"], len(edges))
+        return sums[data["cell"][edges]]
+
+    count, dropped = over_cell(1.0), data["dropped"][edges]
+    log_none = jnp.minimum(over_cell(log_kept - log_ended), -1e-12)
     share = -jnp.expm1(log_none / jnp.maximum(count, 1))
     density = log_any(edges)
     whole = density - log_ended[edges] + log_none + dropped * jnp.log(share)
@@ -126,7 +133,8 @@ def given_window(
     limit = jnp.log(-jnp.expm1(log_none) / (2 * data["limits"][edges, 0] * (count + 1)))
     limit -= (share / _MOST_CUT) ** 4
     time = jnp.where(data["fastest"][edges], jnp.logaddexp(whole, limit) - np.log(2), 0.0)
-    at_edges = jnp.dot(time - density, data["edge"] == jnp.arange(len(edges))[:, None])
+    # Without the barrier, XLA works out an edge's term again for every trial.
+    at_edges = jax.lax.optimization_barrier(time - density)[data["edge"]]
     return terms + jnp.where(data["edge"] < 0, -log_kept, at_edges)
 
 

@@ -1,4 +1,4 @@
-"""A belief about the sequence, learned across trials, biases a diffusion within each trial."""
+"""The diffusion for two-choice tasks: by default wide enough for real people, or else plain."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -14,27 +14,23 @@ from ideomotor.engine import jax, jnp, padded, padded_values
 from ideomotor.errors import InputError, unknown
 from ideomotor.model import Arrays, Model, Parameter, Prepared, Values, included
 from ideomotor.options import internal, option
-from ideomotor.paradigms.two_choice import cutoff, passage, sequence, simulation
+from ideomotor.paradigms.two_choice import cutoff, passage, simulation
 from ideomotor.paradigms.two_choice.paradigm import TwoChoice
 from ideomotor.paradigms.two_choice.parameters import (
     BOUNDARY,
     DRIFT,
-    DRIFT_GAIN,
     DRIFT_SD,
     PLAIN_DRIFT,
     PLAIN_LAPSE,
     PLAIN_RANGE,
-    PRIOR_MEAN,
-    STABILITY,
     START_BIAS,
     TYPICAL,
     TYPICAL_NUISANCES,
 )
-from ideomotor.paradigms.two_choice.passage import START_LIMITS, Differences, Passage
-from ideomotor.paradigms.two_choice.plausibility import check_errors_are_kept, disorder
+from ideomotor.paradigms.two_choice.passage import Differences, Passage
+from ideomotor.paradigms.two_choice.plausibility import check_errors_are_kept
 from ideomotor.paradigms.two_choice.reading import SIDE
-from ideomotor.tables import EXCLUDED, FILE, public
-from ideomotor.tables.limits import enforce_block_length
+from ideomotor.tables import EXCLUDED, public
 from ideomotor.timed.responses import GUESS, LAPSE, NONDECISION, NONDECISION_RANGE, Lapses
 from ideomotor.timed.window import Window, kept_window, up_to_slowest, window_arrays
 
@@ -44,14 +40,6 @@ type Process = dict[str, jax.Array]
 NAVARRO = (
     "Navarro, D. J., & Fuss, I. G. (2009). Fast and accurate calculations for first-passage times "
     "in Wiener diffusion models. Journal of Mathematical Psychology, 53, 222–230."
-)
-HUANG = (
-    "Huang, H. (2014). Doctoral dissertation, chapter 3: Sequential effects: a Bayesian analysis "
-    "of prior bias on reaction time and behavioral choice. University of California, San Diego."
-)
-YU = (
-    "Yu, A. J., & Cohen, J. D. (2009). Sequential effects: Superstition or rational behavior? "
-    "Advances in Neural Information Processing Systems, 21, 1873–1880."
 )
 _CUTOFF_METHODS = {
     "auto": " Where a deadline or trimming had evidently removed a person's slowest responses, "
@@ -64,8 +52,6 @@ _WINDOW_METHODS = (
     " The likelihood was conditional on each person's fastest and slowest scored time in each "
     "condition, so that deadlines and trimming could not bias it."
 )
-_LEAST_SCALE = 2.0
-"""Where 2va falls below this, at an accuracy of 73%, a belief moves the start no further."""
 
 
 class Ddm(Model):
@@ -346,103 +332,3 @@ class Ddm(Model):
 @partial(jax.jit, static_argnums=(0, 3))
 def _compiled_process(model: Ddm, values: Values, arrays: Arrays, constants: tuple) -> Process:
     return model._process(values, {**arrays, **dict(constants)})
-
-
-class FbmDdm(Ddm):
-    """The start moves by logit(q)/2va, with q the belief in the stimulus shown.
-
-    Unless the model is plain, 2va gives way to ((2va)⁴ + 2⁴)^¼, which serves any signed drift.
-    """
-
-    name = "fbm-ddm"
-    summary = "A fixed belief about the sequence biases the diffusion"
-    references = (HUANG, YU, NAVARRO)
-    _learning: ClassVar[Sequence[Parameter]] = (PRIOR_MEAN,)
-    _learner = "a fixed belief model, in which the rate never changes within a block"
-
-    tracks: sequence.Tracks = option(
-        "repetition",
-        "What the belief is about: repeats, the stimuli's frequency, or the chance of a repeat "
-        "after each stimulus.",
-    )
-    bias: Literal["start", "drift", "both"] = option(
-        "start", "What the belief shifts. Drift shifts by drift_gain times the belief's log odds."
-    )
-
-    @property
-    def _differences(self) -> Differences:
-        return "start" if self.bias == "start" else "any"
-
-    @property
-    def parameters(self) -> Sequence[Parameter]:
-        gain = [] if self.bias == "start" else [DRIFT_GAIN]
-        return [*self._learning, *super().parameters, *gain]
-
-    @property
-    def methods(self) -> str:
-        about = {
-            "repetition": "the rate of stimulus repetition",
-            "stimulus": "the frequency of the stimuli",
-            "transitions": "the two transition probabilities",
-        }
-        shifted = {"start": "starting point", "drift": "drift", "both": "starting point and drift"}
-        return (
-            f"{super().methods} Beliefs about {about[self.tracks]} followed {self._learner} "
-            f"(Yu & Cohen, 2009), and shifted the {shifted[self.bias]} by their log odds "
-            "(Huang, 2014)."
-        )
-
-    def review(self, study: pd.DataFrame) -> None:
-        super().review(study)
-        if study[SIDE].nunique() < 2:
-            raise InputError(
-                f"{study[FILE].iloc[0]}: {self.name} learns from a sequence of two stimuli, and "
-                "these data have none. Name it with --column stimulus=NAME, or use --model ddm."
-            )
-        if warning := disorder(study, study[SIDE]):
-            raise InputError(f"{study[FILE].iloc[0]}: {warning}")
-
-    def _stimuli(self, table: pd.DataFrame) -> tuple[dict[str, np.ndarray], dict[str, int]]:
-        arrays, constants = sequence.sequence_arrays(table, self.tracks)
-        dynamic = STABILITY in self._learning
-        return arrays | super()._stimuli(table)[0], constants if dynamic else {}
-
-    def _process(self, values: Values, data: Arrays) -> Process:
-        process = super()._process(values, data)
-        chance = sequence.predict(data, self.tracks, values["prior_mean"], values.get("stability"))
-        shown = sequence.belief_in_shown(data, chance)
-        log_odds = jnp.log(shown / (1 - shown))
-        if self.bias != "drift":
-            scale = 2 * values["drift"] * values["boundary"]
-            if self._wide:
-                scale = jnp.sqrt(jnp.sqrt(scale**4 + _LEAST_SCALE**4))
-            shift = log_odds / jnp.maximum(scale, 1e-12)
-            process["start"] = jnp.clip(process["start"] + shift, *START_LIMITS)
-        if self.bias != "start":
-            process["trial_drift"] += values["drift_gain"] * log_odds
-        defined = jnp.where(data["outcomes"].sum(axis=1) > 0, chance, jnp.nan)
-        event = "p_second_stimulus" if self.tracks == "stimulus" else "p_repeat"
-        return {event: defined, "belief": shown, "surprise": -jnp.log2(shown), **process}
-
-
-class DbmDdm(FbmDdm):
-    """As `FbmDdm`, but before each trial the rate is redrawn with probability 1 − stability."""
-
-    name = "dbm-ddm"
-    summary = "A dynamic belief, which expects the sequence to change, biases the diffusion"
-    _learning = (STABILITY, PRIOR_MEAN)
-    _learner = "a dynamic belief model, in which the rate may be redrawn before any trial"
-
-    def review(self, study: pd.DataFrame) -> None:
-        super().review(study)
-        enforce_block_length(study)
-
-    def starts(self, prepared: Prepared) -> Sequence[Mapping[str, float]]:
-        """A short memory and a long one are often separate optima."""
-        low, high, slow = super().starts(prepared)
-        return [
-            {**low, "stability": 0.3},
-            {**low, "stability": 0.99},
-            {**high, "stability": 0.6},
-            {**slow, "stability": 0.8},
-        ]
