@@ -35,7 +35,7 @@ PATH_INFERENCE = (
     "with its covariance, with little weight on fine detail or on a wild trial. Posteriors were "
     "widened to the sandwich covariance over trials (Chandler & Bate, 2007)."
 )
-_BLUR = 0.8
+_BLUR = 1.0
 _FINEST = 0.001
 """A path is blurred by these shares of its spread between trials, and of its length."""
 CELL = ("subject", "condition")

@@ -23,7 +23,7 @@ from ideomotor.paradigms.driving.models import HUANG, MOTOR_SPEED, SENSORY_SPEED
 from ideomotor.paradigms.driving.paradigm import Driving
 from ideomotor.paradigms.driving.reading import SERIES
 from ideomotor.series import CHANDLER, PATH_INFERENCE, SeriesModel
-from ideomotor.tables import frames
+from ideomotor.tables import EXCLUDED, TRIAL, frames
 from ideomotor.theory import lqg
 from ideomotor.theory.lqg_matrix import Matrix
 from ideomotor.theory.lqg_path import expected_path, score_path
@@ -63,6 +63,8 @@ ONSET_LAG = _nuisance(
 _WITHIN, _LASTING = 0.4, 0.25
 """The command's error within a trial, as a share of that between trials; and its time constant in
 seconds. Set free, it would grow to excuse a wrong path."""
+_STEADINESS = (0.1, 0.25, 0.6)
+"""Values of `command_noise` from which to seek the mode."""
 _SCORING = (
     "The car's order and constants were read from the recordings. Each trial's position was scored "
     "from when its first push began, with commands limited to the joystick's range and noise that "
@@ -96,7 +98,8 @@ class Driver(SeriesModel):
     """Everything but how the command is chosen, which is `controller`."""
 
     paradigm = Driving()
-    batch, effective_draws = 20, 500
+    # One batch holds the differences that a gradient needs, even with a goal for each of 4 blocks.
+    batch, effective_draws = 24, 500
     observations = "the car's path, from the first push"
 
     car: Literal["auto", "leaky", "first-order", "second-order"] = option(
@@ -169,7 +172,7 @@ class Driver(SeriesModel):
         """On a person's own rows: their car, their starting places and their waits."""
         recorded = "position" in table
         table = table if recorded else table.assign(position=-task.DISTANCE, joystick=0.0)
-        grid = frames.frames(table, SERIES)
+        grid = frames.frames(table[["time", *SERIES, TRIAL, EXCLUDED]], SERIES)
         step, (trials, width) = grid.clock.step, grid.seen.shape
         if recorded:
             car, wait = drives.read_car(grid, self.car), drives.starts(grid).onset
@@ -266,7 +269,7 @@ class OptimalDriver(Driver):
 
     def starts(self, prepared: Prepared) -> Sequence[Mapping[str, float]]:
         gain, goal = self._guess(prepared)
-        return [{"goal": goal, "motivation": gain**2}]
+        return [{"goal": goal, "motivation": gain**2, "command_noise": sd} for sd in _STEADINESS]
 
     def draw_person(self, rng: np.random.Generator) -> dict[str, float]:
         return super().draw_person(rng) | {"motivation": 0.5 * 8 ** rng.random()}
@@ -320,7 +323,8 @@ class PdDriver(Driver):
 
     def starts(self, prepared: Prepared) -> Sequence[Mapping[str, float]]:
         gain, goal = self._guess(prepared)
-        return [{"goal": goal, "drive": gain, "damping": 1.0 * prepared.constants["second_order"]}]
+        start = {"goal": goal, "drive": gain, "damping": 1.0 * prepared.constants["second_order"]}
+        return [start | {"command_noise": sd} for sd in _STEADINESS]
 
     def draw_person(self, rng: np.random.Generator) -> dict[str, float]:
         damping = rng.uniform(0.8, 1.3) if self.car == "second-order" else 0.0

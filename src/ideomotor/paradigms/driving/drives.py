@@ -24,7 +24,7 @@ _TRIALS = 16
 """The fullest trials in which the joystick moved, which are enough to show the car."""
 _SLIGHT_LEAK = 0.01
 """Per second. A smaller leak is taken for none."""
-_UNDER_WAY = 0.75
+_UNDER_WAY = 0.25
 _AT_REST = 0.05
 
 
@@ -130,7 +130,7 @@ def velocities(car: Car, position: np.ndarray, joystick: np.ndarray, step: float
 
 
 class Starts(NamedTuple):
-    """Per trial, the last frame at rest (`onset`) before the joystick reaches three quarters of the
+    """Per trial, the last frame at rest (`onset`) before the joystick first reaches a quarter of the
     person's typical peak; whether it was `pushed` at all; and if so the onset's `time` in seconds.
     """
 
