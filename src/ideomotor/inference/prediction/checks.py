@@ -21,7 +21,8 @@ type Checks = Mapping[str, Any]
 """Columns with an entry per check: `LABELS`, `NUMBERS` and `misfit`."""
 
 LABELS = ("family", "point", "unit", "level")
-NUMBERS = ("observed", "predicted", "lower", "upper", "matters", "p")
+NUMBERS = ("observed", "predicted", "lower", "upper", "matters", "p", "place")
+"""A `place` is that of the point among its statistic's, by which a figure orders them."""
 
 
 def check(
@@ -140,7 +141,8 @@ def _figures(summary: Summary, statistic: Statistic, bounds: tuple[float, float]
     predicted[2 * count < len(runs)] = np.nan
     lower, upper = np.clip([predicted - half, predicted + half], *bounds)
     matters = np.broadcast_to(statistic.matters, observed.shape)
-    return np.column_stack([observed, predicted, lower, upper, matters, 2 * stdtr(freedom, -t)])
+    p, places = 2 * stdtr(freedom, -t), np.arange(len(observed))
+    return np.column_stack([observed, predicted, lower, upper, matters, p, places])
 
 
 def misfit_words(checks: Checks) -> str:

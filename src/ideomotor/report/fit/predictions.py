@@ -75,7 +75,7 @@ def _figures(study: FitTables) -> Panels:
     checks = checks[models == models.groupby([checks[name] for name in _CELL]).transform("max")]
     below, above = ((checks[end] - checks["predicted"]) ** 2 for end in ("lower", "upper"))
     groups = checks.assign(below=below, above=above).groupby([*_CELL, "model"], sort=False)
-    means = groups[["observed", "predicted", "below", "above"]].mean()
+    means = groups[["observed", "predicted", "below", "above", "place"]].mean()
     reach = np.sqrt(means[["below", "above"]].div(groups.size(), axis=0))
     means = means.assign(
         lower=means["predicted"] - reach["below"], upper=means["predicted"] + reach["above"]
@@ -114,7 +114,8 @@ def _plot(title: str, unit: str, rows: pd.DataFrame, colours: dict[str, str]) ->
 
 def _draw(title: str, unit: str, rows: pd.DataFrame, colours: dict[str, str], axes: Axes) -> None:
     """A slot per level, within which a statistic's points run from left to right."""
-    slots, points = (pd.Index(rows[name].unique()) for name in ("slot", "point"))
+    slots = pd.Index(rows["slot"].unique())
+    points = pd.Index(rows.sort_values("place")["point"].unique())
     within = 0.75 * ((points.get_indexer(rows["point"]) + 0.5) / len(points) - 0.5)
     rows = rows.assign(x=slots.get_indexer(rows["slot"]) + within).sort_values("x")
     for index, (label, colour) in enumerate(colours.items()):
