@@ -21,15 +21,17 @@ type Pointwise = Mapping[str, np.ndarray]
 """One fit's scores, as `with_scores` names them."""
 
 LOO_DRAWS = 256
-"""Enough to put the Monte Carlo error of a person's elpd near 0.1."""
-LARGEST_K = 1 - 1 / math.log10(LOO_DRAWS)
-"""Above this Pareto k, so few draws cannot be trusted (Vehtari et al. 2024)."""
+"""Enough to put the Monte Carlo error of a person's elpd near 0.1, unless a trial sways the fit."""
+_MOST_VALUES = 20_000_000
+"""All the draws are then used, unless draws × trials would exceed this."""
+_FEW_TRIALS = 250
+"""With so few, all the draws cost little, and one trial may sway the fit in rare draws alone."""
 _HARMLESS = 3.0
 """Weights that never exceed their mean by this factor have no tail to smooth."""
 
 
 def with_scores(fit: PersonFit, likelihood: Likelihood, held_out: Likelihood | None) -> PersonFit:
-    """`fit` with each scored trial's `loo` and `loo_k`, and each held-out term's log density.
+    """`fit` with each scored trial's `loo` and `doubtful`, and each held-out term's log density.
 
     A model that scores summaries has no trial to leave out, and a recipe has no posterior.
     """
@@ -37,8 +39,12 @@ def with_scores(fit: PersonFit, likelihood: Likelihood, held_out: Likelihood | N
     points, scores = _points(space, fit), {}
     if prepared.terms is None and not space.model.bare:
         spaced = np.unique(np.linspace(0, len(points) - 1, LOO_DRAWS).astype(int))
-        terms = likelihood.terms_at(points[spaced])
-        scores["loo"], scores["loo_k"] = leave_one_out(terms, prepared.scored)
+        few = (prepared.observations or likelihood.count) <= _FEW_TRIALS
+        for chosen in [points] if few else [points[spaced], points]:
+            scores["loo"], shapes = leave_one_out(likelihood.terms_at(chosen), prepared.scored)
+            scores["doubtful"] = shapes > _largest_k(len(chosen))
+            if not scores["doubtful"].any() or len(points) * likelihood.count > _MOST_VALUES:
+                break
     if held_out is not None:
         total = np.full(held_out.count, -np.inf)
         for start in range(0, len(points), LOO_DRAWS):
@@ -51,11 +57,16 @@ def with_scores(fit: PersonFit, likelihood: Likelihood, held_out: Likelihood | N
     return dataclasses.replace(fit, pointwise=scores)
 
 
+def _largest_k(draws: int) -> float:
+    """The Pareto k above which so many draws cannot be trusted (Vehtari et al. 2024)."""
+    return min(1 - 1 / math.log10(max(draws, 2)), 0.7)
+
+
 def totals(pointwise: Pointwise) -> dict[str, float]:
     """A fit's columns of `fits.csv`."""
     columns = {"elpd_loo": math.nan}
     if "loo" in pointwise:
-        doubtful = (pointwise["loo_k"] > LARGEST_K).sum()
+        doubtful = pointwise["doubtful"].sum()
         columns = {"elpd_loo": pointwise["loo"].sum(), "n_loo_doubtful": doubtful}
     if "held_out" in pointwise:
         columns["n_held_out"] = int(pointwise["n_held_out"])
