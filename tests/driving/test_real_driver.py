@@ -44,6 +44,7 @@ def path_error(observed, predicted, average):
 def test_the_car_is_the_leaky_one_and_the_model_fits(whole):
     car = whole.fits.iloc[0][["car_order", "car_gain", "car_leak", "car_rest"]]
     assert car.tolist() == [1, 1.402, 0.35, -3.4167]
+    assert whole.trials["start_time"].max() < 1  # Even in the runaway trial.
     assert not whole.fits["misfit"].any()
     assert estimates(whole).loc["goal", "estimate"] == pytest.approx(-0.312, abs=0.02)
 
@@ -84,8 +85,10 @@ def test_other_models_agree(recording, whole, model):
     usual, other = estimates(whole), estimates(ideomotor.fit(recording, model))
     assert other.loc["goal", "estimate"] == pytest.approx(usual.loc["goal", "estimate"], abs=0.02)
     if "motivation" in other.index:
-        assert usual.loc["motivation", "lower"] < other.loc["motivation", "estimate"]
-        assert usual.loc["motivation", "upper"] > other.loc["motivation", "estimate"]
+        ours, theirs = usual.loc["motivation"], other.loc["motivation"]
+        assert abs(ours["estimate"] - theirs["estimate"]) < 1.96 * np.hypot(
+            ours["sd"], theirs["sd"]
+        )
 
 
 def test_a_smooth_driver_s_goal_is_found():

@@ -130,8 +130,8 @@ def velocities(car: Car, position: np.ndarray, joystick: np.ndarray, step: float
 
 
 class Starts(NamedTuple):
-    """Per trial, the last frame at rest (`onset`) before the joystick first reaches a quarter of the
-    person's typical peak; whether it was `pushed` at all; and if so the onset's `time` in seconds.
+    """Per trial, the last frame at rest (`onset`) before the joystick first reaches a quarter of
+    the person's typical peak; whether it was `pushed` at all; and if so the onset's `time` (s).
     """
 
     onset: np.ndarray
