@@ -210,6 +210,6 @@ def test_chapters_5_and_6():
     assert claims.query("verdict == 'does not hold'")["claim"].tolist() == [
         "Given only a farther goal, late braking is harder",
         "A goal farther from it costs more effort",
+        "Each depressed band senses more slowly",
         "No one without depression has a goal farther than the mean",
-        "Each depressed band spends less effort",
     ]
