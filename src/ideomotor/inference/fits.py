@@ -143,7 +143,7 @@ class Fits:
         if others:
             warnings.append(
                 f"Evidence for {listed(others)} is not comparable with that for {listed(labels)}: "
-                "they score different observations."
+                "they score different observations. Nor are their scores on unseen trials."
             )
         if len(labels) < 2:
             return {}, warnings

@@ -54,8 +54,10 @@ def kept_window(table: pd.DataFrame, columns: Sequence[str]) -> Window:
     # A cell with no scored trial borrows another's window, which nothing then uses.
     cell = np.searchsorted(present, cell).clip(max=len(present) - 1)
     earliest, latest = rt[first][cell], rt[last][cell]
-    edge, fastest = (earliest == latest) & included(table), np.zeros(len(rt), dtype=bool)
-    edge[first] = edge[last] = fastest[first] = True
+    # Every trial tied at an edge is one: a pile of them is where times were capped or timed out.
+    edge = ((rt == earliest) | (rt == latest)) & included(table)
+    fastest = np.zeros(len(rt), dtype=bool)
+    fastest[first] = True
     reasons = table[EXCLUDED].to_numpy() if EXCLUDED in table else np.full(len(rt), "")
     dropped = reasons == Reason.DROPPED
     below = np.bincount(cell, dropped & (rt < earliest))

@@ -102,7 +102,11 @@ def fit(
     request = Request(models, held, priors, vary, effects, paradigm)
     reading, paradigm, by = instructions(columns, where, derive), request.paradigm, as_list(by)
     table, known = read_joined(paradigm, data, reading, participants, [*by, *request.columns])
-    frame = table.frame if holdout is None else hold_out(table.frame, holdout, request, by)
+    frame = (
+        table.frame
+        if holdout is None
+        else hold_out(table.frame, holdout, request, by, reading.derive)
+    )
     specification = Specification(
         request,
         frame,

@@ -1,20 +1,30 @@
 """`--holdout`: which trials a fit may see, but not score."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
+import numpy as np
 import pandas as pd
 
 from ideomotor.errors import InputError
+from ideomotor.inference.people import divide
+from ideomotor.inference.prediction import usual
 from ideomotor.inference.request import Request
+from ideomotor.inference.simulation import simulate_person
 from ideomotor.model import included, level_names
 from ideomotor.tables import EXCLUDED, TRIAL, Expression, Reason, cells, place
 from ideomotor.tables.expressions import columns_of
 
 
-def hold_out(study: pd.DataFrame, text: str, request: Request, by: Sequence[str]) -> pd.DataFrame:
+def hold_out(
+    study: pd.DataFrame, text: str, request: Request, by: Sequence[str], derive: Mapping[str, str]
+) -> pd.DataFrame:
     """`study` with the trials where the expression holds excluded, as held out."""
     expression, counted = Expression(text), included(study)
-    if responses := set(expression.names) & set(request.paradigm.responses):
+    used = set(expression.names)
+    for name in reversed(list(derive)):
+        used |= set(Expression(derive[name]).names if name in used else ())
+    if responses := used & set(_responses(study, request)):
         raise InputError(
             f"The model explains {min(responses)!r}, so trials held out by that column are no fair "
             'test. Choose them by something else, as in --holdout "trial % 2 == 0".'
@@ -33,8 +43,10 @@ def hold_out(study: pd.DataFrame, text: str, request: Request, by: Sequence[str]
             f"{place(study, divided)}: --holdout {text!r} holds on only part of this trial. Hold "
             "out whole trials."
         )
-    usual = [column for model in request.models.values() for column in model.varies(study).values()]
-    by_level = [*by, *request.levels.values(), *usual]
+    always = [
+        column for model in request.models.values() for column in model.varies(study).values()
+    ]
+    by_level = [*by, *request.levels.values(), *always]
     for column in study.columns.intersection([*by_level, *request.columns]):
         names = pd.Series(level_names(study[column]))
         unknown = ~names.isin(names[fitted].unique())
@@ -47,3 +59,14 @@ def hold_out(study: pd.DataFrame, text: str, request: Request, by: Sequence[str]
                 "predicts it. Hold out only some of the trials at each level."
             )
     return study.assign(**{EXCLUDED: study[EXCLUDED].mask(held, Reason.HELD_OUT)})
+
+
+def _responses(study: pd.DataFrame, request: Request) -> Sequence[str]:
+    """The columns that the models explain. If they are not declared, a simulation shows them."""
+    if not request.paradigm.responses:
+        space, table = request.spaces()[0], divide(study)[0].table(study)
+        defaults = space.named(space.constrain(space.point({})))
+        with suppress(InputError):  # It cannot simulate.
+            run = simulate_person(space, defaults, table, np.random.default_rng(0))
+            return usual.responses(request.paradigm, table, [run])
+    return request.paradigm.responses

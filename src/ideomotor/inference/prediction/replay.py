@@ -28,7 +28,7 @@ from ideomotor.paradigms import find_model
 from ideomotor.results.study import Study
 from ideomotor.sections import listed
 from ideomotor.status import Status
-from ideomotor.tables import TRIAL, make_room, public
+from ideomotor.tables import EXCLUDED, TRIAL, Reason, make_room, public
 
 if TYPE_CHECKING:
     from xarray import Dataset
@@ -154,6 +154,9 @@ class Replay:
         for label, names in self._study.recipe["responses"].items():
             for person, _, runs in self._runs(label, count) if names else ():
                 table = make_room(stacked(list(runs)), ["model", "draw"])
+                # Beyond a window, a simulation leaves what --where dropped as it was observed.
+                for name in table.columns.intersection(names) if EXCLUDED in table else ():
+                    table[name] = table[name].mask(table[EXCLUDED] == Reason.DROPPED)
                 # A pooled fit's trials still say whose they are.
                 front = person.key | {"subject": table["subject"], "model": label}
                 front["draw"] = table[REPLICATE]

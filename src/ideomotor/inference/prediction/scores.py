@@ -143,6 +143,9 @@ def held_out_likelihood(space: Space, table: pd.DataFrame, training: Prepared) -
     reasons, model = table[EXCLUDED], space.model
     if not (held := (reasons == Reason.HELD_OUT).to_numpy()).any():
         return None
+    trained = training.trials[included(training.trials)]
+    if TRIAL in trained and trained[TRIAL].isin(table[TRIAL][held]).any():
+        raise InputError("they were fitted, since prepare did not keep the reasons in excluded")
     restored = reasons.mask(held, "")
     if training.terms is not None:
         # Summaries are taken again, of the held-out trials alone.

@@ -31,8 +31,10 @@ def describe(study: FitTables) -> Section:
     else:
         totals = fits.groupby("model", sort=False)[kinds].sum(min_count=1)
         shown = totals.map("{:,.1f}".format, na_action="ignore").rename(columns=_HEADINGS)
-        content.append(Listing(shown.reset_index(names="Model"), "Sums over people.", "fits.csv"))
-        if _HELD_OUT in kinds:
+        alike = len({study.models[label].observations for label in totals.index}) == 1
+        caption = "Sums over people." + " They are not comparable between models." * (not alike)
+        content.append(Listing(shown.reset_index(names="Model"), caption, "fits.csv"))
+        if _HELD_OUT in kinds and alike:
             trials = fits.groupby("model")["n_held_out"].sum()
             findings = [
                 f"{label} gives its {count(trials[label], f'held-out {study.trial_word}')} a log "
