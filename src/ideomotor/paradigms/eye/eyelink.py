@@ -42,7 +42,7 @@ class _Span:
 def read(path: Path, eye: str = "best") -> pd.DataFrame:
     """The samples within trials, in pixels, with each trial's variables and geometry.
 
-    A file without TRIALID has a trial for each recording, from START to END.
+    Where no TRIALID begins the trials, each recording is one, from START to END.
     """
     lines = pa.array(read_text(path).splitlines(), pa.large_string())
     marked = pc.indices_nonzero(pc.match_substring_regex(lines, r"^(START|END|MSG|SAMPLES)\s"))
@@ -57,7 +57,7 @@ def read(path: Path, eye: str = "best") -> pd.DataFrame:
             f"{path} holds no EyeLink gaze samples. Convert the EDF file again, with samples as "
             "well as events, and with gaze positions (edf2asc -sg)."
         )
-    trials = _trials(marks)
+    trials = _trials(marks, recordings)
     trial = _within(trials, numbers)
     if not (counts := (recording >= 0) & (trial >= 0)).any():
         raise InputError(f"{path} has no sample between a TRIALID and its TRIAL_RESULT.")
@@ -105,13 +105,26 @@ def _recordings(marks: Marks) -> list[_Span]:
     return spans
 
 
-def _trials(marks: Marks) -> list[_Span]:
+def _begin_trials(ids: list[int], recordings: list[_Span]) -> bool:
+    """Whether TRIALID, on these lines, begins trials, and is not sent once, or after each."""
+    once = len(ids) == 1 and len(recordings) > 2
+    after = len(ids) == len(recordings) and all(
+        span.last < line for span, line in zip(recordings, ids, strict=True)
+    )
+    return bool(ids) and not (once or after)
+
+
+def _trials(marks: Marks, recordings: list[_Span]) -> list[_Span]:
     """Each with its variables. One that has no TRIAL_RESULT ends with its last recording.
 
     A variable between two trials is the earlier one's, unless it also came before the first.
     """
     bounds = {number: match[1] for number, line in marks if (match := _BOUND.match(line))}
-    opening = "TRIALID" if "TRIALID" in bounds.values() else "START"
+    ids = [number for number, word in bounds.items() if word == "TRIALID"]
+    opening = "TRIALID" if _begin_trials(ids, recordings) else "START"
+    # What is still said after the last TRIALID was never said ahead of a trial, but as a default.
+    last = ids[-1] if opening == "TRIALID" else np.inf
+    late = {match[1] for at, line in marks if at > last and (match := _VARIABLE.search(line))}
     spans: list[_Span] = []
     waiting: dict[str, object] = {}
     early: set[str] = set()
@@ -125,7 +138,7 @@ def _trials(marks: Marks) -> list[_Span]:
             spans[-1].last, closed = number, word != "END" and opening == "TRIALID"
         elif match := _VARIABLE.search(line):
             name = match[1] + "_var" * (match[1].lower() in _OURS)
-            if not spans:
+            if not spans and match[1] not in late:
                 early.add(name)
             between = not spans or (name in early and spans[-1].last < number)
             (waiting if between else spans[-1].values)[name] = match[2]
