@@ -137,6 +137,7 @@ def test_a_frame_counts_in_every_event_and_is_labelled_by_the_newest(faces, even
         ({"onset": lambda f: f["onset"] % 9}, "begin again"),
         ({"onset": lambda f: (f["onset"] - 101) * 1000, "duration": 1500}, "cannot be seconds"),
         ({"duration": 1500}, "cannot be seconds"),
+        ({"duration": 150}, "cannot be seconds"),
         ({"onset": lambda f: f["onset"] + 100}, "No frame falls in a trial"),
         ({"duration": -1}, "negative"),
         ({"subject": lambda f: "x" + f["subject"]}, "No one is in both"),

@@ -36,6 +36,8 @@ FRAME = "_frame"
 """A frame's position in its table."""
 _LONGEST = 200
 """Events that typically last or lie more than this apart may be in milliseconds."""
+_BRIEFEST_MS = 15
+"""No event in milliseconds is shorter than about one frame of a screen."""
 _FEWEST_SAMPLES = 5
 """Rows to an onset from which a table is taken to hold samples, not events."""
 
@@ -127,6 +129,7 @@ def check(faces: pd.DataFrame, task: Table, notes: list[str]) -> Events:
             "time between onsets, or less where the next began sooner."
         )
     frame = frame[included(frame)]
+    _refuse_long_durations(frame)
     alignment.require_overlap(faces, frame[CLOCK], keys)
     frame = make_room(frame, set(LABELS.values()) - {"trial"}).rename(columns=LABELS)
     if "trial" not in frame:
@@ -144,6 +147,16 @@ def _until_next(frame: pd.DataFrame) -> pd.Series:
         return distinct[np.searchsorted(distinct[:-1], onsets, "right")] - onsets.to_numpy()
 
     return frame.groupby(CLOCK)["onset"].transform(gaps)
+
+
+def _refuse_long_durations(frame: pd.DataFrame) -> None:
+    """Durations in milliseconds, beside onsets in seconds, put many events under way at once."""
+    usual, gaps = frame["duration"].median(), _until_next(frame).dropna()
+    if len(gaps) > 1 and usual > max(_BRIEFEST_MS, 10 * gaps.mean()):
+        raise InputError(
+            f"{frame[FILE].iloc[0]}: events begin every {gaps.mean():.3g} s but last {usual:,.0f}, "
+            'which cannot be seconds. Rescale, as with --align-derive "duration=duration/1000".'
+        )
 
 
 def _refuse_restarts(frame: pd.DataFrame) -> None:
