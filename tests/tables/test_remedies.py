@@ -55,6 +55,19 @@ def test_stop_trials_are_refused_until_dropped(marks):
     assert list(followed("two-choice", raw).data[EXCLUDED] == Reason.DROPPED) == list(ODD)
 
 
+def test_only_a_filter_on_the_users_own_column_can_drop_unmarked_stop_trials():
+    raw = CLEAN.assign(ssd=250, kind=np.where(ODD, "a", "b"))
+    with pytest.raises(InputError, match="stop-signal data"):
+        ideomotor.check("two-choice", raw, where="rt > 0.2")
+    frame = ideomotor.check("two-choice", raw, where=["rt > 0.2", "kind == 'b'"]).data
+    assert (frame[EXCLUDED] == "").sum() == (~ODD).sum()
+
+
+def test_the_words_stop_and_go_are_no_stop_signal():
+    raw = CLEAN.assign(word=np.resize(["stop", "go"], len(CLEAN)))
+    assert (ideomotor.check("two-choice", raw).data[EXCLUDED] == "").all()
+
+
 def test_a_few_errors_may_not_be_dropped():
     few = CLEAN.drop(columns="response").assign(correct=1 * ~CLEAN.index.isin([0, 50]))
     with pytest.raises(InputError, match="drops all 2 errors"):

@@ -1,6 +1,7 @@
 """What is implausible in a two-choice study, and what is merely odd."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,18 @@ from ideomotor.choice import cell, check_errors_are_not_dropped
 from ideomotor.errors import InputError
 from ideomotor.model import included
 from ideomotor.sections import count
-from ideomotor.tables import EXCLUDED, FILE, RUN, UNSEEN, Reason, Table, cells, place, public
+from ideomotor.tables import (
+    EXCLUDED,
+    FILE,
+    RUN,
+    UNSEEN,
+    Expression,
+    Reason,
+    Table,
+    cells,
+    place,
+    public,
+)
 from ideomotor.tables.cells import listed
 
 CLEAR = 3.0
@@ -41,12 +53,17 @@ def review(table: Table, side: pd.Series) -> None:
     _remark(table, rt, side)
 
 
-def stop_trials(table: Table, filtered: bool) -> np.ndarray:
+def stop_trials(table: Table, where: str | Sequence[str]) -> np.ndarray:
     """Which trials have a stop signal. Those must be dropped, or the drift would be too high.
 
-    If the file has delays but marks no trial, the user is trusted to have `filtered` them out.
+    If the file has delays but marks no trial, the user is trusted to have dropped them,
+    provided that `where` names a column of their own.
     """
     frame = table.frame
+    tests = [where] if isinstance(where, str) else where
+    roles = {cells.simplified(name) for pair in table.columns.items() for name in pair}
+    roles -= {"condition", cells.simplified(table.columns.get("condition", ""))}
+    filtered = {cells.simplified(name) for test in tests for name in Expression(test).names} - roles
     scored = included(frame)
     delays = [name for name in public(frame) if _DELAY.fullmatch(cells.simplified(name))]
     stops, remedy = _marked_stops(table, delays) or (scored & bool(delays and not filtered), "...")
@@ -69,8 +86,12 @@ def _marked_stops(table: Table, delays: list[str]) -> tuple[np.ndarray, str] | N
         words = labels.dropna().unique()
         stops = [word for word in words if re.search("(?<![a-z])stop", word.lower())]
         stops = [word for word in stops if not re.match("no", word.lower())]
-        if stops and (delays or any(re.match("go(?![a-z])", word.lower()) for word in words)):
-            return labels.isin(stops).to_numpy(), f"{quoted} not in {stops}"
+        marked = labels.isin(stops)
+        # Words or lights that say stop and go are shown equally often, and always answered.
+        shown = marked.mean() > 0.4 and (frame["rt"][marked] > 0).mean() > 0.9
+        goes = any(re.match("go(?![a-z])", word.lower()) for word in words)
+        if stops and (delays or (goes and not shown)):
+            return marked.to_numpy(), f"{quoted} not in {stops}"
         if _SIGNAL.fullmatch(cells.simplified(name)) and delays:
             flags = cells.as_flag(column) == 1
             if 0 < flags.mean() < 1:

@@ -90,7 +90,7 @@ def read(data: Data, instructions: Reading) -> Table:
     """
     table = read_table(data, ROLES, instructions)
     frame = table.frame
-    stops = plausibility.stop_trials(table, filtered=bool(instructions.where))
+    stops = plausibility.stop_trials(table, instructions.where)
     plausibility.check_sign(table)
     plausibility.check_errors_are_timed(table)
     answered = frame["rt"] > 0
