@@ -74,6 +74,30 @@ def test_inquisit(tmp_path):
     assert_same(checked(tmp_path), ONE, LATE)
 
 
+def test_a_timeout_that_is_a_penalty_hides_no_response():
+    assert_same(checked(ONE.assign(timeout=ONE["trial"] % 3 == 0)), ONE)
+
+
+def test_most_trials_may_time_out():
+    keys, late = ONE["response"].map({"left": 18, "right": 23}), ONE["trial"] % 5 < 3
+    rows = ONE[["subject", "trial"]].assign(trialcode="test", response=keys.mask(late, 0))
+    rows = rows.assign(correct=ONE["correct"].mask(late, 0), latency=MS.mask(late, 900))
+    assert_same(checked(rows), ONE, late)
+
+
+def test_inquisit_keys_recoded_as_0_and_1_are_responses():
+    rows = ONE.assign(trialcode="test", response=1 * (ONE["response"] == "left"))
+    assert_same(checked(rows.rename(columns={"rt": "latency"})), ONE)
+
+
+def test_an_eprime_export_without_its_trial_column():
+    rows = trials(["7"], blocks=2, length=20)
+    names = {"subject": "Subject", "block": "Block", "rt": "S.RT", "correct": "S.ACC"}
+    frame = checked(rows[list(names)].rename(columns=names).assign(Procedure="p"))
+    assert frame[RUN].nunique() == 2
+    assert_same(frame, rows)
+
+
 def test_psytoolkit(tmp_path):
     status = (2 - ONE["correct"]).mask(LATE, 3).astype(int)
     rows = zip(ONE["stimulus"], status, MS.mask(LATE, 2000), strict=True)
@@ -117,6 +141,26 @@ def test_each_jatos_record_is_a_person(tmp_path, shape, counted):
     frame = checked(tmp_path)
     assert list(frame.groupby("subject").size()) == [12, 12, 12]
     assert_same(frame, THREE)
+
+
+@pytest.mark.parametrize("wrap", [dict, lambda form: [form | {"trial_index": 0}]])
+@pytest.mark.parametrize("order", ["FT", "TF", "FTT", "TTF", "TFT", "forms first"])
+def test_an_id_in_a_record_of_its_own_names_the_right_tasks(tmp_path, wrap, order):
+    records = []
+    for who, rows in THREE.groupby("subject"):
+        task = rows.drop(columns=["subject", "block", "trial"]).to_dict("records")
+        parts = iter([task[:6], task[6:]] if order.count("T") == 2 else [task])
+        kinds = "FT" if order == "forms first" else order
+        records += [wrap({"subject": who}) if kind == "F" else next(parts) for kind in kinds]
+    if order == "forms first":
+        records.sort(key=len)
+    (tmp_path / "r.txt").write_text(lines(records))
+    if order in ("TFT", "forms first"):
+        with pytest.raises(InputError, match="whose trials are whose"):
+            checked(tmp_path)
+    else:
+        assert list(checked(tmp_path)["subject"]) == list(THREE["subject"])
+        assert_same(checked(tmp_path), THREE)
 
 
 def test_an_id_logged_once_names_its_whole_record_and_no_other(tmp_path):
@@ -248,6 +292,30 @@ def test_saved_workspaces(tmp_path, name):
     texts = dict.fromkeys(["subject", "stimulus", "response"], object)
     WRITERS[name](tmp_path / name, clean.astype(texts))
     assert_same(checked(tmp_path), ONE, LATE)
+
+
+def test_a_row_of_char_has_a_letter_for_each_trial(tmp_path):
+    letters = ONE["response"].str[0]
+    savemat(
+        tmp_path / "a.mat", _vectors(ONE[["subject", "correct", "rt"]]) | {"key": letters.sum()}
+    )
+    assert list(checked(tmp_path)["response"]) == list(letters)
+
+
+def test_a_field_of_ids_that_is_too_short_is_not_passed_over(tmp_path):
+    savemat(tmp_path / "a.mat", _vectors(ONE) | {"subject": np.repeat([1, 2], 20)[:-1]})
+    with pytest.raises(InputError, match="'subject' has 39 values, and the others 40"):
+        checked(tmp_path)
+
+
+@pytest.mark.parametrize("totals", [["Total"], ["Mean", "SD"], ["average:", None]])
+def test_a_row_of_totals_is_no_person(totals):
+    people = pd.DataFrame({"subject": ["SD", "Max", *"abcd"], "age": range(20, 26)})
+    people["score"] = [3.0, 1, 4, 1, 5, 9]
+    raw = pd.concat([people, pd.DataFrame({"subject": totals, "age": 135, "score": 23})])
+    assert list(read_participants(raw).frame["subject"]) == list(people["subject"])
+    ours, clean = (ideomotor.groups(data, formula="score ~ age") for data in (raw, people))
+    pd.testing.assert_frame_equal(ours.coefficients, clean.coefficients)
 
 
 def test_matlab_matrices(tmp_path):

@@ -116,8 +116,8 @@ def one_task(study: RawStudy, rows: np.ndarray) -> None:
             quoted = name if name.isidentifier() else f"`{name}`"
             raise InputError(
                 f"These files hold {len(tasks)} tasks: {listed(tasks, 20)}. Choose one, as with "
-                f'--where "{quoted} == {tasks[0]!r}". To read them together, as for --by or '
-                f'--vary, add --where "{quoted} in {tasks}".'
+                f'--where "{quoted} == {tasks[0]!r}". To read them together and compare '
+                f'them, add --where "{quoted} in {tasks}".'
             )
 
 

@@ -84,13 +84,27 @@ def read_plain(data: Data) -> Table:
     frame, sheet, row = stack(files.sheets)
     _, ids = matching.candidates(COMMON_ROLES[0], tuple(frame))
     ids = ids or tuple(name for name in matching.UNNAMED if _holds_ids(frame.get(name)))[:1]
+    notes = files.notes
+    if len(ids) == 1 and (totals := _totals(frame[ids[0]], sheet)).any():
+        labels = cells.listed(frame[ids[0]][totals].unique())
+        notes.append(f"Left out {count(totals.sum(), 'row')} of totals: {labels}.")
+        frame, sheet, row = frame[~totals].reset_index(drop=True), sheet[~totals], row[~totals]
     typed = {
         name: cells.as_text(column, keep=("NA",)) if name in ids else cells.natural(column)
         for name, column in frame.items()
     }
     typed |= {FILE: files.names(sheet), ROW: row}
     columns = {"subject": ids[0]} if len(ids) == 1 else {}
-    return Table(pd.DataFrame(typed), columns, files.notes, files.inputs)
+    return Table(pd.DataFrame(typed), columns, notes, files.inputs)
+
+
+def _totals(ids: pd.Series, sheet: np.ndarray) -> np.ndarray:
+    """The rows that sum up people. SD and SE are also initials, so they count only after others."""
+    labels = cells.as_text(ids).str.lower()
+    sure = labels.str.fullmatch(r"(grand )?(total|sum|mean|average|avg|median)s?:?")
+    spread = labels.str.fullmatch(r"(sd|std|stdev|se|sem|min|max|n)?:?") | labels.isna()
+    follows = sure.where(~spread).astype(float).groupby(sheet).ffill() == 1
+    return follows.to_numpy() & ~follows.all()
 
 
 def _holds_ids(column: pd.Series | None) -> bool:

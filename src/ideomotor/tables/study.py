@@ -178,12 +178,27 @@ class RawStudy:
         for name, column in self.frame.items():
             if cells.simplified(name) in _TIMED_OUT:
                 flags = cells.as_flag(column)
-                if (flags == 1).mean() < 0.5 and not cells.unreadable(column, flags).any():
-                    marked |= (flags == 1).to_numpy()
+                late = flags == 1
+                varies = late.any() and ((flags == 0).any() or late.mean() < 0.5)
+                if varies and not (cells.unreadable(column, flags).any() or self._answered(late)):
+                    marked |= late.to_numpy()
         accuracy = self.raw("correct") if "correct" in self.roles else None
         if accuracy is not None and (status := psytoolkit.status(accuracy)) is not None:
             marked |= (status == 3).to_numpy()
         return marked
+
+    def _answered(self, rows: pd.Series) -> bool:
+        """Whether `rows` hold ordinary responses, as where a "timeout" is a penalty for errors."""
+        written = {name: self._written(name) for name in _ANSWERS if name in self.roles}
+        if (times := written.pop("rt", None)) is None:
+            return False
+        times = cells.as_number(times)
+        usual = times.mask(rows | (times <= 0)).groupby(self.key("subject")).transform("median")
+        prompt = rows & (times > 0) & (times < usual)
+        for answers in written.values():
+            if answers is not None:
+                prompt &= answers.isin(answers[~rows].dropna())
+        return times[prompt].nunique() > max(1, min(0.1 * rows.sum(), 20))
 
     def key(self, *names: str) -> np.ndarray:
         """A code for each combination of those of these roles that the study has."""

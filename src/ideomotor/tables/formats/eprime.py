@@ -69,6 +69,9 @@ def tidy(frame: pd.DataFrame) -> pd.DataFrame:
     def nodes(depth: int) -> np.ndarray:
         return combined(np.zeros(len(frame)), *(frame[name] for name in who + levels[:depth]))
 
+    if levels == ["Block"] and changes(nodes(1)).mean() < 0.5:  # The Trial column was left out.
+        return frame
+
     # A level within which no time varies lists a trial's parts, and repeats its response.
     timed = [name for name in frame if re.search(r"\.RT(\[\w+\])?$", name, re.IGNORECASE)]
     while len(levels) > 1 and (frame[timed].nunique() > 2).any():

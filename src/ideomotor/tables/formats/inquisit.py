@@ -13,7 +13,10 @@ def wrote(headings: list[str]) -> bool:
 def tidy(frame: pd.DataFrame) -> pd.DataFrame:
     """With timeouts marked, and without a response on screens that take none, such as fixations."""
     headings = {name.lower(): name for name in frame}
-    silent = cells.as_text(frame[headings["response"]]) == "0"
+    keys = cells.as_text(frame[headings["response"]])
+    if set(keys.dropna()) == {"0", "1"}:  # Recoded since: as a scan code, 1 is Escape.
+        return frame
+    silent = keys == "0"
     passive = silent.groupby(frame[headings["trialcode"]], dropna=False).transform("all")
     names = [headings[name] for name in ("response", "correct", "latency") if name in headings]
     emptied = {name: frame[name].mask(passive) for name in names}

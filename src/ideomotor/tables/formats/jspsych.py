@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from ideomotor.errors import InputError
 from ideomotor.tables import matching
 from ideomotor.tables.formats.delimited import Loaded
 from ideomotor.tables.formats.typed import from_records
@@ -18,8 +19,12 @@ type Trials = list[dict[str, Any]]
 def read(path: Path, text: str) -> Loaded:
     """A row per trial. In a file of several records, each record is one person's."""
     enforce(STRUCTURED, len(text), str(path))
+    records = list(_records(text))
+    names = tuple(dict.fromkeys(name for _, trials in records for row in trials for name in row))
+    column = next(iter(matching.candidates(COMMON_ROLES[0], names)[1]), "subject")
+    _name_from_forms(path, [trials for _, trials in records], column)
     people: list[tuple[str, Trials]] = []
-    for label, trials in _records(text):
+    for label, trials in (record for record in records if record[1]):
         earlier = people[-1][1] if people else []
         if len(earlier) > 1 and trials[: len(earlier)] == earlier:  # Saved again, with more.
             earlier[:] = trials
@@ -29,15 +34,49 @@ def read(path: Path, text: str) -> Loaded:
             people.append((label, trials))
     rows = [trial for _, trials in people for trial in trials]
     if len(people) > 1:
-        names = tuple(dict.fromkeys(name for trial in rows for name in trial))
-        column = next(iter(matching.candidates(COMMON_ROLES[0], names)[1]), "subject")
         for number, (label, trials) in enumerate(people, start=1):
-            ids = {str(trial[column]) for trial in trials if trial.get(column) is not None}
+            ids = _ids(trials, column)
             unnamed = f"{path.name.partition('.')[0]}-{number}" if label[:1] == "\n" else label
             if len(ids) < 2:  # An id may be logged only on the trial that asks for it.
                 for trial in trials:
                     trial[column] = min(ids, default=unnamed)
     return from_records(path, rows)
+
+
+def _ids(trials: Trials, column: str) -> set[str]:
+    return {str(trial[column]) for trial in trials if trial.get(column) is not None}
+
+
+def _name_from_forms(path: Path, records: list[Trials], column: str) -> None:
+    """Give tasks the id from the short record, such as a questionnaire, that goes with them.
+
+    Such forms come before each person's tasks or after them, as the ends of the file show.
+    """
+    longest = max((len(trials) for trials in records if not _ids(trials, column)), default=0)
+    parts = [
+        (min(ids, default=None), trials)
+        for trials in records
+        if bool(ids := _ids(trials, column)) == (4 * len(trials) <= longest)
+    ]
+    tasks = {who: 0 for who, _ in parts if who is not None}
+    if not tasks:
+        return
+    parts = parts[::-1] if parts[0][0] is None else parts
+    if (owner := parts[0][0]) is not None:
+        for who, trials in parts:
+            owner = owner if who is None else who
+            tasks[owner] += who is None and not trials[0].get("trial_index")
+            for trial in trials:
+                trial[column] = owner
+            if who is not None and len(trials) == 1:  # It would pass for an unanswered trial.
+                trials.clear()
+    most, second, *_ = *sorted(tasks.values(), reverse=True), longest
+    if owner is None or most > max(second, 1):
+        raise InputError(
+            f"{path} has {column!r} in other records than the trials, and their order does not "
+            "show whose trials are whose. Export a file for each person, or one in which each "
+            "person's records stand together."
+        )
 
 
 def _is_another_person(earlier: Trials, trials: Trials, on_new_line: bool) -> bool:

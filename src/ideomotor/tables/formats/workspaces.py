@@ -3,16 +3,18 @@
 import io
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sized
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from ideomotor.errors import InputError
+from ideomotor.tables import matching
 from ideomotor.tables.formats.delimited import Loaded
 from ideomotor.tables.formats.typed import choose, from_frame
 from ideomotor.tables.limits import STRUCTURED, enforce
+from ideomotor.tables.schema import COMMON_ROLES
 
 PROGRAMS = {".mat": "MATLAB", ".rds": "R", ".rdata": "R", ".rda": "R"}
 PROGRAMS |= {".sav": "SPSS", ".zsav": "SPSS"}
@@ -65,7 +67,7 @@ def _matlab(path: Path) -> dict[str, pd.DataFrame]:
     from pymatreader import read_mat
 
     variables = {name: value for name, value in read_mat(path).items() if name[:2] != "__"}
-    if not (tables := dict(_structures("", variables, {}))):
+    if not (tables := dict(_structures(path, "", variables, {}))):
         raise InputError(
             f"{path} holds no structure, matrix or vectors of one length. If it holds a MATLAB "
             "table, save table2struct() of it, with text as char, or use writetable()."
@@ -73,7 +75,9 @@ def _matlab(path: Path) -> dict[str, pd.DataFrame]:
     return tables
 
 
-def _structures(name: str, fields: Mapping[str, object], outer: Mapping[str, object]) -> Tables:
+def _structures(
+    path: Path, name: str, fields: Mapping[str, object], outer: Mapping[str, object]
+) -> Tables:
     """Fields of one length as a table, with the single values around them; and any tables within.
 
     A matrix beside such fields has a time series in each row. Any other is a table of its own.
@@ -95,6 +99,13 @@ def _structures(name: str, fields: Mapping[str, object], outer: Mapping[str, obj
     length = max(lengths, key=lambda n: (lengths[n] > 1, lengths[n] * n), default=0)
     columns = {key: value for key, value in arrays.items() if len(value) == length}
     if len(columns) > 1:
+        _refuse_uneven(path, arrays, length)
+        # A row of char, such as 'llrl', has a letter for each trial.
+        columns |= {
+            key: list(value)
+            for key, value in fields.items()
+            if isinstance(value, str) and len(value) == length > 3 * len(set(value))
+        }
         cells = {
             key: [*map(_cell, value)] if isinstance(value, list) or value.ndim > 1 else value
             for key, value in columns.items()
@@ -103,10 +114,22 @@ def _structures(name: str, fields: Mapping[str, object], outer: Mapping[str, obj
     for key, value in fields.items():
         inner = f"{name}.{key}".lstrip(".")
         if isinstance(value, Mapping):
-            yield from _structures(inner, value, single)
+            yield from _structures(path, inner, value, single)
         elif getattr(value, "ndim", 0) == 2 and not (len(columns) > 1 and key in columns):
             matrix = pd.DataFrame(value).rename(columns=lambda place: f"column_{place + 1}")
             yield inner, matrix.assign(**single)
+
+
+def _refuse_uneven(path: Path, arrays: Mapping[str, Sized], length: int) -> None:
+    """Without a field that says whose each row is, people or blocks would be pooled."""
+    for role in COMMON_ROLES:
+        for key in matching.candidates(role, tuple(arrays))[1]:
+            size = len(arrays[key])
+            if size != length and max(length / 2, 10) < size < 2 * length:
+                raise InputError(
+                    f"{path}: the field {key!r} has {size:,} values, and the others {length:,}. "
+                    "Save them with one value for each trial."
+                )
 
 
 def _cell(value: object) -> object:
