@@ -205,7 +205,7 @@ class LqgModel(SeriesModel):
         step, knots, usual = data["step"], data["knots"], data["usual_start"]
         system, start, noise = self._parts(values, step)
         states, gains = list(self.recorded.values()), self._gains(system, data["horizon"], step)
-        start = jnp.asarray(start, float).at[np.array(states)].set(usual)
+        start = list(jnp.asarray(start, float).at[np.array(states)].set(usual))
         path = expected_path(
             system, gains.until(knots[-1]), list(start), states, knots, self._wait(values, step)
         )

@@ -56,7 +56,7 @@ class Option:
         return value
 
 
-@dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(option, internal))
+@dataclass_transform(frozen_default=True, kw_only_default=True)
 class Options:
     """Subclasses are frozen dataclasses: equal options share one compiled program."""
 

@@ -130,7 +130,7 @@ def time_course(table: pd.DataFrame, name: str, bins: int = 100) -> pd.DataFrame
 
 def paired(fitted: Fitted) -> tuple[Tables, str]:
     """The tables of the people whom all models predict, and a sentence if that is not everyone."""
-    tables: Tables = {None: fitted.observed, **fitted.predicted}
+    tables: Tables = dict([(None, fitted.observed), *fitted.predicted.items()])
     common = list(set.intersection(*({*table["subject"].unique()} for table in tables.values())))
     everyone = fitted.observed["subject"].nunique()
     if len(common) in (0, everyone):

@@ -177,7 +177,7 @@ def _read_alike(
         # An option that a model sets differently stays, to be refused.
         unset = {o.name for o in reading.options() if getattr(reading, o.name) == o.default}
         if changes := {name: chosen[name] for name in shared & unset & chosen.keys()}:
-            model = dataclasses.replace(model, **changes)  # type: ignore[type-var]
+            model = dataclasses.replace(model, **changes)
         if paradigm is not None and not _serves(model, stated[-1]):
             raise InputError(
                 f"{label} reads its data as {model.paradigm.label}, not {stated[-1].label}. "

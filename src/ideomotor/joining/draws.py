@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -70,7 +70,7 @@ class Estimates:
         joint log prior comes second. None means that some estimate has no uncertainty.
         """
         fits, keys = wanted[0], [self.key(rows.index[0]) for rows in wanted]
-        chosen = []
+        chosen: list[Draws] = []
         for key, rows in zip(keys, wanted, strict=True):
             if (draws := self._sampled(key, fits) or _from_summaries(rows, len(chosen))) is None:
                 return None
@@ -89,7 +89,7 @@ class Estimates:
         """The stored draws, if each of these fits has some."""
         if self.result is None or not self.result.posterior:
             return None
-        posterior: Dataset = self.result.posterior["posterior"]
+        posterior = cast("Dataset", self.result.posterior["posterior"])
         (parameter, level), prior = key, None
         # netCDF has no slash in a name.
         names = {str(name).replace("|", "/"): name for name in posterior.data_vars}

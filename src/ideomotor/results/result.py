@@ -100,7 +100,7 @@ class Result:
         """
         from ideomotor.results.draws import tree
 
-        return self._draws and tree(self._draws, self._study, lambda: self._replay)  # type: ignore[return-value]
+        return self._draws and tree(self._draws, self._study, lambda: self._replay)
 
     def predict(self, draws: int = 1) -> pd.DataFrame:
         """Each person's own trials with simulated responses, under each model of a fit.

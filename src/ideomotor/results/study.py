@@ -47,4 +47,4 @@ class Study:
         """What `write` wrote."""
         frame = pd.read_parquet(path)
         recipe, frame.attrs = frame.attrs, {}
-        return cls(frame, recipe)  # type: ignore[arg-type]
+        return cls(frame, recipe)

@@ -10,7 +10,7 @@ from scipy import special
 
 from ideomotor.engine import jax, jnp
 
-Array = jax.Array | np.ndarray | float
+type Array = jax.Array | np.ndarray | float
 
 # On either side of this scaled time, the terms kept below leave a relative error under 1e-10.
 _SERIES_CHANGE = 0.4

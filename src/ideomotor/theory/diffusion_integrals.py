@@ -76,7 +76,10 @@ def _tail(time: Array, drift: Array, boundary: Array, start: Array, order: int) 
     rate = 0.5 * (math.pi / boundary) ** 2
     cosine, sine = sine_cosine(math.pi * (0.5 - start))
     decay = jnp.exp(-rate * time)
-    total, power, step, previous = 0.0, 1.0, decay, 0.0
+    power: Array = 1.0
+    previous: Array = 0.0
+    total: Array = 0.0
+    step = decay
     for k in range(1, _EXPONENTIALS + 1):
         total += k * sine * power / (0.5 * drift**2 + k**2 * rate) ** order
         step *= decay**2

@@ -137,8 +137,8 @@ class Gains:
         """Those of the first `length` frames."""
         if not self.vary:
             return self
-        pair = jax.tree.map(lambda entry: entry[:length], (self.feedback, self.kalman))
-        return Gains(*pair, vary=True)
+        feedback, kalman = jax.tree.map(lambda entry: entry[:length], (self.feedback, self.kalman))
+        return Gains(feedback, kalman, vary=True)
 
     def scan(self, step: Callable[..., Any], start: Any, frames: Any, length: int) -> Any:
         """`jax.lax.scan` of `step(carry, feedback, kalman, frame)`."""

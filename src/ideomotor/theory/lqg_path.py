@@ -126,8 +126,8 @@ def _intended(
 
     origin = jnp.asarray(system.origin, float)
     first = per_trial(list(jnp.asarray(start, float) - origin), len(_VIGOURS))
-    errors = per_trial([0.0] * len(system.effort_cost), len(_VIGOURS))
-    kept = gains.scan(step, (first, errors), jnp.arange(knots[-1]), knots[-1])[1]
+    no_errors = per_trial([0.0] * len(system.effort_cost), len(_VIGOURS))
+    kept = gains.scan(step, (first, no_errors), jnp.arange(knots[-1]), knots[-1])[1]
     paths, errors = jnp.split(kept[np.array(knots) - 1], [len(states)], axis=1)
     errors = jnp.diff(errors @ _WEIGHTS, axis=0, prepend=0) / np.diff([0, *knots])[:, None]
     return (paths + origin[np.array(states), None]).reshape(-1, len(_VIGOURS)), errors
@@ -167,7 +167,7 @@ def expected_path(
     own = jnp.diag((np.arange(width) >= 2 * size) * (1 - rho) / (1 + rho))
     effects = jnp.eye(width, size + count * (len(states) + errors.shape[1]))
     effects *= np.arange(width)[:, None] < size
-    rows = jax.lax.scan(step, (own, effects), (legs, errors, jnp.eye(count)))[1]
+    rows: jax.Array = jax.lax.scan(step, (own, effects), (legs, errors, jnp.eye(count)))[1]
     by_start, rows = jnp.split(rows.reshape(mean.size, -1), [size], axis=1)
     earlier, by_error = jnp.split(rows.reshape(mean.size, count, -1), [len(states)], axis=2)
     earlier = earlier.reshape(mean.size, -1)

@@ -38,7 +38,7 @@ def resuming(runner: Runner, folder: Folder | None) -> Spread:
     return spread
 
 
-def _packed(value: object) -> dict[str, Any]:
+def _packed(value: Any) -> dict[str, Any]:
     """Tables, arrays and JSON values, in containers and our own records, as a folder keeps them."""
     if type(value) is pd.DataFrame:
         table, sink = pa.Table.from_pandas(value), pa.BufferOutputStream()
@@ -54,9 +54,10 @@ def _packed(value: object) -> dict[str, Any]:
         return {type(value).__name__: [_packed(item) for item in value]}
     if type(value) is pd.Series:
         return {"series": [_packed(value.name), _packed(value.to_frame("values"))]}
-    if (kind := type(value)) is _record(kind.__module__, kind.__name__):
+    module, name = type(value).__module__, type(value).__name__
+    if _record(module, name) is type(value):
         fields = value if isinstance(value, tuple) else vars(value).values()
-        return {"record": [_packed(part) for part in (kind.__module__, kind.__name__, *fields)]}
+        return {"record": [_packed(part) for part in (module, name, *fields)]}
     if value is None or isinstance(value, str | int | float | np.ndarray | np.generic):
         return {"value": value}
     raise TypeError(f"A {type(value).__name__} cannot be kept.")

@@ -50,7 +50,7 @@ def check(
     levels = {words: rows & counted for words, rows in parts(splits, trials).items()}
     # Each run is reduced to its trials' values at once, since a run of samples may be large.
     simulated = [(statistics(run), _trial_numbers(run, table)) for run in runs]
-    rows = []
+    rows: list[Any] = []
     for index, statistic in enumerate(seen):
         versions = [(statistic, numbers), *((listed[index], ids) for listed, ids in simulated)]
         members = {"": counted} | (levels if statistic.split else {})
@@ -84,7 +84,7 @@ def _compared(
     places = pd.Index(numbers).get_indexer(_stacked(owners, -1).ravel()).reshape(len(owners), -1)
     sides = [[version.values for version, _ in versions]]
     if statistic.minus is not None:
-        sides.append([version.minus for version, _ in versions])  # type: ignore[misc]
+        sides.append([version.minus for version, _ in versions])
     values = [
         _stacked([np.atleast_2d(np.asarray(v, float).T) for v in side], np.nan) for side in sides
     ]

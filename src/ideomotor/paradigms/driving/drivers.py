@@ -323,7 +323,8 @@ class PdDriver(Driver):
 
     def starts(self, prepared: Prepared) -> Sequence[Mapping[str, float]]:
         gain, goal = self._guess(prepared)
-        start = {"goal": goal, "drive": gain, "damping": 1.0 * prepared.constants["second_order"]}
+        damping = 1.0 if prepared.constants["second_order"] else 0.0
+        start = {"goal": goal, "drive": gain, "damping": damping}
         return [start | {"command_noise": sd} for sd in _STEADINESS]
 
     def draw_person(self, rng: np.random.Generator) -> dict[str, float]:

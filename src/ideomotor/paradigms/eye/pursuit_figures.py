@@ -133,7 +133,7 @@ def beside_infomax(comparison: Comparison) -> Section:
     if (back := -mean["infomax_x"].min()) > 0.2:
         moved = mean["x"][time <= 0].iloc[-1:].sum() - mean["x"][time >= 0].min()
         finding += f" It first goes back {back:.1f}°, where the eye's mean goes back {moved:.1f}°."
-    content = [
+    content: list[Panels | Listing] = [
         Panels(plots, caption, key | {"infomax": _MODEL}),
         Listing(table, about, "pursuit_ramp.csv"),
     ]

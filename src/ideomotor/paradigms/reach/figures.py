@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -31,7 +31,7 @@ MOST_CONDITIONS = 16
 """More conditions than this are drawn as one."""
 _MOST_LINES = 120
 _PAPER = "Alonso-Diaz, Cantlon & Piantadosi (2015)"
-BAND = {"alpha": 0.2, "linewidth": 0}
+BAND: dict[str, Any] = {"alpha": 0.2, "linewidth": 0}
 BANDS = "Bands are ± one standard error over people, or over trials where there is one person."
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import inf, log
 from types import MappingProxyType, ModuleType
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -89,7 +89,7 @@ class _Controller(Model):
     """What the models share: how they are simulated."""
 
     paradigm = find_paradigm("reach")
-    references = (PAPER,)
+    references: ClassVar[Sequence[str]] = (PAPER,)
     observations = "summaries of reaches"
 
     @property

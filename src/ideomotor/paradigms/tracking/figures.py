@@ -108,7 +108,7 @@ def describe_fit(fitted: Fitted) -> list[Section]:
     }
     people = {label: _correlograms(table) for label, table in tables.items()}
     curves = {label: _mean(people[label]) for label in people if people[label]}
-    colours = {None: plotting.INK, **plotting.colours(fitted.models)}
+    colours = dict([(None, plotting.INK), *plotting.colours(fitted.models).items()])
     trial = plotting.panel(partial(_draw_trial, tables, colours), "One trial", name="first-trial")
     plots = [trial, _correlogram_plot(curves, colours)]
     caption = (

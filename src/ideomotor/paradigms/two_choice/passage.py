@@ -75,7 +75,8 @@ def log_likelihood(
     def log_any(trials: Numbers) -> jax.Array:
         both = {"correct": np.array([[0.0], [1.0]])}
         both |= {name: data[name][trials] for name in ("rt", "lapse_density")}
-        return jax.nn.logsumexp(sources(*_at(trials, (dict(values), passage)), both).total, axis=0)
+        their_values, their_passage = _at(trials, (dict(values), passage))
+        return jax.nn.logsumexp(sources(their_values, their_passage, both).total, axis=0)
 
     return window.given_window(terms, _by_limits(values, passage, data, differences), log_any, data)
 

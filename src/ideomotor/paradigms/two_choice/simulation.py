@@ -62,4 +62,4 @@ def _with_responses(table: pd.DataFrame, correct: np.ndarray, rt: np.ndarray) ->
         return table.assign(**drawn)
     labels = [names[codes == code].iloc[0] if code in codes else "other" for code in (0, 1)]
     response = np.where(correct == (side == 1), labels[1], labels[0])
-    return table.assign(response=np.where(answered, response, None), **drawn)  # type: ignore[call-overload]
+    return table.assign(response=np.where(answered, response, None), **drawn)

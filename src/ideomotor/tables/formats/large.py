@@ -47,7 +47,8 @@ class _Column:
 def read(path: Path) -> delimited.Loaded | None:
     """A delimited file's `compact` table; None for any file that has to be read whole."""
     columns: list[_Column] = []
-    names, header, size, first, last = [], "", 0, 0, 0
+    names: list[str] = []
+    header, size, first, last = "", 0, 0, 0
     try:
         for piece in _pieces(path):
             enforce("bytes in a file", size := size + len(piece), str(path))

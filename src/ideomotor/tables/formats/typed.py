@@ -17,7 +17,7 @@ from ideomotor.tables.limits import enforce
 
 def choose[T](path: Path, tables: Mapping[str, T], wanted: str | None) -> T:
     """The `wanted` one of a file's tables, or its only one."""
-    if wanted in tables:
+    if wanted is not None and wanted in tables:
         return tables[wanted]
     if wanted is None and len(tables) == 1:
         return next(iter(tables.values()))
