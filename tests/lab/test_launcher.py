@@ -30,8 +30,16 @@ def waiting(display, folder):
     if "LAB_PYTHON" in os.environ:
         line += ["--python", screen.python()]
     variables = screen.variables(display, folder) | {"XDG_DATA_HOME": user_data_dir()}
+    # Tests that a script runs in the background inherit an order to ignore Ctrl-C.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(
-        line, cwd=folder, env=variables, stdout=subprocess.PIPE, text=True, process_group=0
+        line,
+        cwd=folder,
+        env=variables,
+        stdout=subprocess.PIPE,
+        text=True,
+        process_group=0,
+        preexec_fn=heed,
     ) as launcher:
         try:
             while not any(folder.glob("study/sub-1/*/beh/*.json")):

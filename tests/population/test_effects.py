@@ -85,7 +85,8 @@ def test_the_table_and_its_sentences(result):
 def test_estimates_are_shrunken_but_best_values_and_evidence_are_not(result):
     alone = fit()
     assert "population" not in alone.tables
-    pd.testing.assert_frame_equal(result.fits, alone.fits)
+    pooled = ["elpd_loo", "n_loo_doubtful"]  # Those are scores of the shrunken estimates.
+    pd.testing.assert_frame_equal(result.fits.drop(columns=pooled), alone.fits.drop(columns=pooled))
     pd.testing.assert_series_equal(result.estimates["best"], alone.estimates["best"])
     errors = [
         (each.estimates.query("parameter == 'mean'")["estimate"].to_numpy() - MEANS).std()

@@ -92,7 +92,7 @@ def test_accuracy_alone_has_no_response_bias(study):
 
 
 def test_simulations_keep_to_each_window_and_match_independent_walks():
-    walks = people(1, 6000, start=0.6).assign(condition=np.arange(6000) % 2)
+    walks = people(1, 24_000, start=0.6).assign(condition=np.arange(24_000) % 2)
     walks = read(walks[walks["rt"].between(0.4, 0.65 + 2 * walks["condition"])])
     truth = {"drift": 2, "boundary": 1.4, "nondecision": 0.3, "start_bias": 0.6, "lapse": 0}
     again = ideomotor.find_model("ddm").simulate(truth, walks, np.random.default_rng(0))
