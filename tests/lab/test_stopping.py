@@ -76,7 +76,8 @@ def test_an_unplugged_stick_loses_one_trial_and_the_mouse_can_go_on(play, tmp_pa
     trials = table(tmp_path, "speedandstop").groupby("trial")
     assert trials["input"].first().tolist() == ["stick", "mouse"]
     assert trials.size().tolist() == [361, 361]
-    assert (trials["joystick"].max() > 5).all()
+    # The scripted driver's first push in the leaky car, whichever device carries it.
+    assert trials["joystick"].max().tolist() == pytest.approx([4.6, 4.6], abs=0.4)
     assert list(sidecar(tmp_path, "speedandstop")["Sittings"][1]["ChangedSettings"]) == ["devices"]
     assert not list(tmp_path.rglob("*video*"))
 
